@@ -1,0 +1,127 @@
+"""Complaints, as they are sent, acknowledged, edited and read back."""
+
+from datetime import datetime
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from thali_schema import limits
+from thali_schema.problems import Problem
+from thali_schema.results import Result
+from thali_schema.values import (
+    ComplaintId,
+    Metadata,
+    MetadataChanges,
+    Photo,
+    PhotoError,
+    Scalar,
+    Text,
+)
+from thali_schema.words import Severity
+
+Photos = Annotated[
+    list[Photo],
+    Field(max_length=limits.PHOTOS),
+    BeforeValidator(lambda photos: [] if photos is None else photos),
+]
+
+
+class _Request(BaseModel):
+    # A misspelt key would otherwise lose a part in silence.
+    model_config = ConfigDict(extra="forbid", hide_input_in_errors=True)
+
+
+class Submission(_Request):
+    """Some or all parts of one complaint."""
+
+    id: ComplaintId | None = Field(None, description="The sender's own; made up if absent.")
+    text: Text = None
+    photos: Photos = Field(default_factory=list)
+    metadata: Metadata = Field(default_factory=dict)
+    photo_errors: list[PhotoError] = Field(
+        default_factory=list,
+        max_length=limits.PHOTOS,
+        description="Why photos that belong to the complaint could not be sent, one cause each.",
+    )
+
+    @model_validator(mode="after")
+    def _has_a_part(self) -> Self:
+        if not (self.text or self.photos or self.metadata or self.photo_errors):
+            raise ValueError("a complaint needs a text, a photo or metadata")
+        return self
+
+
+class Batch(_Request):
+    complaints: list[Submission] = Field(max_length=limits.BATCH_COMPLAINTS)
+    backfill: bool = Field(False, description="Yield to live work.")
+
+
+class Receipt(BaseModel):
+    """What became of one submission."""
+
+    id: str | None = Field(description="Null only if it was refused without a usable ID.")
+    outcome: Literal["created", "updated", "repeat", "refused"]
+    status: int = Field(202, description="The HTTP status that it would get if sent alone.")
+    problem: Problem | None = Field(None, description="Why it was refused.")
+    result: Result | None = Field(None, description="With `wait`, for a key that may read it.")
+
+
+class BatchReceipt(BaseModel):
+    outcomes: list[Receipt] = Field(description="In the order sent.")
+
+
+class Edit(_Request):
+    """A deliberate change. What is left out stays; null removes a text or a field."""
+
+    text: Text = None
+    metadata: MetadataChanges = Field(default_factory=dict)
+    photos: Photos = Field(default_factory=list, description="If given, replaces all photos.")
+
+
+class Label(_Request):
+    severity: Severity
+    note: Text = None
+
+
+class PhotoInfo(BaseModel):
+    n: int = Field(description="Its number in `…/photos/{n}`, from 0.")
+    error: str | None
+
+
+class OldValue(BaseModel):
+    field: str = Field(description="`text`, or `metadata.` and a field's name.")
+    value: Scalar
+    replaced_at: datetime
+
+
+class Complaint(BaseModel):
+    id: str
+    sender: str
+    received_at: datetime
+    text: str | None
+    photos: list[PhotoInfo]
+    metadata: dict[str, Scalar]
+    urgent: bool
+    label: Label | None
+    edits: list[OldValue]
+    result: Result | None = Field(description="The newest revision.")
+
+
+class ComplaintFilter(_Request):
+    """Narrows a list of complaints; all given conditions must hold."""
+
+    severity: Severity | None = None
+    min_severity: Severity | None = None
+    needs_review: bool | None = None
+    urgent: bool | None = None
+    state: Text = None
+    district: Text = None
+    school_id: Text = None
+    kitchen_id: Text = None
+    since: datetime | None = Field(None, description="Received at or after; UTC if no zone.")
+    until: datetime | None = Field(None, description="Received before; UTC if no zone.")
+
+
+class ComplaintPage(BaseModel):
+    complaints: list[Complaint] = Field(description="Newest first.")
+    cursor: str | None = Field(description="Pass it as `after` for more; null on the last page.")

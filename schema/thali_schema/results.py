@@ -1,0 +1,40 @@
+"""Scores, as pollers get them."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from thali_schema.words import Modality, PartState, Severity
+
+
+class PartResult(BaseModel):
+    state: PartState
+    influence: float = Field(0.0, description="This modality's share of the score, 0 to 1.")
+    error: str | None = Field(None, exclude_if=lambda error: error is None)
+
+
+class Result(BaseModel):
+    """One immutable revision of a complaint's score. The highest revision counts."""
+
+    complaint_id: str
+    revision: int
+    status: Literal["provisional", "complete", "erased"]
+    severity: Severity | None = Field(description="Null when there is no usable evidence.")
+    probabilities: dict[Severity, float] | None
+    needs_review: bool
+    urgent: bool = Field(description="The text has a word for illness, poison or a dead animal.")
+    label: Severity | None = Field(description="A person's verdict, if one was given.")
+    reasons: list[str]
+    modalities: dict[Modality, PartResult]
+    model: str | None
+    scored_at: datetime
+
+
+class FeedPage(BaseModel):
+    results: list[Result]
+    cursor: str = Field(description="Pass it as `after` to get what follows this page.")
+
+
+class Revisions(BaseModel):
+    results: list[Result] = Field(description="Oldest first.")

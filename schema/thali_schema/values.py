@@ -1,0 +1,123 @@
+"""IDs, texts and metadata values, brought to the one spelling that is stored and compared."""
+
+import base64
+import binascii
+import math
+import re
+from typing import Annotated, Any, TypeAlias
+
+from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, WithJsonSchema
+
+from thali_schema import limits
+
+Scalar: TypeAlias = bool | int | float | str
+
+COUNT_FIELDS = frozenset({"children_ill", "days_without_meal"})
+NUMBER_FIELDS = COUNT_FIELDS | {"latitude", "longitude"}
+CODE_FIELDS = frozenset({"school_id", "kitchen_id", "state", "district"})
+_SCHOOL_ID_DIGITS = 11
+_LARGEST_NUMBER = 1e300
+
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_NOT_IN_AN_ID = re.compile("[\x00-\x1f\x7f\ud800-\udfff]")
+_DATA_URL = re.compile(r"data:[^,]{0,100};base64,")
+
+
+def storable(text: str) -> str:
+    """Replace NUL and lone surrogates, which no database takes: they must not cost a report."""
+    return _UNSTORABLE.sub("\ufffd", text)
+
+
+def _clean_text(value: Any) -> Any:
+    if isinstance(value, str):
+        return storable(value) if value.strip() else None
+    return value
+
+
+def _clean_id(value: Any) -> Any:
+    if type(value) is int:
+        return str(value)
+    if isinstance(value, str):
+        if _NOT_IN_AN_ID.search(value):
+            raise ValueError("an ID cannot hold control characters or lone surrogates")
+        if value.strip() in ("", ".", ".."):
+            raise ValueError("an ID cannot be blank, '.' or '..'")
+    return value
+
+
+def _clean_value(name: str, value: Any) -> Scalar | None:
+    if isinstance(value, str):
+        if len(value) > limits.TEXT_CHARACTERS:
+            raise ValueError(f"'{name}' is longer than {limits.TEXT_CHARACTERS:,} characters")
+        value = storable(value).strip() or None
+        if value and name in NUMBER_FIELDS:
+            try:
+                value = float(value)
+            except ValueError:
+                return str(value)
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        return None
+    if not isinstance(value, Scalar):
+        raise ValueError(f"'{name}' must be a text, a number or a boolean")
+    if not isinstance(value, str) and abs(value) > _LARGEST_NUMBER:
+        raise ValueError(f"'{name}' is too large a number")
+    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
+        value = int(value)
+    if name in CODE_FIELDS:
+        value = str(value)
+        if len(value) > limits.ID_CHARACTERS:
+            raise ValueError(f"'{name}' is longer than {limits.ID_CHARACTERS} characters")
+        if name == "school_id" and len(value) == _SCHOOL_ID_DIGITS - 1 and value.isdecimal():
+            return "0" + value  # a spreadsheet dropped the zero of states 01 to 09
+    return value
+
+
+def _clean_changes(fields: Any) -> Any:
+    if not isinstance(fields, dict):
+        return {} if fields is None else fields
+    if len(fields) > limits.FIELDS:
+        raise ValueError(f"more than {limits.FIELDS} fields")
+    cleaned = {}
+    for given_name, value in fields.items():
+        name = storable(str(given_name))
+        if not 0 < len(name) <= limits.FIELD_NAME_CHARACTERS:
+            raise ValueError(f"a field's name has 1 to {limits.FIELD_NAME_CHARACTERS:,} characters")
+        cleaned[name] = _clean_value(name, value)
+    return cleaned
+
+
+def _drop_empty(fields: dict[str, Scalar | None]) -> dict[str, Scalar | None]:
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def _clean_metadata(fields: Any) -> Any:
+    cleaned = _clean_changes(fields)
+    return _drop_empty(cleaned) if isinstance(cleaned, dict) else cleaned
+
+
+def _decode_photo(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    prefix = _DATA_URL.match(value)
+    encoded = storable(value[prefix.end() :] if prefix else value).encode()
+    try:
+        return base64.urlsafe_b64decode(encoded + b"==")  # takes the standard alphabet too
+    except binascii.Error:
+        return encoded  # fails later as an unreadable photo, alone
+
+
+ComplaintId = Annotated[
+    str, Field(min_length=1, max_length=limits.ID_CHARACTERS), BeforeValidator(_clean_id)
+]
+Text = Annotated[
+    Annotated[str, Field(max_length=limits.TEXT_CHARACTERS)] | None, BeforeValidator(_clean_text)
+]
+Metadata = Annotated[dict[str, Scalar], BeforeValidator(_clean_metadata)]
+MetadataChanges = Annotated[dict[str, Scalar | None], BeforeValidator(_clean_changes)]
+Photo = Annotated[
+    bytes,
+    BeforeValidator(_decode_photo),
+    PlainSerializer(lambda data: base64.b64encode(data).decode(), when_used="json"),
+    WithJsonSchema({"type": "string", "contentEncoding": "base64"}),
+]
+PhotoError = Annotated[str, AfterValidator(lambda error: storable(error)[:300])]

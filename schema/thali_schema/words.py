@@ -1,0 +1,50 @@
+"""The closed sets of names. Imports nothing heavy, so that commands start quickly."""
+
+from enum import StrEnum
+
+
+class Severity(StrEnum):
+    """How grave a complaint is, mildest first. Compare by `rank`, not as strings."""
+
+    LOW = "low"
+    MEDIUM = "medium"
+    HIGH = "high"
+    CRITICAL = "critical"
+
+    @property
+    def rank(self) -> int:
+        return LEVELS.index(self)
+
+
+LEVELS = tuple(Severity)
+
+
+class Modality(StrEnum):
+    IMAGE = "image"
+    TEXT = "text"
+    METADATA = "metadata"
+
+
+class Pool(StrEnum):
+    """The workers of one queue."""
+
+    IMAGE = "image"
+    TEXT = "text"
+    METADATA = "metadata"
+    FUSION = "fusion"
+
+
+class PartState(StrEnum):
+    ABSENT = "absent"
+    PENDING = "pending"
+    DONE = "done"
+    FAILED = "failed"
+
+
+class Role(StrEnum):
+    """What a key may do: send; read; send, read, label and edit; everything."""
+
+    INGEST = "ingest"
+    READ = "read"
+    REVIEW = "review"
+    ADMIN = "admin"

@@ -1,0 +1,1 @@
+"""Every process of thali that is deployed: commands, the API and the four pools."""

@@ -1,0 +1,1 @@
+"""Commands. Heavy imports wait until a command runs."""

@@ -1,0 +1,1 @@
+"""Turn parts into vectors."""

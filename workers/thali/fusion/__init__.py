@@ -1,0 +1,1 @@
+"""Turn vectors into a severity."""

@@ -1,0 +1,1 @@
+"""The steps from a submission to a result, free of Celery and HTTP."""

@@ -1,0 +1,1 @@
+"""The Celery side: wake-ups, workers and embedded mode."""

@@ -1,0 +1,1 @@
+"""The HTTP API. It loads no model."""
