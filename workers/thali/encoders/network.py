@@ -1,0 +1,43 @@
+"""What an encoder gives the runtime, and what it gets back."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
+
+from numpy.typing import NDArray
+
+from thali.evidence import FileSource, Floats
+from thali_schema.models import EncoderSpec
+
+if TYPE_CHECKING:
+    import torch
+
+Batch: TypeAlias = tuple[NDArray[Any], ...]
+"""The arguments of one forward pass. The first axis of each counts the rows."""
+
+
+@dataclass(frozen=True, slots=True)
+class Network:
+    """A float32 module that maps a batch to one tensor, a row for a row."""
+
+    module: "torch.nn.Module"
+    example: Batch  # traced: give it two rows or more, and some padding if there is a mask
+    free_axes: tuple[int, ...] = (0,)  # the axes whose length differs between batches
+
+
+Builder: TypeAlias = Callable[[EncoderSpec, FileSource], Network]
+"""A module's top-level function, so that another process can call it. Its result is cached by the
+spec's fingerprint and the source of that module, so nothing else may decide it."""
+
+
+class Runner(Protocol):
+    lanes: int
+    """How many batches run side by side. Fewer batches than this leave cores idle."""
+
+    precision: str
+
+    def run(self, batches: Iterable[Batch]) -> list[Floats]:
+        """One output per batch. A lazy iterable is read while the earlier batches run.
+
+        Raises `MemoryError` when a batch is too large and `DeviceFault` when the device broke.
+        """
