@@ -1,0 +1,67 @@
+"""Texts as rows of vectors, from any BERT-like checkpoint. Long texts are read whole."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+from huggingface_hub import hf_hub_download
+from huggingface_hub.errors import EntryNotFoundError
+from tokenizers import Tokenizer
+
+from thali.encoders.runtime import Device, load_runner
+from thali.encoders.text_network import build_text_network
+from thali.encoders.text_windows import TextOptions, Windows, length
+from thali.errors import SetupError
+from thali.evidence import Content, Embedding, FileSource, Floats
+from thali_schema.models import EncoderSpec
+
+# A core is saturated by a few hundred tokens, so padding is all that larger batches would add.
+_CPU_BATCH_TOKENS = 384
+_GPU_BATCH_TOKENS = 32_768
+
+
+def load_windows(spec: EncoderSpec) -> Windows:
+    path = Path(spec.source, "tokenizer.json")
+    if not path.is_file():
+        try:
+            path = Path(hf_hub_download(spec.source, path.name, revision=spec.revision))
+        except (OSError, ValueError, EntryNotFoundError) as error:
+            raise SetupError(f"cannot get the {path.name} of {spec.source}: {error}") from error
+    return Windows(Tokenizer.from_file(str(path)), TextOptions.model_validate(spec.options))
+
+
+class TextEncoder:
+    def __init__(self, spec: EncoderSpec, device: Device, files: FileSource) -> None:
+        self._windows = load_windows(spec)
+        self._runner = load_runner(spec, device, files, build_text_network)
+        self._batch_tokens = _GPU_BATCH_TOKENS if device.is_cuda else _CPU_BATCH_TOKENS
+        self.batch_limit = 512 if device.is_cuda else 32 * max(2, self._runner.lanes)
+
+    def encode(self, contents: Sequence[Content]) -> list[Embedding]:
+        cutter = self._windows
+        texts = [cutter.pack(cutter.stretches(content.text or "")) for content in contents]
+        windows = [window for text in texts for window in text]
+        groups = list(self._group([length(window) for window in windows]))
+        outputs = self._runner.run(cutter.batch([windows[n] for n in group]) for group in groups)
+        rows: dict[int, Floats] = {}
+        for group, output in zip(groups, outputs, strict=True):
+            rows.update(zip(group, output, strict=True))
+        in_order = (rows[n] for n in range(len(windows)))
+        embeddings = []
+        for text in texts:
+            spans = [cutter.spans(window) for window in text]
+            vectors = np.concatenate([next(in_order)[: len(some)] for some in spans])
+            embeddings.append(Embedding(vectors, [span for some in spans for span in some]))
+        return embeddings
+
+    def _group(self, lengths: list[int]) -> Iterator[list[int]]:
+        """Windows of like length, in enough batches to keep every lane busy."""
+        budget = self._batch_tokens
+        if self._runner.lanes > 1:
+            budget = min(budget, sum(lengths) // self._runner.lanes)
+        order = sorted(range(len(lengths)), key=lengths.__getitem__, reverse=True)
+        start = 0
+        while start < len(order):
+            size = max(1, budget // lengths[order[start]])
+            yield order[start : start + size]
+            start += size

@@ -1,0 +1,50 @@
+"""The default model's opinion of a text: each sentence is scored, and the gravest decides."""
+
+import numpy as np
+from safetensors.numpy import load
+
+from thali.evidence import Embedding, Floats
+from thali.fusion.decision import DecisionRule, at_least, gravest, softmax
+from thali.fusion.languages import LATIN, TAUGHT_SCRIPTS, familiarity, main_script
+from thali.fusion.ngrams import ngram_logits
+from thali.fusion.opinion import Opinion
+
+_LONGEST_QUOTE = 240
+
+
+class TextJudge:
+    def __init__(self, weights: bytes, rule: DecisionRule) -> None:
+        tensors = load(weights)
+        self._head: Floats = tensors["head"]
+        self._bias: Floats = tensors["bias"]
+        self._ngrams = tensors["ngrams"].astype(np.float32)
+        self._seen = tensors["seen"]
+        self._least_familiar = float(tensors["least_familiar"][0])
+        self._rule = rule
+
+    def judge(self, text: str, embedding: Embedding) -> Opinion:
+        script = main_script(text)
+        if script is None:
+            return Opinion(None, "the text has no words")
+        sentences = [text[start:end] for start, end in embedding.spans]
+        logits = embedding.vectors.astype(np.float32) @ self._head + self._bias
+        logits += [ngram_logits(sentence, self._ngrams) for sentence in sentences]
+        each = softmax(logits)
+        probabilities = gravest(each)
+        rank = max(1, int(self._rule.rank(probabilities)))
+        reason = f"the text says: “{_quote(sentences[at_least(each)[:, rank].argmax()])}”"
+        if script not in TAUGHT_SCRIPTS or (
+            script == LATIN and familiarity(text, self._seen) < self._least_familiar
+        ):
+            warning = "in a language or spelling that the model was not taught"
+            return Opinion(probabilities, f"{warning}, {reason}", doubtful=True)
+        return Opinion(probabilities, reason)
+
+
+def _quote(sentence: str) -> str:
+    """A long sentence keeps both its ends, as the point often comes last."""
+    quote = " ".join(sentence.split())
+    if len(quote) <= _LONGEST_QUOTE:
+        return quote
+    opening, ending = quote[: _LONGEST_QUOTE // 3], quote[-2 * _LONGEST_QUOTE // 3 :]
+    return f"{opening.rsplit(' ', 1)[0]} … {ending.split(' ', 1)[-1]}"

@@ -1,0 +1,130 @@
+"""Fine-tunes the default model's text adapter, with the linear head that scores each sentence."""
+
+import copy
+import random
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from tqdm import tqdm
+
+from thali.encoders.text import load_windows
+from thali.encoders.text_network import build_text_network
+from thali.encoders.text_windows import Stretch, Windows
+from thali.evidence import Floats
+from thali.training.adapter import Adapter
+from thali.training.corpus import Sample
+from thali.training.sentence_loss import sentence_loss
+from thali.training.variants import variant
+from thali_schema.models import EncoderSpec
+from thali_schema.words import LEVELS
+
+
+@dataclass(frozen=True, slots=True)
+class Recipe:
+    epochs: int = 8
+    batch: int = 48
+    rate: float = 2e-3
+    token_rate: float = 4e-3
+    rank: int = 32
+    token_rank: int = 16
+    joined: float = 0.2  # the share of texts read after another, so a level stays in its sentence
+    anchor: float = 0.5  # holds vectors near the checkpoint's, for heads trained on other texts
+    push: float = 0.0  # length of the adversarial step on a window's token vectors
+    smoothing: float = 0.05
+    seed: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class TunedText:
+    adapter: bytes
+    weights: Floats  # width × levels
+    bias: Floats
+
+
+Passage = list[tuple[Sample, list[Stretch]]]
+"""Texts that are read as one, each keeping its own label."""
+
+
+def tune_text(
+    spec: EncoderSpec, samples: Sequence[Sample], recipe: Recipe, device: str
+) -> TunedText:
+    torch.manual_seed(recipe.seed)
+    cutter = load_windows(spec)
+    network = build_text_network(spec, {"": b""}.__getitem__).module
+    original = copy.deepcopy(network).requires_grad_(False).eval().to(device)
+    body = network.get_submodule("body")
+    adapter = Adapter(body, recipe.rank, recipe.token_rank)
+    width = adapter.tokens.down.shape[1]
+    head = nn.Linear(width, len(LEVELS))
+    nn.ModuleList([network, adapter, head]).train().to(device)
+    optimiser = torch.optim.AdamW(
+        [
+            {"params": [*adapter.layers.parameters(), *head.parameters(), adapter.tokens.down]},
+            {"params": [adapter.tokens.up], "lr": recipe.token_rate},
+        ],
+        lr=recipe.rate,
+        fused=True,
+    )
+    peaks = [group["lr"] for group in optimiser.param_groups]
+    batches = passage_batches(samples, cutter, recipe)
+    total = recipe.epochs * -(-len(samples) // recipe.batch)
+    half = torch.autocast("cuda", torch.bfloat16, enabled=device != "cpu")
+    for step, passages in enumerate(tqdm(batches, "Tuning the text adapter", total, disable=None)):
+        for group, peak in zip(optimiser.param_groups, peaks, strict=True):
+            group["lr"] = peak * min((step + 1) / (0.08 * total), 1 - step / total)
+        *inputs, rows, owners, ranks = _tensors(passages, cutter, device)
+        adapter.push = torch.zeros(*inputs[0].shape, width, device=device, requires_grad=True)
+        with half:
+            vectors = network(*inputs).flatten(0, 1)[rows].float()
+        loss = sentence_loss(head(vectors), owners, ranks, recipe.smoothing)
+        if recipe.anchor:
+            with half:
+                before = original(*inputs).flatten(0, 1)[rows].float()
+            loss = loss + recipe.anchor * (vectors - before).square().mean() / before.var(0).mean()
+        torch.autograd.backward(loss)
+        if recipe.push and (slope := adapter.push.grad) is not None:
+            adapter.push = recipe.push * nn.functional.normalize(slope, dim=(1, 2))  # type: ignore[arg-type]
+            with half:
+                vectors = network(*inputs).flatten(0, 1)[rows].float()
+            torch.autograd.backward(sentence_loss(head(vectors), owners, ranks, recipe.smoothing))
+        nn.utils.clip_grad_norm_([*adapter.parameters(), *head.parameters()], 1.0)
+        optimiser.step()
+        optimiser.zero_grad()
+    weights, bias = (parameter.detach().cpu().numpy() for parameter in head.parameters())
+    return TunedText(adapter.to_bytes(), np.ascontiguousarray(weights.T), bias)
+
+
+def passage_batches(
+    samples: Sequence[Sample], cutter: Windows, recipe: Recipe
+) -> Iterator[list[Passage]]:
+    """Every epoch, each text in a new variant."""
+    chance = random.Random(recipe.seed)
+    for _ in range(recipe.epochs):
+        order = chance.sample(samples, len(samples))
+        for start in range(0, len(order), recipe.batch):
+            passages: list[Passage] = []
+            for sample in sorted(order[start : start + recipe.batch], key=lambda s: s.language):
+                text = cutter.stretches(variant(sample.text, sample.language, chance))
+                if passages and chance.random() < recipe.joined:
+                    passages[-1].append((sample, text))
+                else:
+                    passages.append([(sample, text)])
+            yield passages
+
+
+def _tensors(passages: list[Passage], cutter: Windows, device: str) -> list[Tensor]:
+    """The network's inputs; which of its rows are real; the text of each; the texts' levels."""
+    texts = [text for passage in passages for text in passage]
+    windows = [
+        window
+        for passage in passages
+        for window in cutter.pack([stretch for _, text in passage for stretch in text])
+    ]
+    ids, mask, weights = cutter.batch(windows)
+    owners = np.repeat(np.arange(len(texts)), [len(text) for _, text in texts])
+    ranks = np.array([sample.rank for sample, _ in texts])
+    arrays = ids, mask, weights, np.flatnonzero(weights.any(-1)), owners, ranks
+    return [torch.from_numpy(array).to(device) for array in arrays]

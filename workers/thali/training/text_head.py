@@ -1,0 +1,76 @@
+"""Joins the adapter's head and the n-gram weights into one calibrated text head."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from safetensors.numpy import save
+from scipy.optimize import minimize
+
+from thali.evidence import Embedding, Floats
+from thali.fusion.languages import LATIN, familiarity, main_script, seen_spellings
+from thali.fusion.ngrams import ngram_logits
+from thali.training.corpus import Sample
+from thali.training.sentence_loss import sentence_loss
+from thali.training.text_adapter import TunedText
+from thali.training.variants import romanised
+
+_UNFAMILIAR_SHARE = 0.01  # of taught texts in Latin letters, which go to review needlessly
+
+
+@dataclass(frozen=True, slots=True)
+class Calibration:
+    head_scale: float
+    ngram_scale: float
+    bias: Floats
+    least_familiar: float
+
+
+def calibrate(
+    tuned: TunedText,
+    ngrams: Floats,
+    taught: Sequence[Sample],
+    held_out: Sequence[Sample],
+    embeddings: Sequence[Embedding],
+) -> Calibration:
+    """The blend under which the held-out labels are likeliest."""
+    by_head = np.concatenate([e.vectors for e in embeddings]) @ tuned.weights + tuned.bias
+    by_ngrams = np.stack(
+        [
+            ngram_logits(sample.text[start:end], ngrams)
+            for sample, embedding in zip(held_out, embeddings, strict=True)
+            for start, end in embedding.spans
+        ]
+    )
+    owners = torch.tensor([n for n, e in enumerate(embeddings) for _ in e.spans])
+    ranks = torch.tensor([sample.rank for sample in held_out])
+
+    def loss(blend: Floats) -> float:
+        logits = blend[0] * by_head + blend[1] * by_ngrams + np.r_[0, blend[2:]]
+        return float(sentence_loss(torch.from_numpy(logits), owners, ranks))
+
+    best = minimize(loss, [0.7, 0.3, 0, 0, 0], method="Powell").x
+    seen = _seen(taught)
+    familiar = [familiarity(s.text, seen) for s in held_out if main_script(s.text) == LATIN]
+    least_familiar = float(np.quantile(familiar, _UNFAMILIAR_SHARE))
+    return Calibration(float(best[0]), float(best[1]), np.r_[0, best[2:]], least_familiar)
+
+
+def text_head(
+    tuned: TunedText, ngrams: Floats, taught: Sequence[Sample], calibration: Calibration
+) -> bytes:
+    """The file that `TextJudge` reads."""
+    return save(
+        {
+            "head": tuned.weights * calibration.head_scale,
+            "bias": (tuned.bias * calibration.head_scale + calibration.bias).astype(np.float32),
+            "ngrams": (ngrams * calibration.ngram_scale).astype(np.float16),
+            "seen": _seen(taught),
+            "least_familiar": np.array([calibration.least_familiar], np.float32),
+        }
+    )
+
+
+def _seen(samples: Sequence[Sample]) -> np.typing.NDArray[np.uint8]:
+    return seen_spellings(romanised(sample.text) for sample in samples)

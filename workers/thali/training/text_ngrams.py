@@ -1,0 +1,38 @@
+"""Fits the default model's character n-gram weights."""
+
+import random
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import sparse
+from sklearn.linear_model import LogisticRegression
+
+from thali.evidence import Floats
+from thali.fusion.ngrams import ngram_buckets
+from thali.training.corpus import Sample
+from thali.training.variants import variant
+from thali_schema.words import LEVELS
+
+BUCKETS = 2**18
+_VARIANTS = 2
+
+
+def fit_ngrams(samples: Sequence[Sample]) -> Floats:
+    """Buckets × levels: logistic regression on n-grams scaled by how one-sided they are."""
+    chance = random.Random(0)
+    texts = [sample.text for sample in samples]
+    texts += [variant(s.text, s.language, chance) for _ in range(_VARIANTS) for s in samples]
+    ranks = np.tile([sample.rank for sample in samples], 1 + _VARIANTS)
+    hits = [ngram_buckets(text, BUCKETS) for text in texts]
+    sizes = np.array([len(hit) for hit in hits])
+    features = sparse.csr_matrix(
+        (np.repeat((sizes + 1.0) ** -0.5, sizes), np.concatenate(hits), np.r_[0, sizes.cumsum()]),
+        (len(texts), BUCKETS),
+    )
+    counts = features.sign().T @ np.eye(len(LEVELS))[ranks] / (1 + _VARIANTS) + 1
+    rates = counts / counts.sum(0)
+    scales = 0.1 + np.abs(np.log(rates / rates.mean(1, keepdims=True))).max(1)
+    regression = LogisticRegression(C=20 / (1 + _VARIANTS), fit_intercept=False, max_iter=300)
+    regression.fit(features @ sparse.diags(scales), ranks)
+    weights: Floats = np.ascontiguousarray(regression.coef_.T * scales[:, None], np.float32)
+    return weights
