@@ -1,0 +1,7 @@
+"""Reads complaints from CSV, TSV, XLSX and JSON Lines files, one row at a time."""
+
+from thali_client.files.options import ReadOptions
+from thali_client.files.rows import Refusal, Row
+from thali_client.files.sheet import Sheet
+
+__all__ = ["ReadOptions", "Refusal", "Row", "Sheet"]

@@ -1,0 +1,69 @@
+"""JSON Lines. The keys of all objects, in order of appearance, are the headers."""
+
+import json
+from collections.abc import Generator, Iterator
+from pathlib import Path
+from typing import Any
+
+from thali_client.errors import FileError
+from thali_client.files.options import ReadOptions
+from thali_client.files.rows import Cell, Record, Refusal
+from thali_client.files.table import Table
+
+_MOST_KEYS = 5_000
+
+
+def open_json_lines(path: Path, options: ReadOptions) -> Table | None:
+    keys: dict[str, None] = {}
+    first_refusal = None
+    for line, found in _objects(path, options.encoding):
+        if isinstance(found, str):
+            first_refusal = first_refusal or f"line {line}: {found}"
+        else:
+            keys.update(dict.fromkeys(found))
+        if len(keys) > _MOST_KEYS:
+            raise FileError(f"its objects have more than {_MOST_KEYS:,} different keys")
+    if not keys and first_refusal:
+        raise FileError(f"JSON Lines has one object on each line ({first_refusal})")
+
+    def records() -> Generator[Record | Refusal, None, None]:
+        for line, found in _objects(path, options.encoding):
+            if isinstance(found, str):
+                yield Refusal(line, found)
+            else:
+                yield Record(line, [found.get(key) for key in keys])
+
+    return Table(Record(0, [*keys]), records) if keys else None
+
+
+def _objects(path: Path, encoding: str) -> Iterator[tuple[int, dict[str, Cell] | str]]:
+    """Each line's flattened object, or why it has none."""
+    with path.open(encoding=encoding) as file:
+        for line, text in enumerate(file, 1):
+            if text.strip():
+                yield line, _parse(text)
+
+
+def _parse(text: str) -> dict[str, Cell] | str:
+    try:
+        parsed = json.loads(text)
+        return dict(_flatten(parsed, "")) if isinstance(parsed, dict) else "not a JSON object"
+    except json.JSONDecodeError as error:
+        return f"not valid JSON: {error.msg}, at character {error.pos + 1}"
+    except (ValueError, RecursionError):
+        return "the JSON is nested too deeply, or holds too long a number"
+
+
+def _flatten(parsed: dict[str, Any], group: str) -> Iterator[tuple[str, Cell]]:
+    for key, value in parsed.items():
+        if isinstance(value, dict):
+            yield from _flatten(value, f"{group}{key}/")
+        elif isinstance(value, list):
+            items = (item for item in value if item is not None)
+            yield group + key, "|".join(_written(item) for item in items)
+        else:
+            yield group + key, value
+
+
+def _written(item: Any) -> str:
+    return item if isinstance(item, str) else json.dumps(item, ensure_ascii=False)

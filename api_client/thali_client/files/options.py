@@ -1,0 +1,25 @@
+"""What a user can say about a file."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, TypeAlias
+
+DateOrder: TypeAlias = Literal["day-first", "month-first"]
+DecimalMark: TypeAlias = Literal["point", "comma"]
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    mapping: Sequence[tuple[str, str]] = ()
+    """Pairs of a field and its header. An empty header turns the field's recognition off."""
+    photos: Path | None = None
+    """Searched before the file's own folder."""
+    id_prefix: str = ""
+    date_order: DateOrder | None = None
+    """For columns whose own values do not settle it."""
+    decimal_mark: DecimalMark | None = None
+    sheet: str | None = None
+    encoding: str = "utf-8-sig"
+    metadata_only: bool = False
+    """Accept a file that has no column of texts or photos."""

@@ -1,0 +1,144 @@
+"""Writes results as a table for people, CSV for spreadsheets or JSON Lines for programs."""
+
+from __future__ import annotations
+
+import csv
+import io
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from itertools import chain, islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TextIO
+
+import click
+
+from thali_schema.words import LEVELS, Modality
+
+if TYPE_CHECKING:
+    from thali_schema.results import Result
+
+_FORMAT_OF_SUFFIX = {".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl"}
+# Control characters, and the marks that reorder what a terminal shows.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+# Where the list separator is `;`, Excel starts a cell after each one, quoted or not.
+_FORMULA_START = re.compile(r"(^|[;\t\r\n])(?=[\s\"]*[=+\-@＝＋－＠])")
+_ROWS_THAT_SET_WIDTHS = 200
+_CSV_COLUMNS = (
+    *("complaint_id", "severity", "needs_review", "urgent", "label", "reasons"),
+    *(f"p_{level}" for level in LEVELS),
+    *(f"{modality}_{detail}" for modality in Modality for detail in ("state", "influence")),
+    *("errors", "status", "revision", "model", "scored_at"),
+)
+
+
+def output_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Adds `--format` and `--out`, passed as `output_format` and `out`."""
+    click.option(
+        "--out",
+        type=click.Path(dir_okay=False, writable=True, path_type=Path),
+        help="Write to this file, not to standard output.",
+    )(command)
+    return click.option(
+        "--format",
+        "output_format",
+        type=click.Choice(["table", "csv", "jsonl"]),
+        help="Default: by the ending of --out, else table.",
+    )(command)
+
+
+def check_out(out: Path | None, source: Path | None = None) -> None:
+    """Call it before long work whose results would have nowhere to go."""
+    if out is None:
+        return
+    if not out.parent.is_dir():
+        raise click.BadParameter(f"the folder {out.parent} does not exist", param_hint="--out")
+    if source and out.exists() and out.samefile(source):
+        raise click.BadParameter("it would overwrite the complaints", param_hint="--out")
+    if out.suffix.lower() in (".xlsx", ".xls"):
+        raise click.BadParameter("write a .csv, which Excel opens", param_hint="--out")
+
+
+def write_results(
+    results: Iterable[Result], output_format: str | None, out: Path | None, *, live: bool = False
+) -> None:
+    """Streams. With `live`, each result is shown as soon as it comes."""
+    check_out(out)
+    chosen = output_format or _FORMAT_OF_SUFFIX.get(out.suffix.lower() if out else "", "table")
+    rest = iter(results)
+    # Work that fails at once must not empty an earlier file of results.
+    head = list(islice(rest, _ROWS_THAT_SET_WIDTHS if chosen == "table" and not live else 1))
+    with _opened(out, live) as stream:
+        if chosen == "table":
+            _write_table(head, rest, stream)
+        elif chosen == "csv":
+            _write_csv(chain(head, rest), stream)
+        else:
+            for result in chain(head, rest):
+                stream.write(result.model_dump_json() + "\n")
+
+
+def printable(text: str) -> str:
+    """One line that cannot steer a terminal."""
+    return _UNPRINTABLE.sub(lambda found: " " if found[0].isspace() else "\ufffd", text)
+
+
+@contextmanager
+def _opened(out: Path | None, live: bool) -> Iterator[TextIO]:
+    if out:
+        with out.open("w", buffering=1 if live else -1, encoding="utf-8", newline="") as file:
+            yield file
+        return
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", newline="", line_buffering=live or None)
+    yield sys.stdout
+    sys.stdout.flush()
+
+
+def _write_table(head: list[Result], rest: Iterator[Result], stream: TextIO) -> None:
+    id_width = min(40, max([12, *(len(result.complaint_id) for result in head)]))
+
+    def write(*cells: str) -> None:
+        line = "{:<{width}}  {:<8}  {:>6}  {:<14}  {}".format(*cells, width=id_width)
+        stream.write(printable(line).rstrip() + "\n")
+
+    write("id", "severity", "chance", "flags", "reasons")
+    for result in chain(head, rest):
+        chances = result.probabilities
+        flags = {
+            "urgent": result.urgent,
+            "review": result.needs_review,
+            result.status: result.status != "complete",
+            f"labelled {result.label}": result.label,
+        }
+        write(
+            result.complaint_id,
+            result.severity or "-",
+            f"{chances[result.severity]:.0%}" if chances and result.severity else "-",
+            ", ".join(flag for flag, raised in flags.items() if raised),
+            "; ".join([*result.reasons, *_errors(result)]),
+        )
+
+
+def _write_csv(results: Iterable[Result], stream: TextIO) -> None:
+    stream.write("\ufeff")  # without it, Excel reads UTF-8 as a Western code page
+    writer = csv.DictWriter(stream, _CSV_COLUMNS)
+    writer.writeheader()
+    for result in results:
+        row = result.model_dump(mode="json", exclude={"probabilities", "modalities"})
+        row |= {"reasons": "; ".join(result.reasons), "errors": "; ".join(_errors(result))}
+        row |= {f"p_{level}": chance for level, chance in (result.probabilities or {}).items()}
+        for modality, part in result.modalities.items():
+            row |= {f"{modality}_state": part.state, f"{modality}_influence": part.influence}
+        writer.writerow({column: _inert(value) for column, value in row.items()})
+
+
+def _errors(result: Result) -> list[str]:
+    return [f"{name}: {part.error}" for name, part in result.modalities.items() if part.error]
+
+
+def _inert(value: object) -> object:
+    if isinstance(value, bool):
+        return str(value).lower()
+    return _FORMULA_START.sub(r"\1'", printable(value)) if isinstance(value, str) else value
