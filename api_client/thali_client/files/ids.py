@@ -6,16 +6,13 @@ import sqlite3
 import unicodedata
 from collections.abc import Mapping, Sequence
 
+from thali_client.files.scratch import scratch_database
 from thali_schema.values import Scalar
 
 
 class Ids:
     def __init__(self) -> None:
-        # An empty name makes a private temporary file, which SQLite deletes.
-        self._seen = sqlite3.connect("", check_same_thread=False)
-        self._seen.executescript("""
-            PRAGMA journal_mode = OFF;
-            PRAGMA cache_size = -1024;
+        self._seen = scratch_database("""
             CREATE TABLE made (digest BLOB PRIMARY KEY, times INTEGER) WITHOUT ROWID;
             CREATE TABLE given (id TEXT PRIMARY KEY, line INTEGER, text BLOB) WITHOUT ROWID;
         """)

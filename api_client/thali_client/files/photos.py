@@ -20,7 +20,8 @@ class _Unusable(Exception):
 
 def load_photos(names: Sequence[str], folders: Sequence[Path]) -> tuple[list[bytes], list[str]]:
     """The photos, and a cause for each that is left out. `folders` must be resolved."""
-    photos, errors = [], []
+    photos: list[bytes] = []
+    errors: list[str] = []
     for number, name in enumerate(names):
         if number == limits.PHOTOS:
             errors.insert(0, f"only the first {limits.PHOTOS} of {len(names)} photos are taken")

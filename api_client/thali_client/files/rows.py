@@ -17,6 +17,8 @@ class Row:
     """The `severity` cell as it was typed."""
     warnings: tuple[str, ...] = ()
     """What was odd, and the causes in `submission.photo_errors`."""
+    joins_earlier: bool = False
+    """An earlier row has the same ID; this one adds parts to that complaint."""
 
     @property
     def id(self) -> str:

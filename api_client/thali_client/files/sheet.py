@@ -86,20 +86,26 @@ class Sheet:
         if not (self._roles["text"] or self._roles["photo"] or self.options.metadata_only):
             self.notes.append('no column is read as text; if there is one, add --map text="HEADER"')
         self._columns: dict[int, Column] = {}
-        names = set(fields.values())
+        self._names = set(fields.values())
         for n, header in enumerate(self.headers):
             # Kobo's `_index` is the row's place in one export, not a fact about the complaint.
             if fields.get(n) in ROLES or (header == "_index" and n not in fields):
                 continue
-            name = fields.get(n) or _unused(header.removeprefix("metadata/"), n, names)
-            names.add(name)
-            self._columns[n] = Column(header or name, name)
+            self._add_column(n, header, fields.get(n))
+
+    def _add_column(self, number: int, header: str, field: str | None = None) -> None:
+        field = field or _unused(header.removeprefix("metadata/"), number, self._names)
+        self._names.add(field)
+        self._columns[number] = Column(header or field, field)
 
     def _survey(self) -> int:
         rows = 0
         for record in self._records():
             rows += 1
             if isinstance(record, Record):
+                while not self._table.cells_can_shift and len(self.headers) < len(record.cells):
+                    self._add_column(len(self.headers), "")
+                    self.headers.append("")
                 for n, column in self._columns.items():
                     column.observe(record.cells[n] if n < len(record.cells) else None, record.line)
         if not rows:
@@ -115,10 +121,12 @@ class Sheet:
         for record in self._table.body():
             if isinstance(record, Refusal):
                 yield record
-            elif len(record.cells) > width and not all(map(is_blank, record.cells[width:])):
-                hint = "; put quotation marks around a text that holds the separator"
-                cause = f"it has {len(record.cells)} cells, but there are {width} headers"
-                yield Refusal(record.line, cause + hint * self._table.cells_can_shift)
+            elif self._table.cells_can_shift and not all(map(is_blank, record.cells[width:])):
+                yield Refusal(
+                    record.line,
+                    f"it has {len(record.cells)} cells for {width} headers; "
+                    "put quotation marks around a text that holds the separator",
+                )
             elif record.cells == self._table.header.cells:
                 yield Refusal(record.line, "it repeats the header")
             else:
@@ -152,6 +160,7 @@ class Sheet:
             )
         except ValidationError as error:
             return Refusal(line, _cause(error))
+        earlier = None
         if not given_id:
             content = submission.text or "", photo_names, submission.metadata
             submission.id = prefix + ids.make(*content)
@@ -164,7 +173,7 @@ class Sheet:
             if earlier[1]:
                 return Refusal(line, f"{cause}, with a different text")
             warnings.append(f"{cause}, so they are one complaint")
-        return Row(line, submission, label or None, (*warnings, *photo_errors))
+        return Row(line, submission, label or None, (*warnings, *photo_errors), bool(earlier))
 
     def _cell(self, role: str, cells: list[Cell], warnings: list[str]) -> str:
         """The role's cells, one on each line."""

@@ -1,23 +1,150 @@
-"""XLSX."""
+"""XLSX. openpyxl reads the structure; cells are streamed here, as it would keep every text."""
 
-from collections.abc import Generator
+import re
+import weakref
+import zlib
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
+from typing import IO, Any
+from xml.etree.ElementTree import Element, fromstring, iterparse
+from zipfile import BadZipFile, ZipFile
 
-import openpyxl
+from openpyxl.reader.excel import ExcelReader
+from openpyxl.styles.stylesheet import Stylesheet
+from openpyxl.utils.cell import column_index_from_string
+from openpyxl.utils.datetime import from_excel
+from openpyxl.xml.constants import ARC_STYLE, SHARED_STRINGS, SHEET_MAIN_NS
 
+from thali_client.errors import FileError
+from thali_client.files.headers import assign_fields, holds_complaints, listed
 from thali_client.files.options import ReadOptions
-from thali_client.files.rows import Record, Refusal, is_blank
+from thali_client.files.rows import Cell, Record, Refusal, is_blank, quoted
+from thali_client.files.scratch import scratch_database
 from thali_client.files.table import Table, find_table
+
+_NS = f"{{{SHEET_MAIN_NS}}}"
+_ESCAPED_CONTROL = re.compile(r"_x(00[01][0-9A-F]|005F)_", re.IGNORECASE)
 
 
 def open_workbook(path: Path, options: ReadOptions) -> Table | None:
-    return find_table(partial(_records, path, options.sheet), options.mapping)
+    """The sheet that was asked for, else the first visible one with complaints."""
+    book = _Workbook(path)
+    names = book.visible
+    if options.sheet is not None:
+        names = [name for name in book.parts if name.casefold() == options.sheet.casefold()]
+        if not names:
+            raise FileError(f"it has no sheet '{options.sheet}', only {listed([*book.parts])}")
+    tables = {
+        name: table
+        for name in names
+        if (table := find_table(partial(book.records, name), options.mapping))
+    }
+    usable = [name for name, table in tables.items() if _has_complaints(table, options)]
+    if not usable:
+        return next(iter(tables.values()), None)
+    table = tables[usable[0]]
+    if others := [name for name in tables if name != usable[0]]:
+        table.notes.append(f"sheet {quoted(usable[0])} is read, not {listed(others)}; see --sheet")
+    return table
 
 
-def _records(path: Path, name: str | None) -> Generator[Record | Refusal, None, None]:
-    book = openpyxl.load_workbook(path, read_only=True, data_only=True)
-    sheet = book[name] if name else book.worksheets[0]
-    for line, cells in enumerate(sheet.iter_rows(values_only=True), 1):
-        if not all(map(is_blank, cells)):
-            yield Record(line, list(cells))
+def _has_complaints(table: Table, options: ReadOptions) -> bool:
+    try:
+        fields = assign_fields(table.headers, options.mapping)
+    except FileError:
+        return False
+    # A cover sheet's lone title or remark can look like a header.
+    return holds_complaints(fields) and (
+        sum(map(bool, table.headers)) > 1 or table.headers[-1].lower() in ("text", "photo")
+    )
+
+
+class _Workbook:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._texts = scratch_database("CREATE TABLE texts (n INTEGER PRIMARY KEY, text TEXT);")
+        weakref.finalize(self, self._texts.close)
+        with _damage_explained(), path.open("rb") as file:
+            reader: Any = ExcelReader(file, read_only=True, keep_links=False)
+            reader.read_manifest()
+            reader.read_workbook()
+            sheets = list(reader.parser.find_sheets())
+            self.parts = {sheet.name: link.target for sheet, link in sheets}
+            self.visible = [sheet.name for sheet, _ in sheets if sheet.state in (None, "visible")]
+            self._epoch = reader.wb.epoch
+            styles: Any = Stylesheet()  # its published types lack what is used here
+            if ARC_STYLE in reader.valid_files:
+                styles = styles.from_tree(fromstring(reader.archive.read(ARC_STYLE)))
+            self._dates, self._durations = styles.date_formats, styles.timedelta_formats
+            if shared := reader.package.find(SHARED_STRINGS):
+                with reader.archive.open(shared.PartName.lstrip("/")) as part:
+                    texts = enumerate(map(_rich_text, _children(part, "sst")))
+                    self._texts.executemany("INSERT INTO texts VALUES (?, ?)", texts)
+
+    def records(self, name: str) -> Generator[Record | Refusal, None, None]:
+        with _damage_explained(), ZipFile(self._path) as book, book.open(self.parts[name]) as part:
+            line = 0
+            for row in _children(part, "sheetData"):
+                line = int(row.get("r", line + 1))
+                cells: list[Cell] = []
+                column = 0
+                for element in row.findall(f"{_NS}c"):
+                    letters = element.get("r", "").rstrip("0123456789")
+                    column = column_index_from_string(letters) if letters else column + 1
+                    if not is_blank(cell := self._cell(element)):
+                        cells += [None] * (column - 1 - len(cells)) + [cell]
+                if cells:
+                    yield Record(line, cells)
+
+    def _cell(self, element: Element) -> Cell:
+        kind, value = element.get("t", "n"), element.findtext(f"{_NS}v")
+        if kind == "inlineStr":
+            return "".join(map(_rich_text, element.findall(f"{_NS}is")))
+        if not value:
+            # Programs store a text that starts with "=" as a formula that was never calculated.
+            formula = element.findtext(f"{_NS}f")
+            return f"={formula}" if formula and kind != "str" else None
+        if kind == "s":
+            found = self._texts.execute("SELECT text FROM texts WHERE n = ?", (int(value),))
+            return str(found.fetchone()[0])
+        if kind == "b":
+            return value in ("1", "true")
+        if kind != "n":
+            return value
+        style = int(element.get("s", 0))
+        if style in self._dates:
+            with suppress(OverflowError, ValueError):
+                moment: Cell = from_excel(float(value), self._epoch, style in self._durations)
+                return moment
+        return int(value) if value.isdecimal() else float(value)
+
+
+def _children(part: IO[bytes], parent_tag: str) -> Iterator[Element]:
+    """Each whole child of one element, forgotten once it is used."""
+    parent, depth, tag = None, 0, _NS + parent_tag
+    for event, element in iterparse(part, ("start", "end")):
+        if parent is None:
+            parent = element if element.tag == tag else None
+        elif element is parent:
+            return
+        else:
+            depth += 1 if event == "start" else -1
+            if depth == 0:
+                yield element
+                parent.remove(element)
+
+
+def _rich_text(element: Element) -> str:
+    runs = (element, *element.findall(f"{_NS}r"))
+    text = "".join(run.findtext(f"{_NS}t", "") for run in runs)
+    return _ESCAPED_CONTROL.sub(lambda found: chr(int(found[1], 16)), text)
+
+
+@contextmanager
+def _damage_explained() -> Iterator[None]:
+    try:
+        yield
+    except (BadZipFile, zlib.error, EOFError, LookupError, SyntaxError, TypeError, ValueError) as e:
+        raise FileError("it is damaged, locked with a password or not an XLSX workbook") from e

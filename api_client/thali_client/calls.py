@@ -1,0 +1,163 @@
+"""Each call of the API, described once. `Client` and `AsyncClient` offer them as methods."""
+
+import time
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from datetime import datetime
+from functools import cache
+from typing import Any, TypedDict, Unpack
+from urllib.parse import quote
+
+from pydantic import TypeAdapter
+
+from thali_client.errors import Erased, WaitTimeout
+from thali_client.plans import Plan, Request, Stream, ask, checked
+from thali_client.sending import PhotoSource, merged, photo_bytes, pieces, prepare
+from thali_schema import limits
+from thali_schema.complaints import Complaint, ComplaintFilter, ComplaintPage, Edit, Label, Receipt
+from thali_schema.results import FeedPage, Result, Revisions
+from thali_schema.status import Status
+from thali_schema.values import ComplaintId, Scalar
+
+_LONG_POLL_SECONDS = 25  # under the idle limit of the usual proxies
+
+
+class Changes(TypedDict, total=False):
+    text: str | None
+    metadata: Mapping[str, Scalar | None]
+    photos: Iterable[PhotoSource]
+
+
+class Filters(TypedDict, total=False):
+    severity: str
+    min_severity: str
+    needs_review: bool
+    urgent: bool
+    state: str
+    district: str
+    school_id: str
+    kitchen_id: str
+    since: datetime | str
+    until: datetime | str
+
+
+def submit(
+    *,
+    id: str | None = None,
+    text: str | None = None,
+    photos: Iterable[PhotoSource] = (),
+    metadata: Mapping[str, Scalar | None] | None = None,
+    wait: float = 0,
+) -> Plan[Receipt]:
+    """Send some or all parts of a complaint. With `wait`, the receipt may hold the result."""
+    given = {"id": id, "text": text, "photos": photos, "metadata": dict(metadata or {})}
+    bodies, receipts = pieces(prepare(given)), []
+    for body in bodies:
+        query = {"wait": wait} if wait and body is bodies[-1] else {}
+        receipts.append((yield from ask(Receipt, Request("POST", "/v1/complaints", query, body))))
+    return merged(receipts)
+
+
+def get(id: str) -> Plan[Complaint]:
+    """The complaint, with its newest result or None."""
+    return ask(Complaint, Request("GET", _path(id)))
+
+
+def wait(id: str, timeout: float = 60) -> Plan[Result]:
+    """The newest result, once it is complete. Raises `WaitTimeout` after `timeout` seconds."""
+    deadline = time.monotonic() + timeout
+    while True:
+        query = {"wait": round(min(max(0, deadline - time.monotonic()), _LONG_POLL_SECONDS), 3)}
+        result = (yield from ask(Complaint, Request("GET", _path(id), query))).result
+        if result and result.status == "complete":
+            return result
+        if time.monotonic() >= deadline:
+            raise WaitTimeout(f"'{id}' has no complete result after {timeout:g} seconds")
+
+
+def edit(id: str, **changes: Unpack[Changes]) -> Plan[Complaint]:
+    """Change a complaint on purpose. None removes a text or a field; `photos` replaces all."""
+    given: dict[str, Any] = {**changes}
+    if given.get("photos"):
+        given["photos"] = [photo_bytes(photo) for photo in given["photos"]]
+    with checked():
+        body = Edit(**given).model_dump_json(exclude_unset=True).encode()
+    return ask(Complaint, Request("PATCH", _path(id), body=body))
+
+
+def erase(id: str) -> Plan[None]:
+    """Delete the complaint's content for good."""
+    with suppress(Erased):  # by an attempt whose reply was lost, or earlier
+        yield Request("DELETE", _path(id))
+
+
+def label(id: str, severity: str, note: str | None = None) -> Plan[Result]:
+    """Record a person's verdict. Returns the revision that carries it."""
+    with checked():
+        body = Label.model_validate({"severity": severity, "note": note}).model_dump_json()
+    return ask(Result, Request("PUT", _path(id, "/label"), body=body.encode()))
+
+
+def revisions(id: str) -> Plan[list[Result]]:
+    """Every result of the complaint, oldest first."""
+    return (yield from ask(Revisions, Request("GET", _path(id, "/results")))).results
+
+
+def photo(id: str, n: int = 0) -> Plan[bytes]:
+    """One of the complaint's photos, as a JPEG with no EXIF."""
+    return (yield Request("GET", _path(id, f"/photos/{n:d}"))).content
+
+
+def complaints(**filters: Unpack[Filters]) -> Stream[Complaint]:
+    """All complaints that match, newest first."""
+    with checked():
+        query = ComplaintFilter.model_validate(filters).model_dump(mode="json")
+    while True:
+        page = yield from ask(ComplaintPage, Request("GET", "/v1/complaints", query))
+        for complaint in page.complaints:
+            _ = yield complaint
+        if page.cursor is None:
+            return
+        query = query | {"after": page.cursor}
+
+
+def feed(
+    after: str | None = None,
+    *,
+    follow: bool = False,
+    min_severity: str | None = None,
+    limit: int = limits.PAGE_ITEMS,
+) -> Stream[FeedPage]:
+    """Pages of results, each revision once and in order. Save a page's cursor once it is handled.
+
+    Ends when it has caught up. With `follow` it never ends, and outlasts the server's outages.
+    """
+    query = {"limit": limit, "min_severity": min_severity, "wait": _LONG_POLL_SECONDS * follow}
+    while True:
+        request = Request("GET", "/v1/results", query | {"after": after}, patient=follow)
+        page = yield from ask(FeedPage, request)
+        if page.cursor != after:
+            after = page.cursor
+            yield page
+        elif not follow:
+            return
+
+
+def status() -> Plan[Status]:
+    """Each pool's backlog and workers, and the active model."""
+    return ask(Status, Request("GET", "/v1/status"))
+
+
+def ping() -> Plan[None]:
+    """Raises unless the server answers. Needs no role."""
+    yield Request("GET", "/healthz")
+
+
+def _path(id: str, rest: str = "") -> str:
+    with checked():  # ".." and the like would name another route
+        return f"/v1/complaints/{quote(_ids().validate_python(id), safe='')}{rest}"
+
+
+@cache
+def _ids() -> TypeAdapter[str]:
+    return TypeAdapter(ComplaintId)

@@ -1,0 +1,149 @@
+"""Packs complaints into requests that fit the server's limits."""
+
+import os
+import time
+import uuid
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from thali_client.errors import ApiError, Invalid
+from thali_client.plans import Plan, Request, ask, checked
+from thali_schema import limits
+from thali_schema.complaints import BatchReceipt, Receipt, Submission
+from thali_schema.problems import Problem
+
+PhotoSource: TypeAlias = bytes | os.PathLike[str]
+Sendable: TypeAlias = Submission | Mapping[str, Any]
+
+_BATCH_BYTES = 8 * 2**20  # far below the limit: a batch is copied a few times on both sides
+_BATCH_SECONDS = 2
+_PIECE_BYTES = limits.REQUEST_BYTES - 1024  # leaves room for a batch's brackets
+
+
+def prepare(complaint: Sendable) -> Submission:
+    """With an ID, so that a retry is a repeat, and without photos that cannot be sent."""
+    fields = dict(complaint)
+    given = fields.get("photos") or []
+    photos, errors = [], list(fields.get("photo_errors") or [])
+    for photo in [given] if isinstance(given, str | bytes | os.PathLike) else given:
+        try:
+            photo = photo_bytes(photo)
+        except OSError as error:
+            errors.append(f"a photo's file cannot be read: {error.strerror}")
+            continue
+        if isinstance(photo, bytes) and len(photo) > limits.PHOTO_BYTES:
+            errors.append(f"a photo is larger than {limits.PHOTO_BYTES // 2**20} MB")
+        else:
+            photos.append(photo)
+    if isinstance(complaint, Submission) and complaint.id and photos == complaint.photos:
+        return complaint
+    if fields.get("id") is None:
+        fields["id"] = str(uuid.uuid4())
+    with checked():
+        return Submission(**fields | {"photos": photos, "photo_errors": errors[: limits.PHOTOS]})
+
+
+def photo_bytes(photo: Any) -> Any:
+    # A text is base64, as over HTTP. Were it a path, relayed JSON could name any file here.
+    if isinstance(photo, str) and "." in photo and not photo.startswith("data:"):
+        detail = "photos: give a photo as bytes, base64 or a pathlib.Path"
+        raise Invalid(Problem(title="Unprocessable Content", status=422, detail=detail))
+    if not isinstance(photo, os.PathLike):
+        return photo
+    with Path(photo).open("rb") as file:
+        return file.read(limits.PHOTO_BYTES + 1)
+
+
+def pieces(submission: Submission) -> list[bytes]:
+    """Its JSON: one piece, or more if its photos overfill a request."""
+    if not submission.photos:
+        return [_json(submission)]
+    parts = [submission.model_copy(update={"photos": []})]
+    size = len(_json(parts[0]))
+    for photo in submission.photos:
+        encoded_size = len(photo) * 4 // 3 + 20
+        if size + encoded_size > _PIECE_BYTES:
+            parts.append(Submission(id=submission.id, photos=[photo]))
+            size = 4 * limits.ID_CHARACTERS
+        else:
+            parts[-1].photos.append(photo)
+        size += encoded_size
+    return [_json(part) for part in parts]
+
+
+def merged(receipts: Sequence[Receipt]) -> Receipt:
+    """One receipt for a complaint that went in pieces."""
+    outcomes = {receipt.outcome for receipt in receipts}
+    outcome = next(o for o in ("refused", "created", "updated", "repeat") if o in outcomes)
+    return receipts[-1].model_copy(update={"outcome": outcome})
+
+
+class Batcher:
+    """Gathers complaints; gives a plan whenever a batch is due. Receipts keep the order."""
+
+    def __init__(self, size: int, backfill: bool) -> None:
+        self._size = max(1, min(size, limits.BATCH_COMPLAINTS))
+        self._backfill = backfill
+        self._held: list[tuple[str | None, bytes]] = []
+        self._bytes = 0
+        self._due = 0.0
+
+    def add(self, complaint: Sendable) -> Iterator[Plan[list[Receipt]]]:
+        try:
+            submission = prepare(complaint)
+        except Invalid as error:
+            given = dict(complaint).get("id")
+            yield self._flush_then(_refused(given if isinstance(given, str) else None, error))
+            return
+        first, *more = pieces(submission)
+        if more or self._bytes + len(first) > _BATCH_BYTES:
+            yield self.flush()
+        if more:
+            yield self._send_pieces(submission.id, [first, *more])
+            return
+        if not self._held:
+            self._due = time.monotonic() + _BATCH_SECONDS
+        self._held.append((submission.id, first))
+        self._bytes += len(first)
+        if len(self._held) >= self._size or time.monotonic() > self._due:
+            yield self.flush()
+
+    def flush(self) -> Plan[list[Receipt]]:
+        held, self._held, self._bytes = self._held, [], 0
+        return self._send(held)
+
+    def _flush_then(self, receipt: Receipt) -> Plan[list[Receipt]]:
+        return [*(yield from self.flush()), receipt]
+
+    def _send_pieces(self, id: str | None, bodies: list[bytes]) -> Plan[list[Receipt]]:
+        receipts: list[Receipt] = []
+        for body in bodies:
+            receipts += yield from self._send([(id, body)])
+            if receipts[-1].outcome == "refused":
+                break  # or its photos would join the complaint that it collided with
+        return [merged(receipts)]
+
+    def _send(self, items: list[tuple[str | None, bytes]]) -> Plan[list[Receipt]]:
+        if not items:
+            return []
+        flag = b"true" if self._backfill else b"false"
+        body = b'{"backfill":%b,"complaints":[%b]}' % (flag, b",".join(b for _, b in items))
+        request = Request("POST", "/v1/batches", body=body, backfill=self._backfill)
+        try:
+            return (yield from ask(BatchReceipt, request)).outcomes
+        except Invalid as error:
+            if error.status != 413:
+                raise
+            if len(items) == 1:
+                return [_refused(items[0][0], error)]
+        half = len(items) // 2  # a proxy's limit is lower than the server's
+        return (yield from self._send(items[:half])) + (yield from self._send(items[half:]))
+
+
+def _json(submission: Submission) -> bytes:
+    return submission.model_dump_json(exclude_defaults=True).encode()
+
+
+def _refused(id: str | None, error: ApiError) -> Receipt:
+    return Receipt(id=id, outcome="refused", status=error.status, problem=error.problem)

@@ -1,0 +1,215 @@
+"""The commands that talk to a running server."""
+
+from __future__ import annotations
+
+import json
+import sys
+import tempfile
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import IO, TYPE_CHECKING
+
+import click
+
+from thali.cli.output import check_out, output_options, printable, write_results
+from thali.cli.sheets import SheetRun, sheet_options
+from thali_schema.words import LEVELS
+
+if TYPE_CHECKING:
+    from thali_client import Client
+    from thali_client.files import ReadOptions
+    from thali_schema.complaints import Submission
+    from thali_schema.results import Result
+
+_FIRST_CONTACT_SECONDS = 1
+_OUTAGE_SECONDS = 120
+
+
+@click.command("import")
+@click.argument("file", type=click.Path(path_type=Path))
+@click.option("--dry-run", is_flag=True, help="Check the file and send nothing. Needs no server.")
+@click.option("--show-rows", is_flag=True, help="A dry run that prints each row as JSON.")
+@click.option("--wait", is_flag=True, help="Wait for the results, and print them.")
+@output_options
+@sheet_options
+def import_file(
+    file: Path,
+    dry_run: bool,
+    show_rows: bool,
+    wait: bool,
+    output_format: str | None,
+    out: Path | None,
+    reading: ReadOptions,
+) -> None:
+    """Send a CSV, TSV, XLSX or JSON Lines file to a running server.
+
+    Importing a file again adds nothing, and never overwrites what the server holds.
+    """
+    if (output_format or out) and not wait:
+        raise click.UsageError("--format and --out are for the results that --wait prints")
+    check_out(out, file)
+    if dry_run or show_rows:
+        run = SheetRun(file, reading, "checking")
+        _rehearse(run, show_rows)
+        return run.exit()
+    with _connect() as client, tempfile.TemporaryFile("w+", encoding="utf-8") as accepted:
+        if wait:
+            next(client.feed(limit=1), None)  # a key that cannot read fails before any is sent
+        run = SheetRun(file, reading, "importing")
+        if run.sheet.has_labels:
+            run.say("the severity column is not sent: 'thali train' and 'thali evaluate' read it")
+        _send(run, client, accepted if wait else None)
+        if wait:
+            accepted.seek(0)
+            write_results(_awaited(client, accepted, run), output_format, out)
+    return run.exit()
+
+
+@click.command()
+@click.option("--after", metavar="CURSOR", help="Start after this cursor, not at the beginning.")
+@click.option("--follow", is_flag=True, help="Keep printing new results, through outages too.")
+@click.option(
+    "--cursor-file",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Start after the cursor in this file, and keep it up to date.",
+)
+@click.option("--min-severity", type=click.Choice([level.value for level in LEVELS]))
+@output_options
+def results(
+    after: str | None,
+    follow: bool,
+    cursor_file: Path | None,
+    min_severity: str | None,
+    output_format: str | None,
+    out: Path | None,
+) -> None:
+    """Print the feed of results: each revision once, in order.
+
+    Into a pipe, the default format is jsonl.
+    """
+    if cursor_file and out:
+        raise click.UsageError("--out would overwrite what earlier runs fetched; append with >>")
+    if cursor_file and after is None and cursor_file.exists():
+        after = cursor_file.read_text(encoding="utf-8", errors="replace").strip() or None
+    if not (output_format or out or sys.stdout.isatty()):
+        output_format = "jsonl"
+    cursor = after
+
+    def fetched(client: Client) -> Iterator[Result]:
+        nonlocal cursor
+        for page in client.feed(after, follow=follow, min_severity=min_severity):
+            yield from page.results
+            cursor = page.cursor  # only now: every result before it has been written
+            if cursor_file:
+                draft = cursor_file.with_name(f"{cursor_file.name}.new")
+                draft.write_text(f"{cursor}\n", encoding="utf-8")
+                draft.replace(cursor_file)
+
+    with _connect(must_be_up=not follow) as client:
+        try:
+            write_results(fetched(client), output_format, out, live=follow or bool(cursor_file))
+        except KeyboardInterrupt:
+            if not follow:
+                raise
+    if cursor and not cursor_file:
+        click.echo(printable(f"continue with --after {cursor}"), err=True)
+
+
+@click.command()
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+def status(as_json: bool) -> None:
+    """Show each pool's backlog, oldest wait and live workers."""
+    with _connect() as client:
+        client.retry_seconds = 0
+        found = client.status()
+    if as_json:
+        return click.echo(found.model_dump_json())
+    row = "{:<10}{:>10}{:>13}{:>9}".format
+    click.echo(row("pool", "backlog", "oldest wait", "workers"))
+    for name, pool in found.pools.items():
+        waited = "-" if pool.oldest_wait_seconds is None else f"{pool.oldest_wait_seconds:,.0f} s"
+        click.echo(row(name, f"{pool.backlog:,}", waited, pool.workers))
+    encoders = ", ".join(f"{name}: {source}" for name, source in found.model.encoders.items())
+    click.echo("\n" + printable(f"model {found.model.name} ({encoders})"))
+    for name, pool in found.pools.items():
+        if not pool.workers:
+            click.echo(f"no {name} worker is alive: start 'thali worker {name}'", err=True)
+    return None
+
+
+def _connect(must_be_up: bool = True) -> closing[Client]:
+    """A server that was never there is reported at once; one that goes away is waited for."""
+    from thali_client import Client
+    from thali_client.errors import Unreachable
+
+    client = Client(retry_seconds=_FIRST_CONTACT_SECONDS)
+    try:
+        if must_be_up:
+            client.ping()
+    except Unreachable as error:
+        raise Unreachable(f"{error}. Start it with 'thali serve', or set THALI_URL") from error
+    client.retry_seconds = _OUTAGE_SECONDS
+    return closing(client)
+
+
+def _rehearse(run: SheetRun, show_rows: bool) -> None:
+    rows = photos = 0
+    for row in run:
+        rows += 1
+        photos += len(row.submission.photos)
+        if show_rows:
+            shown = row.submission.model_dump(exclude={"photos"})
+            shown |= {"photos": len(row.submission.photos), "label": row.label}
+            click.echo(printable(json.dumps(shown, ensure_ascii=False, sort_keys=True)).encode())
+    run.say(f"dry run: {rows:,} rows with {photos:,} photos would be sent")
+
+
+def _send(run: SheetRun, client: Client, accepted: IO[str] | None) -> None:
+    from thali_client.errors import ClientError
+
+    in_flight: deque[tuple[int, str, bool]] = deque()
+    outcomes: Counter[str] = Counter()
+
+    def submissions() -> Iterator[Submission]:
+        for row in run:
+            in_flight.append((row.line, row.id, row.joins_earlier))
+            yield row.submission
+
+    try:
+        for receipt in client.submit_many(submissions(), backfill=True):
+            line, id, joins_earlier = in_flight.popleft()
+            outcomes[receipt.outcome] += 1
+            if receipt.problem:
+                run.refuse(line, f"'{id}': {receipt.problem.detail}")
+            elif not joins_earlier:
+                if receipt.outcome == "updated":
+                    run.warn(line, f"'{id}' was updated with new fields or photos")
+                if accepted:
+                    accepted.write(f"{id}\n")
+    except ClientError as error:
+        if not outcomes:
+            raise
+        run.say(f"stopped after {outcomes.total():,} rows: {error}")
+        run.say("run the same command again: rows that were sent are not added twice")
+        raise click.exceptions.Exit(1) from error
+    run.say(
+        f"{outcomes['created']:,} new, {outcomes['updated']:,} updated, "
+        f"{outcomes['repeat']:,} already there, {run.refused:,} refused"
+    )
+
+
+def _awaited(client: Client, ids: Iterable[str], run: SheetRun) -> Iterator[Result]:
+    from thali_client.errors import Erased, NotFound, WaitTimeout
+
+    for id in (line.removesuffix("\n") for line in ids):
+        while True:
+            try:
+                yield client.wait(id, timeout=30)
+            except WaitTimeout:
+                run.say(f"still waiting for '{id}'; 'thali status' shows the backlog and workers")
+                continue
+            except (Erased, NotFound) as error:
+                run.say(f"no result for '{id}': {error}")
+            break
