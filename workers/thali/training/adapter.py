@@ -3,7 +3,6 @@
 import torch
 from safetensors.torch import save
 from torch import Tensor, nn
-from torch.nn.utils import parametrize
 
 
 class _LowRank(nn.Module):
@@ -12,8 +11,8 @@ class _LowRank(nn.Module):
         self.up = nn.Parameter(torch.zeros(outputs, rank))
         self.down = nn.Parameter(torch.randn(rank, inputs) * inputs**-0.5)
 
-    def forward(self, weight: Tensor) -> Tensor:
-        return torch.addmm(weight, self.up, self.down)
+    def shift(self, _: nn.Module, inputs: tuple[Tensor, ...], output: Tensor) -> Tensor:
+        return output + inputs[0] @ self.down.T @ self.up.T
 
 
 class Adapter(nn.Module):
@@ -26,8 +25,9 @@ class Adapter(nn.Module):
         self._names = list(linear)
         self.layers = nn.ModuleList()
         for layer in linear.values():
-            self.layers.append(_LowRank(layer.out_features, layer.in_features, rank))
-            parametrize.register_parametrization(layer, "weight", self.layers[-1])
+            change = _LowRank(layer.out_features, layer.in_features, rank)
+            layer.register_forward_hook(change.shift)
+            self.layers.append(change)
         tables = ((name, m) for name, m in body.named_modules() if isinstance(m, nn.Embedding))
         self._table_name, table = max(tables, key=lambda named: named[1].num_embeddings)
         self.tokens = _LowRank(table.num_embeddings, table.embedding_dim, token_rank)

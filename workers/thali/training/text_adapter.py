@@ -12,7 +12,7 @@ from tqdm import tqdm
 
 from thali.encoders.text import load_windows
 from thali.encoders.text_network import build_text_network
-from thali.encoders.text_windows import Stretch, Windows
+from thali.encoders.text_windows import Stretch, Windows, length
 from thali.evidence import Floats
 from thali.training.adapter import Adapter
 from thali.training.corpus import Sample
@@ -70,7 +70,7 @@ def tune_text(
     )
     peaks = [group["lr"] for group in optimiser.param_groups]
     batches = passage_batches(samples, cutter, recipe)
-    total = recipe.epochs * -(-len(samples) // recipe.batch)
+    total = recipe.epochs * _batches_per_epoch(samples, recipe)
     half = torch.autocast("cuda", torch.bfloat16, enabled=device != "cpu")
     for step, passages in enumerate(tqdm(batches, "Tuning the text adapter", total, disable=None)):
         for group, peak in zip(optimiser.param_groups, peaks, strict=True):
@@ -100,19 +100,24 @@ def tune_text(
 def passage_batches(
     samples: Sequence[Sample], cutter: Windows, recipe: Recipe
 ) -> Iterator[list[Passage]]:
-    """Every epoch, each text in a new variant."""
+    """Every epoch, each text in a new variant, batched with others of about its length."""
     chance = random.Random(recipe.seed)
     for _ in range(recipe.epochs):
-        order = chance.sample(samples, len(samples))
-        for start in range(0, len(order), recipe.batch):
-            passages: list[Passage] = []
-            for sample in sorted(order[start : start + recipe.batch], key=lambda s: s.language):
-                text = cutter.stretches(variant(sample.text, sample.language, chance))
-                if passages and chance.random() < recipe.joined:
-                    passages[-1].append((sample, text))
-                else:
-                    passages.append([(sample, text)])
-            yield passages
+        passages: list[Passage] = []
+        for sample in sorted(samples, key=lambda sample: (sample.language, chance.random())):
+            text = cutter.stretches(variant(sample.text, sample.language, chance))
+            if passages and chance.random() < recipe.joined:
+                passages[-1].append((sample, text))
+            else:
+                passages.append([(sample, text)])
+        passages.sort(key=lambda p: sum(length(text) for _, text in p) * chance.uniform(1, 1.15))
+        count = _batches_per_epoch(samples, recipe)
+        for n in chance.sample(range(count), count):
+            yield passages[n * len(passages) // count : (n + 1) * len(passages) // count]
+
+
+def _batches_per_epoch(samples: Sequence[Sample], recipe: Recipe) -> int:
+    return max(1, len(samples) // recipe.batch)
 
 
 def _tensors(passages: list[Passage], cutter: Windows, device: str) -> list[Tensor]:

@@ -1,0 +1,65 @@
+"""`thali evaluate`: a model's quality on a labelled file."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from thali.cli.output import printable
+from thali.cli.sheets import SheetRun, sheet_options
+from thali.errors import BadInput
+
+if TYPE_CHECKING:
+    from thali.training.evaluation import Labelled
+    from thali_client.files import ReadOptions
+
+
+@click.command()
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option("--model", metavar="NAME", help="Default: the active one.")
+@click.option("--json", "as_json", is_flag=True, help="Print the figures as JSON.")
+@click.option("--device", default="auto", help="auto, cpu, cuda or cuda:N.")
+@sheet_options
+def evaluate(
+    file: Path, model: str | None, as_json: bool, device: str, reading: ReadOptions
+) -> None:
+    """Measure a model on a file with a severity column.
+
+    The figures are split by the file's language column, or else by script.
+    """
+    from thali.encoders.devices import pick_device
+    from thali.store.registry import open_model
+    from thali.training.evaluation import evaluate_model
+    from thali.training.report import report_lines
+
+    run = SheetRun(file, reading, "evaluating")
+    evaluation = evaluate_model(labelled_rows(run), *open_model(model), pick_device(device))
+    if as_json:
+        click.echo(evaluation.model_dump_json(indent=2))
+    else:
+        click.echo("\n".join(map(printable, report_lines(evaluation))))
+    run.exit()
+
+
+def labelled_rows(run: SheetRun) -> Iterator[Labelled]:
+    """Rows with a blank label are left out and counted; an unknown label refuses its row."""
+    from thali.training.evaluation import Labelled
+    from thali_client.files.rows import quoted
+    from thali_schema.words import LEVELS, Severity
+
+    if not run.sheet.has_labels:
+        raise BadInput("the file has no severity column; name it with --map severity=HEADER")
+    blank = 0
+    for row in run:
+        label = (row.label or "").strip().lower()
+        if label in LEVELS:
+            yield Labelled(row.submission, Severity(label))
+        elif label:
+            run.refuse(row.line, f"the severity {quoted(row.label)} is not {' or '.join(LEVELS)}")
+        else:
+            blank += 1
+    if blank:
+        run.say(f"rows left out for having no severity: {blank:,}")
