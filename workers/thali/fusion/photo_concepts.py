@@ -10,9 +10,9 @@ from thali.fusion.opinion import Opinion
 from thali_schema.words import LEVELS, Severity
 
 _NO_EVIDENCE = len(LEVELS)  # the column after the four levels
-_UNRECOGNISED = "nothing to do with a meal"
+_UNRECOGNISED = "something other than food"
 _SURE = 0.7  # below this share for its likeliest level, a photo is doubtful
-_SUSPECT = 0.25  # a photo that is set aside is doubtful from this share for high and critical
+_SUSPECT = 0.2  # from this share, a graver sight than the likeliest is worth a mention
 
 
 class PhotoJudge:
@@ -25,7 +25,10 @@ class PhotoJudge:
         self._prompts = tensors["vectors"].astype(np.float32).T * described["scale"]
         self._first_prompts = np.unique(tensors["owners"], return_index=True)[1]
         self._floor = described["floor"] * described["scale"]
-        self._handicaps = np.array([described["handicap"].get(c.get("level"), 0) for c in concepts])
+        by_level = described["handicap"]
+        self._handicaps = np.array(
+            [c.get("handicap", by_level.get(c.get("level"), 0.0)) for c in concepts]
+        )
         # The floor competes as one more concept.
         self._looks = [concept["looks"] for concept in concepts] + [_UNRECOGNISED]
         self._columns = np.array(
@@ -55,10 +58,14 @@ class PhotoJudge:
             suspect = levels[Severity.HIGH.rank :].sum() >= _SUSPECT
             return Opinion(None, self._name(scores, _NO_EVIDENCE), bool(suspect))
         likeliest = int(levels.argmax())
+        looks = self._name(scores, likeliest)
+        gravest = int(np.flatnonzero(levels >= _SUSPECT).max(initial=likeliest))
+        if gravest > likeliest:
+            looks += f", or possibly {self._name(scores, gravest)}"
         doubtful = bool(levels[likeliest] < _SURE)
         # The chance that it shows nothing must not raise the level, and `low` raises none.
         levels[Severity.LOW.rank] += columns[_NO_EVIDENCE]
-        return Opinion(levels.astype(np.float32), self._name(scores, likeliest), doubtful)
+        return Opinion(levels.astype(np.float32), looks, doubtful)
 
     def _name(self, scores: Floats, column: int) -> str:
         return str(self._looks[np.where(self._columns == column, scores, -np.inf).argmax()])
