@@ -14,6 +14,7 @@ from thali_schema.values import (
     MetadataChanges,
     Photo,
     PhotoError,
+    Place,
     Scalar,
     Text,
 )
@@ -114,10 +115,10 @@ class ComplaintFilter(_Request):
     min_severity: Severity | None = None
     needs_review: bool | None = None
     urgent: bool | None = None
-    state: Text = None
-    district: Text = None
-    school_id: Text = None
-    kitchen_id: Text = None
+    state: Place = None
+    district: Place = None
+    school_id: Place = None
+    kitchen_id: Place = None
     since: datetime | None = Field(None, description="Received at or after; UTC if no zone.")
     until: datetime | None = Field(None, description="Received before; UTC if no zone.")
 

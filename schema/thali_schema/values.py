@@ -45,7 +45,7 @@ def _clean_id(value: Any) -> Any:
     return value
 
 
-def _clean_value(name: str, value: Any) -> Scalar | None:
+def tidy_field(name: str, value: Any) -> Scalar | None:
     if isinstance(value, str):
         if len(value) > limits.TEXT_CHARACTERS:
             raise ValueError(f"'{name}' is longer than {limits.TEXT_CHARACTERS:,} characters")
@@ -61,6 +61,8 @@ def _clean_value(name: str, value: Any) -> Scalar | None:
         raise ValueError(f"'{name}' must be a text, a number or a boolean")
     if not isinstance(value, str) and abs(value) > _LARGEST_NUMBER:
         raise ValueError(f"'{name}' is too large a number")
+    if isinstance(value, int) and abs(value) >= 2**63:
+        value = str(value)  # a code of some kind; as a number it would lose digits
     if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
         value = int(value)
     if name in CODE_FIELDS:
@@ -82,7 +84,7 @@ def _clean_changes(fields: Any) -> Any:
         name = storable(str(given_name))
         if not 0 < len(name) <= limits.FIELD_NAME_CHARACTERS:
             raise ValueError(f"a field's name has 1 to {limits.FIELD_NAME_CHARACTERS:,} characters")
-        cleaned[name] = _clean_value(name, value)
+        cleaned[name] = tidy_field(name, value)
     return cleaned
 
 
@@ -121,3 +123,6 @@ Photo = Annotated[
     WithJsonSchema({"type": "string", "contentEncoding": "base64"}),
 ]
 PhotoError = Annotated[str, AfterValidator(lambda error: storable(error)[:300])]
+Place = Annotated[
+    Annotated[str, Field(max_length=limits.ID_CHARACTERS)] | None, BeforeValidator(_clean_text)
+]

@@ -16,3 +16,7 @@ def default_files() -> dict[str, bytes]:
     """The default model's weights by SHA-256."""
     contents = (path.read_bytes() for path in FOLDER.glob("*.safetensors"))
     return {hashlib.sha256(content).hexdigest(): content for content in contents}
+
+
+def default_file(digest: str) -> bytes:
+    return default_files()[digest]

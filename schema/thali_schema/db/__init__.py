@@ -1,0 +1,1 @@
+"""The tables and their migrations. Needs SQLAlchemy, which the client does not."""

@@ -1,0 +1,164 @@
+"""Complaints' rows. A complaint's row lock guards all that belongs to it."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any
+
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Executable,
+    Select,
+    bindparam,
+    delete,
+    select,
+    true,
+    update,
+)
+
+from thali.errors import Erased, NotFound
+from thali.evidence import Content
+from thali.store.dialects import AnyRow, given_rows, now, pack, prepared, upsert
+from thali.store.scope import EVERYWHERE, Scope, fold
+from thali_schema.complaints import ComplaintFilter, Label
+from thali_schema.db.tables import complaints, edits, jobs, photos, results, vectors
+from thali_schema.values import Scalar, tidy_field
+
+c = complaints.c
+_PLACES = ("state", "district", "school_id", "kitchen_id")
+_INPUTS = ("text", "metadata", "urgent", *_PLACES)
+
+
+def inputs(text: str | None, metadata: Mapping[str, Scalar], urgent: bool) -> dict[str, object]:
+    """The columns that follow from a complaint's inputs."""
+    places = {name: fold(metadata[name]) for name in _PLACES if name in metadata}
+    return {"text": text, "metadata": metadata, "urgent": urgent, **places}
+
+
+@prepared
+def _insert(dialect: str) -> Executable:
+    names = ("id", "sender", *_INPUTS)
+    given = given_rows(dialect, *(c[name] for name in names))
+    return (
+        upsert(dialect, complaints)
+        .from_select([*names, "received_at"], select(given, now()).where(true()))
+        .on_conflict_do_nothing(index_elements=["id"])
+        .returning(c.id, c.key)
+    )
+
+
+def insert_unknown(connection: Connection, rows: Mapping[str, dict[str, object]]) -> dict[str, int]:
+    """Insert the rows whose IDs are new, and give their keys by ID."""
+    # In order of ID, or two overlapping batches would wait for each other.
+    ordered = pack({"id": complaint_id, **rows[complaint_id]} for complaint_id in sorted(rows))
+    return {row[0]: row[1] for row in connection.execute(_insert(connection), ordered).all()}
+
+
+@prepared
+def _update_inputs(dialect: str) -> Executable:
+    given = given_rows(dialect, c.key, *(c[name] for name in _INPUTS))
+    values = {name: given.c[name] for name in _INPUTS}
+    return update(complaints).where(c.key == given.c.key).values(version=c.version + 1, **values)
+
+
+def update_inputs(connection: Connection, rows: Mapping[int, dict[str, object]]) -> None:
+    if rows:
+        packed = pack({"key": key, **row} for key, row in rows.items())
+        connection.execute(_update_inputs(connection), packed)
+
+
+def _locking(query: Select[*tuple[Any, ...]]) -> Select[*tuple[Any, ...]]:
+    return query.order_by(c.key).with_for_update(key_share=True)  # FOR NO KEY UPDATE
+
+
+def lock_by_id(connection: Connection, ids: Collection[str]) -> Sequence[AnyRow]:
+    return connection.execute(_locking(select(complaints).where(c.id.in_(ids)))).all()
+
+
+@prepared
+def _lock(_: str) -> Executable:
+    facts = (c.key, c.id, c.urgent, c.label, c.erased)
+    counters = (c.version, c.scored_version, c.revision, c.reach)
+    query = select(*facts, *counters, now().label("now")).where(c.key.in_(bindparam("keys")))
+    return _locking(query)
+
+
+def lock(connection: Connection, keys: Collection[int]) -> dict[int, AnyRow]:
+    """Lock complaints, and give what a new revision needs of each."""
+    return {row.key: row for row in connection.execute(_lock(connection), {"keys": list(keys)})}
+
+
+def find(
+    connection: Connection, complaint_id: str, scope: Scope = EVERYWHERE, *, locked: bool = False
+) -> AnyRow:
+    """Outside the scope, a complaint is as unknown as one that was never sent."""
+    query = select(complaints, now().label("now")).where(c.id == complaint_id, scope.condition)
+    row = connection.execute(_locking(query) if locked else query).first()
+    if row is None:
+        raise NotFound("no complaint has this ID", "id")
+    if row.erased:
+        raise Erased("this complaint was erased", "id")
+    return row
+
+
+@prepared
+def _contents(_: str) -> Executable:
+    return select(c.key, c.text, c.metadata).where(c.key.in_(bindparam("keys")))
+
+
+def contents(connection: Connection, keys: Iterable[int]) -> dict[int, Content]:
+    rows = connection.execute(_contents(connection), {"keys": list(keys)})
+    return {key: Content(text, metadata) for key, text, metadata in rows}
+
+
+def ids(connection: Connection, keys: Collection[int]) -> list[str]:
+    return list(connection.scalars(select(c.id).where(c.key.in_(keys))))
+
+
+def keys_after(connection: Connection, key: int, limit: int) -> list[int]:
+    query = select(c.key).where(c.key > key, ~c.erased).order_by(c.key).limit(limit)
+    return list(connection.scalars(query))
+
+
+def conditions(wanted: ComplaintFilter) -> list[ColumnElement[bool]]:
+    found = [~c.erased]
+    for name in _PLACES:
+        if (place := getattr(wanted, name)) is not None:
+            found.append(c[name] == fold(tidy_field(name, place)))
+    for name in ("needs_review", "urgent"):
+        if (flag := getattr(wanted, name)) is not None:
+            found.append(c[name] == flag)
+    if wanted.severity:
+        found.append(c.severity == wanted.severity.rank)
+    if wanted.min_severity:
+        found.append(c.severity >= wanted.min_severity.rank)
+    if wanted.since:
+        found.append(c.received_at >= wanted.since)
+    if wanted.until:
+        found.append(c.received_at < wanted.until)
+    return found
+
+
+def page(
+    connection: Connection, scope: Scope, wanted: ComplaintFilter, before: int | None, limit: int
+) -> Sequence[AnyRow]:
+    query = select(complaints).where(scope.condition, *conditions(wanted))
+    if before is not None:
+        query = query.where(c.key < before)
+    return connection.execute(query.order_by(c.key.desc()).limit(limit)).all()
+
+
+def set_label(connection: Connection, key: int, label: Label) -> None:
+    values = {"label": label.severity.value, "label_note": label.note}
+    connection.execute(update(complaints).where(c.key == key).values(values))
+
+
+def leave_tombstone(connection: Connection, key: int) -> None:
+    """Delete all that belongs to a complaint, but for the files in the photo store.
+
+    State and district stay, so that the district's pollers learn of the erasure.
+    """
+    for table in (jobs, vectors, photos, edits, results):
+        connection.execute(delete(table).where(table.c.complaint_key == key))
+    blanks = dict.fromkeys(("text", "school_id", "kitchen_id", "label", "label_note"))
+    values = {**blanks, "metadata": {}, "urgent": False, "erased": True}
+    connection.execute(update(complaints).where(c.key == key).values(values))

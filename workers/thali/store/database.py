@@ -1,0 +1,106 @@
+"""Connections and transactions."""
+
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
+from typing import Any
+
+import orjson
+from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, make_url
+
+from thali.errors import SetupError, Unavailable
+
+_POSTGRES_TIMEOUTS = {
+    "connect_timeout": 3,
+    "keepalives_idle": 5,
+    "keepalives_interval": 2,
+    "keepalives_count": 3,
+    "tcp_user_timeout": 15_000,
+}
+_POOL = {"pool_size": 10, "max_overflow": 10, "pool_timeout": 10, "pool_use_lifo": True}
+
+
+class Database:
+    """Connects when first used, and again after any outage."""
+
+    def __init__(self, url: str) -> None:
+        self.url = _parse(url)
+        self.is_sqlite = self.url.get_backend_name() == "sqlite"
+        self._engine = _sqlite(self.url) if self.is_sqlite else _postgres(self.url)
+        self._reader = self._engine.execution_options(isolation_level="AUTOCOMMIT")
+        # SQLite's own waiting for its one write lock is by sleeping, and unfair.
+        self._turn: AbstractContextManager[object] = (
+            threading.Lock() if self.is_sqlite else nullcontext()
+        )
+
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
+        """A transaction. Keep it short, and lock in one order: complaints, jobs, feed."""
+        with _outages(), self._turn, self._engine.begin() as connection:
+            if self.is_sqlite:
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        """No transaction, so that no old snapshot lingers to slow the claims."""
+        engine = self._engine if self.is_sqlite else self._reader
+        with _outages(), engine.connect() as connection:
+            yield connection
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+
+@contextmanager
+def _outages() -> Iterator[None]:
+    try:
+        yield
+    except (exc.OperationalError, exc.InterfaceError) as error:
+        cause = str(error.orig).strip().partition("\n")[0]
+        raise Unavailable(f"the database is unavailable: {cause}") from error
+    except exc.TimeoutError as error:
+        raise Unavailable("the database is unavailable: every connection is busy") from error
+    except exc.DBAPIError as error:
+        if error.connection_invalidated:
+            raise Unavailable("the database is unavailable: the connection was lost") from error
+        raise
+
+
+def _parse(url: str) -> URL:
+    try:
+        parsed = make_url(url)
+    except (exc.ArgumentError, ValueError) as error:
+        raise SetupError("THALI_DATABASE_URL is not a URL") from error
+    if parsed.get_backend_name() in ("postgres", "postgresql"):
+        return parsed.set(drivername="postgresql+psycopg2")
+    if parsed.get_backend_name() == "sqlite" and parsed.database not in (None, "", ":memory:"):
+        return parsed
+    raise SetupError("THALI_DATABASE_URL must be postgresql://… or sqlite:///FILE")
+
+
+def _engine(url: URL, **options: Any) -> Engine:
+    return create_engine(
+        url, hide_parameters=True, json_deserializer=orjson.loads, **_POOL, **options
+    )
+
+
+def _postgres(url: URL) -> Engine:
+    timeouts = {name: value for name, value in _POSTGRES_TIMEOUTS.items() if name not in url.query}
+    return _engine(url, pool_pre_ping=True, client_encoding="utf8", connect_args=timeouts)
+
+
+def _sqlite(url: URL) -> Engine:
+    file = Path(str(url.database))
+    file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    file.touch(mode=0o600)
+    engine = _engine(url, connect_args={"timeout": 30, "isolation_level": None})
+
+    @event.listens_for(engine, "connect")
+    def configure(connection: sqlite3.Connection, _: object) -> None:
+        for pragma in ("journal_mode=WAL", "foreign_keys=ON", "secure_delete=ON"):
+            connection.execute(f"PRAGMA {pragma}")
+
+    return engine

@@ -1,0 +1,85 @@
+"""The few things that Postgres and SQLite spell differently."""
+
+from collections.abc import Callable, Iterable
+from datetime import datetime
+from functools import cache
+from typing import Any, TypeAlias, TypeVar
+
+import orjson
+from sqlalchemy import (
+    Column,
+    ColumnClause,
+    ColumnElement,
+    Connection,
+    FromClause,
+    Row,
+    Table,
+    Text,
+    bindparam,
+    column,
+    func,
+    literal_column,
+    select,
+)
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.compiler import SQLCompiler
+from sqlalchemy.sql.functions import FunctionElement
+
+from thali_schema.db.tables import Moment
+
+Statement = TypeVar("Statement")
+AnyRow: TypeAlias = Row[*tuple[Any, ...]]
+Upsert: TypeAlias = postgresql.Insert | sqlite.Insert
+
+
+class _Clock(FunctionElement[datetime]):
+    type = Moment()
+    inherit_cache = True
+
+
+@compiles(_Clock, "postgresql")
+def _postgres_clock(clock: _Clock, compiler: SQLCompiler, **options: Any) -> str:
+    seconds = compiler.process(clock.clauses, **options)
+    return f"(statement_timestamp() + make_interval(secs => {seconds}))"
+
+
+@compiles(_Clock, "sqlite")
+def _sqlite_clock(clock: _Clock, compiler: SQLCompiler, **options: Any) -> str:
+    seconds = compiler.process(clock.clauses, **options)
+    return f"strftime('%Y-%m-%d %H:%M:%f000', 'now', ({seconds}) || ' seconds')"
+
+
+def now(plus_seconds: float | ColumnElement[Any] | None = None) -> ColumnElement[datetime]:
+    """The database's clock: the only one that all nodes share."""
+    return _Clock(literal_column("0") if plus_seconds is None else plus_seconds)
+
+
+def upsert(dialect: str, table: Table) -> Upsert:
+    return sqlite.insert(table) if dialect == "sqlite" else postgresql.insert(table)
+
+
+def given_rows(dialect: str, *columns: Column[Any] | ColumnClause[Any]) -> FromClause:
+    """A table of the rows that `pack` made.
+
+    One JSON parameter, not one per value: the statement is compiled once, whatever the count.
+    """
+    document = bindparam("rows", type_=Text)
+    if dialect == "sqlite":
+        each = func.json_each(document).table_valued("value")
+        values = (func.json_extract(each.c.value, f"$.{c.name}").label(c.name) for c in columns)
+        return select(*values).subquery("given")
+    typed = (column(c.name, c.type) for c in columns)
+    records = func.json_to_recordset(document).table_valued(*typed)
+    return records.render_derived("given", with_types=True)
+
+
+def pack(rows: Iterable[object]) -> dict[str, str]:
+    """Dictionaries or dataclasses, as the parameter of `given_rows`."""
+    return {"rows": orjson.dumps(list(rows)).decode()}
+
+
+def prepared(build: Callable[[str], Statement]) -> Callable[[Connection], Statement]:
+    """Build a statement once for each dialect: building costs more than running it."""
+    built = cache(build)
+    return lambda connection: built(connection.dialect.name)

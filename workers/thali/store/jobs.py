@@ -1,0 +1,281 @@
+"""The four queues. Every change of a leased job is conditional on its token.
+
+pending ──claim──▶ pending, leased ──settle──▶ done | failed
+   ▲                    │ release, or the lease ends      │
+   └────────────────────┴──────── enqueue ◀───────────────┘
+
+Callers of `enqueue`, `settle`, `release` and `expedite` hold the complaints' locks.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import partial
+from uuid import uuid4
+
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Executable,
+    Float,
+    and_,
+    bindparam,
+    case,
+    column,
+    delete,
+    func,
+    literal_column,
+    null,
+    or_,
+    select,
+    true,
+    update,
+)
+
+from thali.store.dialects import AnyRow, given_rows, now, pack, prepared, upsert
+from thali_schema.db.tables import jobs
+from thali_schema.words import PartState, Pool
+
+c = jobs.c
+
+
+class Priority(IntEnum):
+    """Lower goes first. Urgent backfill follows live work, or an import could starve it."""
+
+    URGENT = 0
+    LIVE = 1
+    URGENT_BACKFILL = 2
+    BACKFILL = 3
+    RESCORE = 4
+
+
+@dataclass(slots=True)
+class NewJob:
+    complaint_key: int
+    pool: Pool
+    priority: Priority
+    delay: float = 0
+    state: PartState = PartState.PENDING
+    error: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Lease:
+    pool: Pool
+    token: str
+    priorities: Mapping[int, Priority]  # by complaint key
+    attempt: int  # above 1 only for a job claimed alone
+    more_waiting: bool
+
+    @property
+    def keys(self) -> list[int]:
+        return list(self.priorities)
+
+
+def _is_pending() -> ColumnElement[bool]:
+    # A literal: a parameter would not match the partial index.
+    return c.state == literal_column("'pending'")
+
+
+def _waiting(pool: Pool | ColumnElement[str]) -> ColumnElement[bool]:
+    # Naming every priority lets the index be walked in claim order, past jobs that are not due.
+    every_priority = c.priority.in_([literal_column(str(int(p))) for p in Priority])
+    return and_(_is_pending(), every_priority, c.pool == pool, c.due_at <= now())
+
+
+def _held() -> ColumnElement[bool]:
+    return and_(
+        c.complaint_key.in_(bindparam("keys")),
+        c.pool == bindparam("lease_pool"),
+        c.token == bindparam("lease_token"),
+    )
+
+
+def _holding(lease: Lease) -> dict[str, object]:
+    return {"keys": lease.keys, "lease_pool": lease.pool.value, "lease_token": lease.token}
+
+
+def _build_enqueue(dialect: str, *, keep_deadline: bool) -> Executable:
+    copied = (c.complaint_key, c.pool, c.priority, c.state, c.error)
+    given = given_rows(dialect, *copied, column("delay", Float))
+    source = select(*(given.c[col.name] for col in copied), now(), now(given.c.delay))
+    insert = upsert(dialect, jobs).from_select(
+        [*copied, "queued_at", "due_at"], source.where(true())
+    )
+    new = insert.excluded
+    unclaimed = and_(_is_pending(), c.token.is_(None))
+    stays_due = unclaimed if keep_deadline else and_(unclaimed, c.due_at < new.due_at)
+    return insert.on_conflict_do_update(
+        index_elements=[c.complaint_key, c.pool],
+        set_={
+            "state": new.state,
+            "error": new.error,
+            "priority": case(
+                (and_(_is_pending(), c.priority < new.priority), c.priority), else_=new.priority
+            ),
+            "queued_at": case((stays_due, c.queued_at), else_=new.queued_at),
+            "due_at": case((stays_due, c.due_at), else_=new.due_at),
+            "token": null(),
+            "attempts": 0,
+        },
+    )
+
+
+_enqueue = prepared(partial(_build_enqueue, keep_deadline=False))
+_enqueue_keeping_deadline = prepared(partial(_build_enqueue, keep_deadline=True))
+
+
+def enqueue(
+    connection: Connection, new_jobs: Collection[NewJob], *, keep_deadline: bool = False
+) -> None:
+    """Add jobs or start them afresh, which voids their leases.
+
+    A job that is waiting never moves back; with `keep_deadline` its time does not move at all.
+    """
+    if new_jobs:
+        statement = _enqueue_keeping_deadline if keep_deadline else _enqueue
+        connection.execute(statement(connection), pack(new_jobs))
+
+
+@prepared
+def _expedite(dialect: str) -> Executable:
+    given = given_rows(dialect, c.complaint_key, c.priority)
+    behind = and_(c.complaint_key == given.c.complaint_key, c.priority > given.c.priority)
+    return update(jobs).where(behind, _is_pending()).values(priority=given.c.priority)
+
+
+def expedite(connection: Connection, priorities: Mapping[int, Priority]) -> None:
+    """Bring all pending jobs of these complaints forward to at least these priorities."""
+    if priorities:
+        rows = ({"complaint_key": key, "priority": p} for key, p in priorities.items())
+        connection.execute(_expedite(connection), pack(rows))
+
+
+@prepared
+def _candidates(_: str) -> Executable:
+    return (
+        select(c.complaint_key, c.priority, c.attempts)
+        .where(_waiting(bindparam("pool")))
+        .order_by(c.priority, c.due_at)
+        .limit(bindparam("limit"))
+        .with_for_update(skip_locked=True)
+    )
+
+
+@prepared
+def _take(_: str) -> Executable:
+    chosen = and_(c.complaint_key.in_(bindparam("keys")), c.pool == bindparam("lease_pool"))
+    until = now(bindparam("seconds", type_=Float))
+    values = {"token": bindparam("lease_token"), "due_at": until, "attempts": c.attempts + 1}
+    return update(jobs).where(chosen).values(values)
+
+
+def claim(connection: Connection, pool: Pool, limit: int, lease_seconds: float) -> Lease | None:
+    """Lease what is due, best priority first.
+
+    A job that was tried before goes alone: it may be what killed its last worker.
+    """
+    found = connection.execute(_candidates(connection), {"pool": pool.value, "limit": limit}).all()
+    if not found:
+        return None
+    first = found[0]
+    # Live work shares no batch with backfill, which would only make it wait.
+    last_priority = Priority.LIVE if first.priority <= Priority.LIVE else Priority.RESCORE
+    fresh = [job for job in found if not job.attempts and job.priority <= last_priority]
+    chosen = [first] if first.attempts else fresh
+    lease = Lease(
+        pool=pool,
+        token=uuid4().hex,
+        priorities={job.complaint_key: Priority(job.priority) for job in chosen},
+        attempt=first.attempts + 1,
+        more_waiting=len(found) == limit or len(chosen) < len(found),
+    )
+    connection.execute(_take(connection), {**_holding(lease), "seconds": lease_seconds})
+    return lease
+
+
+def renew(connection: Connection, lease: Lease, lease_seconds: float) -> None:
+    # Holding no complaint's lock, it must not wait for a job's.
+    free = select(c.complaint_key).where(_held()).with_for_update(skip_locked=True)
+    parameters = _holding(lease)
+    parameters["keys"] = list(connection.scalars(free, parameters))
+    connection.execute(update(jobs).where(_held()).values(due_at=now(lease_seconds)), parameters)
+
+
+def release(connection: Connection, lease: Lease, *, blameless: bool) -> None:
+    """Give a batch back, at its old place in the queue."""
+    attempts = c.attempts - 1 if blameless else c.attempts
+    values = {"token": None, "due_at": c.queued_at, "attempts": attempts}
+    connection.execute(update(jobs).where(_held()).values(values), _holding(lease))
+
+
+@prepared
+def _settle(dialect: str) -> Executable:
+    given = given_rows(dialect, c.complaint_key, c.state, c.error)
+    return (
+        update(jobs)
+        .where(c.complaint_key == given.c.complaint_key, _held())
+        .values(state=given.c.state, error=given.c.error, token=null())
+        .returning(c.complaint_key, c.priority)
+    )
+
+
+def settle(
+    connection: Connection, lease: Lease, outcomes: Mapping[int, tuple[PartState, str | None]]
+) -> dict[int, Priority]:
+    """Record each job's state and error. Gives the jobs that were still this lease's to settle."""
+    rows = (
+        {"complaint_key": key, "state": state, "error": error}
+        for key, (state, error) in outcomes.items()
+    )
+    settled = connection.execute(_settle(connection), {**_holding(lease), **pack(rows)})
+    return {key: Priority(priority) for key, priority in settled}
+
+
+@prepared
+def _parts(_: str) -> Executable:
+    of_these = and_(c.complaint_key.in_(bindparam("keys")), c.pool != Pool.FUSION.value)
+    return select(c.complaint_key, c.pool, c.state, c.error).where(of_these)
+
+
+def parts(connection: Connection, keys: Iterable[int]) -> defaultdict[int, list[AnyRow]]:
+    found = defaultdict(list)
+    for row in connection.execute(_parts(connection), {"keys": list(keys)}):
+        found[row.complaint_key].append(row)
+    return found
+
+
+def unsettled(connection: Connection, keys: Iterable[int]) -> set[int]:
+    """The complaints that have a pending part."""
+    found = parts(connection, keys)
+    return {key for key, rows in found.items() if any(r.state == PartState.PENDING for r in rows)}
+
+
+@prepared
+def _first_waiting(_: str) -> Executable:
+    waiting = select(c.complaint_key).where(_waiting(bindparam("pool")))
+    return waiting.order_by(c.priority, c.due_at).limit(1)
+
+
+def any_waiting(connection: Connection, pool: Pool) -> bool:
+    return connection.scalar(_first_waiting(connection), {"pool": pool.value}) is not None
+
+
+def count_pending(connection: Connection, priority: Priority) -> int:
+    query = select(func.count()).where(_is_pending(), c.priority == int(priority))
+    return connection.execute(query).scalar_one()
+
+
+def backlogs(connection: Connection) -> dict[Pool, tuple[int, float]]:
+    """Each busy pool's count and longest wait. A fusion that awaits its parts is no backlog."""
+    ready = or_(c.due_at <= now(), c.token.is_not(None))
+    query = select(c.pool, func.count(), func.min(c.queued_at), now()).where(_is_pending(), ready)
+    return {
+        Pool(pool): (count, (clock - oldest).total_seconds())
+        for pool, count, oldest, clock in connection.execute(query.group_by(c.pool))
+    }
+
+
+def remove(connection: Connection, key: int, pool: Pool) -> None:
+    connection.execute(delete(jobs).where(c.complaint_key == key, c.pool == pool.value))

@@ -1,0 +1,60 @@
+"""API keys. Only their hashes are stored; being long and random, they need no slow hash."""
+
+import hashlib
+import secrets
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import Connection, func, insert, or_, select, update
+
+from thali.store.dialects import AnyRow, now
+from thali.store.scope import Scope
+from thali_schema.db.tables import keys
+from thali_schema.words import Role
+
+c = keys.c
+CACHE_SECONDS = 1
+"""How long an API process may go on trusting a key that it has looked up."""
+_ID = func.substr(c.digest, 1, 8)
+
+
+@dataclass(frozen=True, slots=True)
+class Caller:
+    name: str
+    role: Role
+    scope: Scope
+
+
+def digest_of(key: str) -> str:
+    return hashlib.sha256(key.encode()).hexdigest()
+
+
+def create(connection: Connection, caller: Caller) -> str:
+    key = f"thali_{secrets.token_urlsafe(32)}"
+    connection.execute(
+        insert(keys).values(
+            digest=digest_of(key),
+            name=caller.name,
+            role=caller.role.value,
+            state=caller.scope.state,
+            district=caller.scope.district,
+            created_at=now(),
+        )
+    )
+    return key
+
+
+def find(connection: Connection, digest: str) -> Caller | None:
+    row = connection.execute(select(keys).where(c.digest == digest, c.revoked_at.is_(None))).first()
+    return Caller(row.name, Role(row.role), Scope(row.state, row.district)) if row else None
+
+
+def every(connection: Connection) -> Sequence[AnyRow]:
+    shown = (c.name, c.role, c.state, c.district, c.created_at, c.revoked_at)
+    return connection.execute(select(_ID.label("id"), *shown).order_by(c.created_at)).all()
+
+
+def revoke(connection: Connection, name_or_id: str) -> int:
+    matching = or_(c.name == name_or_id, name_or_id == _ID)
+    statement = update(keys).where(matching, c.revoked_at.is_(None)).values(revoked_at=now())
+    return connection.execute(statement).rowcount

@@ -1,0 +1,86 @@
+"""The models, their files, and which one is active. In the database, so every node sees them."""
+
+import hashlib
+from functools import lru_cache
+
+from sqlalchemy import Connection, Executable, exists, insert, select, update
+
+from thali.errors import Conflict, NotFound, SetupError
+from thali.evidence import FileSource
+from thali.store.dialects import now, prepared, upsert
+from thali_schema.db.tables import deployment, model_files, models
+from thali_schema.models import ModelSpec
+
+_CHUNK_BYTES = 8 * 2**20
+
+
+def names(connection: Connection) -> list[str]:
+    return list(connection.scalars(select(models.c.name).order_by(models.c.created_at)))
+
+
+def add(connection: Connection, spec: ModelSpec, files: FileSource) -> None:
+    row = {"name": spec.name, "spec": spec.model_dump_json(), "created_at": now()}
+    new = upsert(connection.dialect.name, models).values(row).on_conflict_do_nothing()
+    if connection.scalar(new.returning(models.c.name)) is None:
+        raise Conflict(f"a model named '{spec.name}' exists, and models never change")
+    for digest in sorted(spec.digests):
+        if not connection.scalar(select(exists().where(model_files.c.digest == digest))):
+            data = files(digest)
+            for chunk, start in enumerate(range(0, len(data), _CHUNK_BYTES)):
+                piece = {
+                    "digest": digest,
+                    "chunk": chunk,
+                    "data": data[start : start + _CHUNK_BYTES],
+                }
+                connection.execute(insert(model_files), piece)
+
+
+def read_file(connection: Connection, digest: str) -> bytes:
+    chunks = select(model_files.c.data).where(model_files.c.digest == digest)
+    data = b"".join(connection.scalars(chunks.order_by(model_files.c.chunk)))
+    if hashlib.sha256(data).hexdigest() != digest:
+        raise SetupError(f"the model file {digest[:12]} is missing from the database or damaged")
+    return data
+
+
+@lru_cache(maxsize=8)
+def _parse(spec: str) -> ModelSpec:
+    return ModelSpec.model_validate_json(spec)
+
+
+def named(connection: Connection, name: str) -> ModelSpec:
+    spec = connection.scalar(select(models.c.spec).where(models.c.name == name))
+    if spec is None:
+        raise NotFound(f"no model is named '{name}'; there are: {', '.join(names(connection))}")
+    return _parse(spec)
+
+
+@prepared
+def _active(_: str) -> Executable:
+    return select(models.c.spec).join(deployment)
+
+
+def active(connection: Connection) -> ModelSpec:
+    return _parse(connection.execute(_active(connection)).scalar_one())
+
+
+def activate_if_first(connection: Connection, name: str) -> None:
+    first = upsert(connection.dialect.name, deployment).values(id=1, model=name)
+    connection.execute(first.on_conflict_do_nothing())
+
+
+def activate(connection: Connection, name: str) -> None:
+    """Workers switch at their next batch; the sweeper then has the history scored again."""
+    connection.execute(update(deployment).values(model=name, rescored_to=0))
+
+
+def rescored_to(connection: Connection, *, locked: bool = False) -> int | None:
+    query = select(deployment.c.rescored_to)
+    key: int | None = connection.scalar(
+        query.with_for_update(skip_locked=True) if locked else query
+    )
+    return key
+
+
+def set_rescored_to(connection: Connection, key: int | None) -> None:
+    connection.execute(update(deployment).values(rescored_to=key))

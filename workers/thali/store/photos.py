@@ -1,0 +1,63 @@
+"""What is known about each photo. The files themselves are in the photo store."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+
+from sqlalchemy import Connection, Executable, bindparam, select, true
+
+from thali.store.dialects import given_rows, pack, prepared, upsert
+from thali_schema.db.tables import photos
+from thali_schema.values import Scalar
+
+c = photos.c
+
+
+@dataclass(slots=True)
+class PhotoRow:
+    complaint_key: int
+    digest: str
+    position: int
+    stored: bool
+    withdrawn: bool = False
+    error: str | None = None
+    fields: Mapping[str, Scalar] | None = None
+
+    @property
+    def usable(self) -> bool:
+        return not self.withdrawn and self.error is None
+
+
+def shown(rows: Iterable[PhotoRow]) -> list[PhotoRow]:
+    """The photos that count, in the order of their numbers."""
+    return sorted((row for row in rows if not row.withdrawn), key=lambda row: row.position)
+
+
+def errors(rows: Iterable[PhotoRow]) -> str | None:
+    return "; ".join(f"photo {n}: {r.error}" for n, r in enumerate(shown(rows)) if r.error) or None
+
+
+@prepared
+def _save(dialect: str) -> Executable:
+    insert = upsert(dialect, photos).from_select(
+        list(c), select(given_rows(dialect, *c)).where(true())
+    )
+    replaced = {column.name: insert.excluded[column.name] for column in c if not column.primary_key}
+    return insert.on_conflict_do_update(index_elements=[c.complaint_key, c.digest], set_=replaced)
+
+
+def save(connection: Connection, rows: Collection[PhotoRow]) -> None:
+    if rows:
+        connection.execute(_save(connection), pack(rows))
+
+
+@prepared
+def _load(_: str) -> Executable:
+    return select(photos).where(c.complaint_key.in_(bindparam("keys")))
+
+
+def load(connection: Connection, keys: Iterable[int]) -> defaultdict[int, list[PhotoRow]]:
+    found = defaultdict(list)
+    for row in connection.execute(_load(connection), {"keys": list(keys)}):
+        found[row.complaint_key].append(PhotoRow(*row))
+    return found

@@ -1,0 +1,80 @@
+"""Vectors, by complaint and by the fingerprint of the encoder that made them."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from sqlalchemy import Connection, Executable, bindparam, delete, select, update
+
+from thali.evidence import Embedding
+from thali.store.dialects import prepared, upsert
+from thali_schema.db.tables import vectors
+from thali_schema.models import EncoderSpec
+from thali_schema.words import Modality
+
+c = vectors.c
+_STORED_AS = "<f2"
+
+
+@dataclass(frozen=True, slots=True)
+class StoredEmbedding:
+    embedding: Embedding
+    partial: bool
+
+
+@prepared
+def _save(dialect: str) -> Executable:
+    insert = upsert(dialect, vectors)
+    replaced = {name: insert.excluded[name] for name in ("data", "spans", "partial")}
+    # RETURNING makes SQLAlchemy send many rows as one statement.
+    return insert.on_conflict_do_update(
+        index_elements=[c.complaint_key, c.fingerprint], set_=replaced
+    ).returning(c.complaint_key)
+
+
+def save(connection: Connection, encoder: EncoderSpec, embeddings: Mapping[int, Embedding]) -> None:
+    shared = {"fingerprint": encoder.fingerprint, "modality": encoder.modality.value}
+    rows = [
+        {
+            **shared,
+            "complaint_key": key,
+            "width": embedding.vectors.shape[1],
+            "data": embedding.vectors.astype(_STORED_AS).tobytes(),
+            "spans": embedding.spans,
+            "partial": False,
+        }
+        for key, embedding in embeddings.items()
+    ]
+    if rows:
+        connection.execute(_save(connection), rows)
+
+
+@prepared
+def _load(_: str) -> Executable:
+    return select(c.complaint_key, c.modality, c.width, c.data, c.spans, c.partial).where(
+        c.complaint_key.in_(bindparam("keys")), c.fingerprint.in_(bindparam("fingerprints"))
+    )
+
+
+def load(
+    connection: Connection, keys: Iterable[int], encoders: Iterable[EncoderSpec]
+) -> defaultdict[int, dict[Modality, StoredEmbedding]]:
+    """Only these encoders' vectors: a head never meets another's, whatever their width."""
+    wanted = {"keys": list(keys), "fingerprints": [encoder.fingerprint for encoder in encoders]}
+    found: defaultdict[int, dict[Modality, StoredEmbedding]] = defaultdict(dict)
+    for key, modality, width, data, spans, partial in connection.execute(_load(connection), wanted):
+        rows = np.frombuffer(data, _STORED_AS).astype(np.float32).reshape(-1, width)
+        embedding = Embedding(rows, [(start, end) for start, end in spans])
+        found[key][Modality(modality)] = StoredEmbedding(embedding, partial)
+    return found
+
+
+def mark_partial(connection: Connection, keys: Collection[int], modality: Modality) -> None:
+    if keys:
+        theirs = update(vectors).where(c.complaint_key.in_(keys), c.modality == modality.value)
+        connection.execute(theirs.values(partial=True))
+
+
+def discard(connection: Connection, key: int, modality: Modality) -> None:
+    connection.execute(delete(vectors).where(c.complaint_key == key, c.modality == modality.value))
