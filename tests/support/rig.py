@@ -1,0 +1,114 @@
+"""The pipeline with no Celery and no HTTP, so that a test decides what runs when."""
+
+import io
+from contextlib import closing, contextmanager
+from dataclasses import replace
+
+from PIL import Image
+from sqlalchemy import select, update
+
+from thali import bundled
+from thali.encoders.devices import pick_device
+from thali.encoders.loading import load_encoder
+from thali.fusion.loading import load_scorer
+from thali.pipeline import views
+from thali.pipeline.embed import Embed
+from thali.pipeline.fuse import Fuse
+from thali.pipeline.intake import Arrival, accept
+from thali.pipeline.stage import Stage
+from thali.settings import Settings
+from thali.store import complaints, models, results
+from thali.store.dialects import now
+from thali.store.keys import Caller
+from thali.store.scope import EVERYWHERE
+from thali.store.store import Store
+from thali_schema.complaints import Submission
+from thali_schema.db.tables import jobs
+from thali_schema.results import Result
+from thali_schema.words import Modality, Pool, Role
+
+OFFICER = Caller("officer", Role.ADMIN, EVERYWHERE)
+_encoders = {}
+
+
+def shared_encoder(spec, files=bundled.default_file):
+    """Real encoders, loaded once for all tests."""
+    if spec.fingerprint not in _encoders:
+        _encoders[spec.fingerprint] = load_encoder(spec, pick_device("cpu"), files)
+    return _encoders[spec.fingerprint]
+
+
+def jpeg(colour="orange", size=(64, 48)):
+    file = io.BytesIO()
+    Image.new("RGB", size, colour).save(file, "JPEG")
+    return file.getvalue()
+
+
+class Rig:
+    def __init__(self, store):
+        self.store = store
+        self.woken = set()
+        self.wake = self.woken.update
+        self.stages = {pool: self.new_stage(pool) for pool in Pool}
+
+    def new_stage(self, pool, wrap=lambda loaded: loaded):
+        """Another worker. `wrap` may put something round its encoder or scorer."""
+        files = self.store.model_file
+        if pool == Pool.FUSION:
+            step = Fuse(self.store, lambda model: wrap(load_scorer(model, files)))
+        else:
+            step = Embed(self.store, Modality(pool), lambda s: wrap(shared_encoder(s, files)))
+        return Stage(self.store, step, self.wake)
+
+    def send(self, complaint_id, sender="helpline", backfill=False, **parts):
+        arrival = Arrival(sender, Submission(id=complaint_id, **parts))
+        return accept(self.store, self.wake, [arrival], backfill=backfill)[0].outcome
+
+    def work(self, *pools):
+        """Let these pools, or all, work until none of them has anything left."""
+        pools = [Pool(pool) for pool in pools] or list(Pool)
+        while any([self.has_work(pool) and self.stages[pool].work() for pool in pools]):  # noqa: C419
+            pass
+
+    def has_work(self, pool):
+        due = select(jobs).where(
+            jobs.c.pool == pool, jobs.c.state == "pending", jobs.c.due_at <= now()
+        )
+        with self.store.read() as connection:
+            return connection.execute(due).first() is not None
+
+    def let_time_pass(self):
+        """Every deadline passes and every lease ends."""
+        with self.store.write() as connection:
+            connection.execute(update(jobs).where(jobs.c.due_at > now()).values(due_at=now(-1)))
+
+    def promote(self, name, **encoders):
+        """Activate a copy of the default model, with some encoders changed."""
+        default = bundled.default_spec()
+        changes = {"name": name, "encoders": default.encoders | encoders}
+        with self.store.write() as connection:
+            if name not in models.names(connection):
+                models.add(connection, default.model_copy(update=changes), bundled.default_file)
+            models.activate(connection, name)
+
+    def complaint(self, complaint_id):
+        with self.store.read() as connection:
+            row = complaints.find(connection, complaint_id)
+            return views.whole_complaints(connection, [row])[0]
+
+    def result(self, complaint_id):
+        return self.complaint(complaint_id).result
+
+    def feed(self, after=0, **filters):
+        with self.store.read() as connection:
+            documents, _ = results.read_feed(connection, after, 100_000, **filters)
+        return [Result.model_validate_json(document) for document in documents]
+
+
+@contextmanager
+def open_rig(folder, database_url, **settings):
+    # Long enough that only `let_time_pass` ends a deadline or a lease.
+    patient = Settings(folder, database_url, deadline_seconds=600, lease_seconds=600)
+    with closing(Store(replace(patient, **settings))) as store:
+        store.migrate()
+        yield Rig(store)

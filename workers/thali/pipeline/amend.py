@@ -1,0 +1,88 @@
+"""What a person does to a stored complaint: edit it, label it, erase it."""
+
+from thali.evidence import Verdict
+from thali.pipeline import join, schedule, views
+from thali.pipeline.draft import Draft, inspect_photos
+from thali.pipeline.intake import Wake, load_drafts
+from thali.store import audit, complaints, edits, jobs, results, vectors
+from thali.store.keys import Caller
+from thali.store.store import Store
+from thali.urgent import is_urgent
+from thali_schema.complaints import Complaint, Edit, Label
+from thali_schema.results import Result
+from thali_schema.values import Scalar
+from thali_schema.words import Modality
+
+
+def edit(store: Store, wake: Wake, caller: Caller, complaint_id: str, change: Edit) -> Complaint:
+    new_photos = inspect_photos(change.photos)
+    with store.write() as connection:
+        row = complaints.find(connection, complaint_id, caller.scope, locked=True)
+        draft = load_drafts(connection, [row])[complaint_id]
+        old_values = _apply(draft, change)
+        if "photos" in change.model_fields_set:
+            draft.replace_photos(new_photos)
+        if not draft.changed:
+            return views.whole_complaints(connection, [row])[0]
+        urgent = draft.text is not None and is_urgent(draft.text)
+        inputs = complaints.inputs(draft.text, draft.metadata, urgent)
+        complaints.update_inputs(connection, {draft.key: inputs})
+        edits.add(connection, draft.key, old_values)
+        for modality in draft.changed:
+            vectors.discard(connection, draft.key, modality)
+            jobs.remove(connection, draft.key, schedule.POOL_OF[modality])
+        priorities = {draft.key: schedule.priority_of(urgent=urgent, backfill=False)}
+        pools = schedule.after_change(store, connection, [draft], priorities, {draft.key})
+        audit.record(
+            connection, caller.name, "edit", complaint_id, ", ".join(sorted(draft.changed))
+        )
+        # Unscoped: the caller may just have moved it out of their own district.
+        edited = views.whole_complaints(connection, [complaints.find(connection, complaint_id)])[0]
+    wake(pools)
+    return edited
+
+
+def _apply(draft: Draft, change: Edit) -> dict[str, Scalar]:
+    """Change the draft's text and fields, and give the values that they replace."""
+    old: dict[str, Scalar | None] = {}
+    if "text" in change.model_fields_set and change.text != draft.text:
+        old["text"], draft.text = draft.text, change.text
+        draft.changed.add(Modality.TEXT)
+    for name, value in change.metadata.items():
+        if value != draft.metadata.get(name):
+            old[f"metadata.{name}"] = draft.metadata.pop(name, None)
+            if value is not None:
+                draft.metadata[name] = value
+            draft.changed.add(Modality.METADATA)
+    draft.check_fields(len(draft.metadata))
+    return {field: value for field, value in old.items() if value is not None}
+
+
+def label(store: Store, caller: Caller, complaint_id: str, verdict: Label) -> Result:
+    """Pollers get the newest result again, with the label set. The same label again is a repeat."""
+    with store.write() as connection:
+        row = complaints.find(connection, complaint_id, caller.scope, locked=True)
+        newest = results.newest(connection, [row.key]).get(row.key)
+        if (row.label, row.label_note) != (verdict.severity, verdict.note):
+            complaints.set_label(connection, row.key, verdict)
+            audit.record(connection, caller.name, "label", complaint_id, verdict.severity.value)
+        if newest is None:
+            parts = join.parts_of(jobs.parts(connection, [row.key])[row.key])
+            newest = join.result(row, parts, Verdict(), model=None)
+            newest.status = "provisional"
+        elif newest.label == verdict.severity:
+            return newest
+        changes = {"revision": row.revision + 1, "label": verdict.severity}
+        labelled = newest.model_copy(update=changes)
+        results.append(connection, [(row, labelled)], scored=False)
+    return labelled
+
+
+def erase(store: Store, caller: Caller, complaint_id: str) -> None:
+    """A task in flight finds its job gone, so it writes nothing."""
+    with store.write() as connection:
+        row = complaints.find(connection, complaint_id, caller.scope, locked=True)
+        store.photos.delete(connection, row.key)
+        complaints.leave_tombstone(connection, row.key)
+        audit.record(connection, caller.name, "erase", complaint_id)
+        results.append(connection, [(row, join.tombstone(row))], scored=True)

@@ -1,0 +1,93 @@
+"""When parts are embedded and when they are fused."""
+
+from collections.abc import Mapping, Sequence
+
+from sqlalchemy import Connection
+
+from thali.pipeline.draft import Draft
+from thali.settings import Settings
+from thali.store import jobs, photos, vectors
+from thali.store.jobs import NewJob, Priority
+from thali.store.store import Store
+from thali_schema.words import Modality, PartState, Pool
+
+# Nobody waits for a backfill's first answer, and a short deadline would double its revisions.
+_BACKFILL_DEADLINE_SECONDS = 3600
+POOL_OF = {modality: Pool(modality.value) for modality in Modality}
+
+
+def priority_of(*, urgent: bool, backfill: bool) -> Priority:
+    if backfill:
+        return Priority.URGENT_BACKFILL if urgent else Priority.BACKFILL
+    return Priority.URGENT if urgent else Priority.LIVE
+
+
+def fusion_by_deadline(settings: Settings, key: int, priority: Priority) -> NewJob:
+    live = priority <= Priority.LIVE
+    delay = settings.deadline_seconds if live else _BACKFILL_DEADLINE_SECONDS
+    return NewJob(key, Pool.FUSION, priority, delay)
+
+
+def after_change(
+    store: Store,
+    connection: Connection,
+    drafts: Sequence[Draft],
+    priorities: Mapping[int, Priority],
+    known: set[int],
+) -> set[Pool]:
+    """Store the drafts' photos and queue their changed parts. Gives the pools to wake.
+
+    `known` are the complaints that were stored before, and so may have jobs and vectors.
+    """
+    with_new_photos = [draft for draft in drafts if Modality.IMAGE in draft.changed]
+    photos.save(connection, [row for draft in with_new_photos for row in draft.photos])
+    for draft in with_new_photos:
+        for digest, data in draft.new_files.items():
+            store.photos.put(connection, draft.key, digest, data)
+
+    parts = [
+        _part_job(draft, modality, priorities[draft.key])
+        for draft in drafts
+        for modality in draft.changed
+        if draft.has(modality)
+    ]
+    jobs.enqueue(connection, parts)
+    unsettled = {job.complaint_key for job in parts if job.state is PartState.PENDING}
+    if known:
+        jobs.expedite(connection, {key: priorities[key] for key in known})
+        unsettled |= jobs.unsettled(connection, known)
+        for modality in Modality:
+            grown = [d.key for d in drafts if d.key in known and modality in d.changed]
+            vectors.mark_partial(connection, grown, modality)
+
+    fusions = [
+        fusion_by_deadline(store.settings, key, priority)
+        if key in unsettled
+        else NewJob(key, Pool.FUSION, priority)
+        for key, priority in priorities.items()
+    ]
+    jobs.enqueue(connection, fusions)
+    return {job.pool for job in parts + fusions if job.state is PartState.PENDING and not job.delay}
+
+
+def _part_job(draft: Draft, modality: Modality, priority: Priority) -> NewJob:
+    job = NewJob(draft.key, POOL_OF[modality], priority)
+    if modality is Modality.IMAGE and not any(row.usable for row in draft.photos):
+        job.state, job.error = PartState.FAILED, photos.errors(draft.photos)
+    return job
+
+
+def after_parts_settle(connection: Connection, settled: Mapping[int, Priority]) -> set[Pool]:
+    """The complaints are locked, so of two workers that finish together one is last."""
+    unsettled = jobs.unsettled(connection, settled)
+    fusions = [NewJob(key, Pool.FUSION, priority) for key, priority in settled.items()]
+    whole = [job for job in fusions if job.complaint_key not in unsettled]
+    jobs.enqueue(connection, whole)
+    # The others are fused at their deadline, or now if it has passed. A rescoring has none.
+    partial = [
+        job
+        for job in fusions
+        if job.complaint_key in unsettled and job.priority is not Priority.RESCORE
+    ]
+    jobs.enqueue(connection, partial, keep_deadline=True)
+    return {Pool.FUSION} if whole else set()

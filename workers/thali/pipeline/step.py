@@ -1,0 +1,28 @@
+"""What the work of any pool looks like to the loop that feeds it."""
+
+from typing import Protocol
+
+from thali.store.jobs import Lease
+from thali_schema.models import ModelSpec
+from thali_schema.words import Pool
+
+
+class Step(Protocol):
+    pool: Pool
+
+    @property
+    def batch_limit(self) -> int: ...
+
+    def is_prepared_for(self, model: ModelSpec) -> bool: ...
+
+    def prepare(self, model: ModelSpec) -> None:
+        """Load what this pool needs of a model. No lease is held meanwhile."""
+
+    def check(self) -> None:
+        """Run a known good input, to tell a broken machine from a bad complaint."""
+
+    def process(self, lease: Lease) -> set[Pool]:
+        """Do and store a batch. Gives the pools that now have work."""
+
+    def give_up(self, lease: Lease, cause: str) -> set[Pool]:
+        """Fail a job visibly."""
