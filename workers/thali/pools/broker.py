@@ -1,0 +1,58 @@
+"""Celery's configuration. A message is only a wake-up: it carries nothing, and may be lost."""
+
+import ssl
+from dataclasses import dataclass
+from uuid import uuid4
+
+from celery import Celery
+
+from thali.settings import IN_PROCESS_BROKER, Settings
+from thali_schema.words import Pool
+
+TASK = "thali.work"
+_SOCKET_SECONDS = 3  # without a time-out, publishing to a frozen Redis hangs
+
+
+@dataclass(frozen=True, repr=False)
+class Broker:
+    url: str
+    prefix: str
+
+    @classmethod
+    def of(cls, settings: Settings) -> "Broker":
+        # The in-process transport is one per process, whatever the number of installations.
+        in_process = settings.broker_url == IN_PROCESS_BROKER
+        return cls(settings.broker_url, f"thali-{uuid4().hex}" if in_process else "thali")
+
+    def queue(self, pool: Pool) -> str:
+        return f"{self.prefix}.{pool}"
+
+    def new_app(self) -> Celery:
+        """Each thread that talks to the broker needs an app of its own."""
+        app = Celery("thali", set_as_current=False, fixups=[])
+        transport: dict[str, object] = {
+            "socket_timeout": _SOCKET_SECONDS,
+            "socket_connect_timeout": _SOCKET_SECONDS,
+            "socket_keepalive": True,
+        }
+        if self.url == IN_PROCESS_BROKER:
+            transport = {"polling_interval": 0.01}
+        app.conf.update(
+            # These two outrank CELERY_BROKER_URL, which may be another program's.
+            broker_read_url=self.url,
+            broker_write_url=self.url,
+            broker_transport_options=transport,
+            broker_connection_timeout=_SOCKET_SECONDS,
+            broker_connection_retry_on_startup=True,
+            broker_connection_max_retries=None,
+            broker_channel_error_retry=True,
+            accept_content=["json"],
+            task_ignore_result=True,
+            task_acks_late=False,
+            worker_prefetch_multiplier=1,
+            worker_enable_remote_control=False,
+            worker_hijack_root_logger=False,
+        )
+        if self.url.startswith("rediss://") and "ssl_cert_reqs" not in self.url:
+            app.conf.broker_use_ssl = {"ssl_cert_reqs": ssl.CERT_REQUIRED}
+        return app

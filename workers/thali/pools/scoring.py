@@ -1,0 +1,79 @@
+"""Scores a stream of complaints with the four pools, in this process, and stores nothing."""
+
+import time
+from collections import deque
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing
+from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TypeVar
+
+from thali.errors import BadInput
+from thali.evidence import FileSource
+from thali.pipeline.intake import Arrival, accept
+from thali.pools.crew import Crew
+from thali.pools.steps import step_for
+from thali.settings import Settings, sqlite_url
+from thali.store import results
+from thali.store.store import Store
+from thali_schema.complaints import Submission
+from thali_schema.models import ModelSpec
+from thali_schema.results import Result
+from thali_schema.words import Pool
+
+Tag = TypeVar("Tag")
+_CHUNK = 256
+_CHUNK_PHOTO_BYTES = 32 * 2**20
+
+
+def score_all(
+    tagged: Iterable[tuple[Tag, Submission]], model: ModelSpec, files: FileSource, device: str
+) -> Generator[tuple[Tag, Result | BadInput], None, None]:
+    """One result for each complaint, in the order given. Only encoders with work are loaded."""
+    with TemporaryDirectory(prefix="thali-") as folder:
+        settings = Settings(home=Path(folder), database_url=sqlite_url(Path(folder)))
+        with closing(Store(settings)) as store:
+            store.migrate(first_model=(model, files))
+            steps = [step_for(store, pool, device) for pool in Pool]
+            with Crew(store, steps, preload=False) as crew:
+                waiting: deque[tuple[Tag, str]] = deque()
+                for chunk in _chunks(tagged):
+                    arrivals = [Arrival("score", submission) for _, submission in chunk]
+                    taken = accept(store, crew.wake, arrivals, backfill=True)
+                    for (tag, _), each in zip(chunk, taken, strict=True):
+                        if isinstance(each.outcome, BadInput):
+                            yield tag, each.outcome
+                        elif each.outcome == "created":
+                            waiting.append((tag, each.complaint_id))
+                # Only now: the file's last row may add a photo to its first complaint.
+                while waiting:
+                    yield from _finished(store, crew, waiting)
+
+
+def _chunks(tagged: Iterable[tuple[Tag, Submission]]) -> Iterator[list[tuple[Tag, Submission]]]:
+    chunk: list[tuple[Tag, Submission]] = []
+    photo_bytes = 0
+    for tag, submission in tagged:
+        chunk.append((tag, submission))
+        photo_bytes += sum(map(len, submission.photos))
+        if len(chunk) == _CHUNK or photo_bytes > _CHUNK_PHOTO_BYTES:
+            yield chunk
+            chunk, photo_bytes = [], 0
+    if chunk:
+        yield chunk
+
+
+def _finished(
+    store: Store, crew: Crew, waiting: deque[tuple[Tag, str]]
+) -> Iterator[tuple[Tag, Result]]:
+    """Take the complete results off the front of the line; pause if there are none."""
+    crew.raise_fault()
+    with store.read() as connection:
+        newest = results.current_by_id(connection, [each for _, each in islice(waiting, _CHUNK)])
+    complete = {each: result for each, result in newest.items() if result.status == "complete"}
+    if waiting[0][1] not in complete:
+        time.sleep(0.05)
+    while waiting and waiting[0][1] in complete:
+        tag, complaint_id = waiting.popleft()
+        yield tag, complete[complaint_id]
