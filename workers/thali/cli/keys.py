@@ -1,0 +1,71 @@
+"""`thali keys`."""
+
+import time
+
+import click
+
+from thali.cli.local import ready_store
+from thali.errors import NotFound
+from thali_schema.words import Role
+
+
+def _printable(_ctx: click.Context, _parameter: click.Parameter, value: str | None) -> str | None:
+    # An empty --district, from an unset variable, must not make a key that sees everything.
+    if value is not None and not (value.strip() and value.isprintable()):
+        raise click.BadParameter("it must be printable and not empty")
+    return value and value.strip()
+
+
+@click.group()
+def keys() -> None:
+    """Create, list and revoke API keys."""
+
+
+@keys.command()
+@click.argument("name", callback=_printable)
+@click.option("--role", required=True, type=click.Choice([role.value for role in Role]))
+@click.option("--state", callback=_printable, help="See only this state's complaints.")
+@click.option("--district", callback=_printable, help="See only this district's complaints.")
+def create(name: str, role: str, state: str | None, district: str | None) -> None:
+    """Print a new key. NAME is the sender: give a replacement key the same name."""
+    from thali.store import keys as stored
+    from thali.store.scope import Scope
+
+    with ready_store().write() as connection:
+        key = stored.create(connection, stored.Caller(name, Role(role), Scope(state, district)))
+    click.echo(key)
+    if district and not state:
+        click.echo(f"Without --state, it sees a district named {district} in any state.", err=True)
+
+
+@keys.command("list")
+def list_keys() -> None:
+    """List the keys, which cannot be shown again themselves."""
+    from thali.store import keys as stored
+
+    with ready_store().read() as connection:
+        found = stored.every(connection)
+    table = [("id", "name", "role", "state", "district", "created", "revoked")]
+    for key in found:
+        created, revoked = (
+            f"{at:%Y-%m-%d}" if at else "-" for at in (key.created_at, key.revoked_at)
+        )
+        place = (key.state or "-", key.district or "-")
+        table.append((key.id, key.name, key.role, *place, created, revoked))
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    for row in table:
+        click.echo("  ".join(map(str.ljust, row, widths)).rstrip())
+
+
+@keys.command()
+@click.argument("name_or_id")
+def revoke(name_or_id: str) -> None:
+    """Revoke one key by its ID, or all keys of a name."""
+    from thali.store import keys as stored
+
+    with ready_store().write() as connection:
+        count = stored.revoke(connection, name_or_id)
+    if not count:
+        raise NotFound(f"no key in use has the name or ID '{name_or_id}': see 'thali keys list'")
+    time.sleep(stored.CACHE_SECONDS)  # so that no API process trusts it once this returns
+    click.echo(f"Revoked {count} {'key' if count == 1 else 'keys'}.", err=True)

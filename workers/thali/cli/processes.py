@@ -1,0 +1,100 @@
+"""The commands that run the service."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from thali.cli.options import device_option
+from thali_schema.words import Pool
+
+if TYPE_CHECKING:
+    from thali.store.store import Store
+
+
+def _address_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    host = click.option("--host", default="127.0.0.1", show_default=True)
+    port = click.option("--port", type=click.IntRange(0, 65535), default=8000, show_default=True)
+    return host(port(command))
+
+
+def _open_store(*, shared_broker: bool = False) -> "Store":
+    from thali import logs
+    from thali.settings import Settings
+    from thali.store.store import Store
+
+    logs.configure()
+    settings = Settings.from_environment()
+    if shared_broker:
+        settings.require_shared_broker()
+    store = Store(settings)
+    if store.is_sqlite:
+        store.migrate()
+    return store
+
+
+@click.command()
+def migrate() -> None:
+    """Create or upgrade the database."""
+    _open_store().migrate()
+    click.echo("The database is up to date.", err=True)
+
+
+@click.command()
+@_address_options
+@device_option
+def serve(host: str, port: int, device: str) -> None:
+    """Run the API and all four pools in one process."""
+    from thali.cli.first_key import ensure_first_key
+    from thali.pools.crew import Crew
+    from thali.pools.steps import step_for
+    from thali.server.app import Server, listen
+    from thali.server.service import Service
+    from thali_schema.home import server_url_file
+
+    listener, url = listen(host, port)
+    store = _open_store()
+    store.migrate()
+    crew = Crew(store, [step_for(store, pool, device) for pool in Pool])
+    key_file = ensure_first_key(store)
+    server_url_file(store.settings.home).write_text(url)
+    server = Server(Service(store, crew.wake, lambda: crew.ready))
+    crew.on_fault = server.stop
+    click.echo(f"Serving on {url} (API reference: {url}/docs).", err=True)
+    if key_file.exists():
+        click.echo(f"The first key is in {key_file}.", err=True)
+    with crew:
+        server.run([listener])
+
+
+@click.command()
+@_address_options
+def api(host: str, port: int) -> None:
+    """Run the API only."""
+    from thali.pools.broker import Broker
+    from thali.pools.waker import Waker
+    from thali.server.app import Server, listen
+    from thali.server.service import Service
+
+    store = _open_store(shared_broker=True)
+    listener, url = listen(host, port)
+    click.echo(f"Serving on {url} (API reference: {url}/docs).", err=True)
+    Server(Service(store, Waker(Broker.of(store.settings)))).run([listener])
+
+
+@click.command()
+@click.argument("pool", type=click.Choice([pool.value for pool in Pool]))
+@device_option
+@click.option(
+    "--threads",
+    type=click.IntRange(1),
+    envvar="THALI_THREADS",
+    help="CPU threads for the encoder. By default one for each core.",
+)
+def worker(pool: str, device: str, threads: int | None) -> None:
+    """Run one worker. Start more to scale its pool."""
+    store = _open_store(shared_broker=True)
+    from thali.pools.standalone import run_worker
+    from thali.pools.steps import step_for
+
+    run_worker(store, *step_for(store, Pool(pool), device, threads))

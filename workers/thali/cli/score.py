@@ -1,0 +1,64 @@
+"""`thali score`."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from thali.cli.options import device_option
+from thali.cli.output import check_out, output_options, write_results
+from thali.cli.sheets import SheetRun, sheet_options
+
+if TYPE_CHECKING:
+    from thali_client.files import ReadOptions
+    from thali_schema.results import Result
+
+
+@click.command()
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@output_options
+@click.option("--model", "model_name", metavar="NAME", help="Default: the active model.")
+@device_option
+@sheet_options
+def score(
+    file: Path,
+    output_format: str | None,
+    out: Path | None,
+    model_name: str | None,
+    device: str,
+    reading: ReadOptions,
+) -> None:
+    """Score a file of complaints, with no server. Nothing is stored."""
+    import logging
+
+    from tqdm import tqdm
+
+    from thali import logs
+    from thali.errors import BadInput, Conflict
+    from thali.pools.scoring import score_all
+    from thali.store.registry import open_model
+
+    logs.configure(logging.WARNING)
+    check_out(out, file)
+    run = SheetRun(file, reading)
+    pause = 0.2 if sys.stderr.isatty() else 10
+    rows = ((row.line, row.submission) for row in run)
+
+    def results() -> Iterator[Result]:
+        with closing(score_all(rows, *open_model(model_name), device)) as scored:
+            for line, outcome in tqdm(
+                scored, "scoring", len(run.sheet), leave=False, delay=pause, mininterval=pause
+            ):
+                if isinstance(outcome, BadInput):
+                    problem = "differs" if isinstance(outcome, Conflict) else f"({outcome.cause})"
+                    run.refuse(line, f"an earlier row has the same ID: {outcome.field} {problem}")
+                else:
+                    yield outcome
+
+    write_results(results(), output_format, out)
+    run.exit()

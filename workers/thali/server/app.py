@@ -1,0 +1,77 @@
+"""The API, put together and served."""
+
+import socket
+from importlib.metadata import version
+from types import FrameType
+
+import uvicorn
+from fastapi import FastAPI
+from fastapi_offline import FastAPIOffline
+
+from thali.errors import SetupError
+from thali.server import (
+    complaint_routes,
+    feed_routes,
+    health_routes,
+    intake_routes,
+    openapi,
+    problems,
+)
+from thali.server.gate import Gate
+from thali.server.service import Service
+
+
+def build_app(service: Service) -> FastAPI:
+    app = FastAPIOffline(
+        title="thali",
+        summary="Send school-meal complaints in; poll their severity.",
+        version=version("thali"),
+        redoc_url=None,
+        redirect_slashes=False,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.state.service = service
+    for routes in (intake_routes, feed_routes, complaint_routes, health_routes):
+        app.include_router(routes.router)
+    for kind in (*problems.EXPECTED, Exception):
+        app.add_exception_handler(kind, problems.handle)
+    app.add_middleware(Gate, service=service)
+    openapi.complete(app)
+    return app
+
+
+def listen(host: str, port: int) -> tuple[socket.socket, str]:
+    """Take the port first, so that one in use fails before any model loads. Gives its URL too."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family, backlog=2048)
+    except OSError as error:
+        raise SetupError(f"cannot listen on {host}, port {port}: {error.strerror}") from error
+    local = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    shown = f"[{local}]" if ":" in local else local
+    return listener, f"http://{shown}:{listener.getsockname()[1]}"
+
+
+class Server(uvicorn.Server):
+    def __init__(self, service: Service) -> None:
+        config = uvicorn.Config(
+            build_app(service),
+            log_config=None,
+            access_log=False,  # a query can hold a complaint's words
+            server_header=False,
+            lifespan="off",
+            timeout_keep_alive=75,
+            timeout_graceful_shutdown=10,
+        )
+        super().__init__(config)
+        self._service = service
+
+    def stop(self) -> None:
+        """Answer the requests in hand, the long polls at once, and end."""
+        self._service.watcher.closing = True
+        self.should_exit = True
+
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        # Unlike uvicorn's own, this does not raise the signal again: workers finish first.
+        self.force_exit = self.should_exit
+        self.stop()

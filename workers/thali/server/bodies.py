@@ -1,0 +1,90 @@
+"""Request bodies, as submissions."""
+
+import json
+from typing import Any
+
+from fastapi import Request
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import UploadFile
+
+from thali.errors import BadInput, Malformed
+from thali_schema import limits
+from thali_schema.complaints import Submission
+
+_SMALL_BYTES = 50_000  # parsed sooner than it is handed to a thread
+
+
+class _UncheckedBatch(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    complaints: list[Any] = Field(max_length=limits.BATCH_COMPLAINTS)
+    backfill: bool = False
+
+
+def _parse_json(document: bytes | bytearray | str, field: str) -> Any:
+    # Unlike the faster parsers, this one takes NaN and lone surrogates, which are then tidied.
+    try:
+        return json.loads(document)
+    except (ValueError, RecursionError) as error:
+        cause = str(error) if isinstance(error, ValueError) else "it is nested too deeply"
+        raise Malformed(f"not valid JSON: {cause}", field) from error
+
+
+async def read_body(request: Request) -> bytearray:
+    """Unlike `request.body()`, it leaves no copy behind once the caller is done with it."""
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+    return body
+
+
+def _take_json(body: bytearray) -> Any:
+    document = _parse_json(body, "body")
+    body.clear()
+    return document
+
+
+async def read_submission(request: Request) -> Submission:
+    if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
+        return Submission.model_validate(await read_form(request))
+    body = await read_body(request)
+    if len(body) < _SMALL_BYTES:
+        return Submission.model_validate(_take_json(body))
+    return await run_in_threadpool(lambda: Submission.model_validate(_take_json(body)))
+
+
+async def read_form(request: Request) -> dict[str, Any]:
+    """Files are photos. `metadata` is a JSON object; any other field joins it."""
+    found: dict[str, Any] = {}
+    photos: list[bytes | str] = []
+    async with request.form(max_fields=limits.FIELDS + 2 * limits.PHOTOS) as form:
+        for name, value in form.multi_items():
+            given = await value.read() if isinstance(value, UploadFile) else value
+            is_file = isinstance(value, UploadFile) and name not in ("id", "text", "metadata")
+            if is_file or name in ("photo", "photos"):
+                if given or getattr(value, "filename", None):  # not a browser's empty chooser
+                    photos.append(given)
+            elif name in found:
+                raise BadInput("is given twice", name)
+            else:
+                found[name] = given.decode(errors="replace") if isinstance(given, bytes) else given
+    complaint_id, text = found.pop("id", None) or None, found.pop("text", None)
+    metadata = _parse_json(found.pop("metadata", None) or "{}", "metadata")
+    if not isinstance(metadata, dict):
+        raise BadInput("must be a JSON object", "metadata")
+    if twice := sorted(metadata.keys() & found.keys()):
+        raise BadInput("is given twice", f"metadata.{twice[0]}")
+    return {"id": complaint_id, "text": text, "photos": photos, "metadata": metadata | found}
+
+
+def parse_batch(body: bytearray) -> tuple[list[Submission | tuple[Any, ValidationError]], bool]:
+    """Each item, or its ID as given and its error; and whether the batch is backfill."""
+    batch = _UncheckedBatch.model_validate(_take_json(body))
+    items: list[Submission | tuple[Any, ValidationError]] = []
+    for item in batch.complaints:
+        try:
+            items.append(Submission.model_validate(item))
+        except ValidationError as error:
+            items.append((item.get("id") if isinstance(item, dict) else None, error))
+    return items, batch.backfill

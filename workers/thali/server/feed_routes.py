@@ -1,0 +1,40 @@
+"""The feed of results."""
+
+from fastapi import APIRouter, Response
+
+from thali.server.parameters import Cursor, Limit, Reader, Shared, Wait
+from thali.store import results
+from thali_schema.results import FeedPage
+from thali_schema.words import Severity
+
+router = APIRouter(prefix="/v1", tags=["poll"])
+
+
+@router.get("/results", response_model=FeedPage)
+async def read_feed(
+    service: Shared,
+    caller: Reader,
+    after: Cursor = None,
+    limit: Limit = 100,
+    wait: Wait = 0,
+    min_severity: Severity | None = None,
+) -> Response:
+    """Each revision once and in order; from the start without `after`.
+
+    `min_severity` also lets through whatever needs review, and later revisions of what it
+    once let through.
+    """
+    position = int(after or 0)
+
+    def look() -> tuple[list[str], bool]:
+        nonlocal position
+        with service.store.read() as connection:
+            found, position = results.read_feed(
+                connection, position, limit, caller.scope, min_severity
+            )
+        return found, bool(found)
+
+    documents = await service.watcher.until(look, wait)
+    # Results are stored as JSON, so a page is put together without parsing them.
+    page = f'{{"results":[{",".join(documents)}],"cursor":"{position}"}}'
+    return Response(page, media_type="application/json")

@@ -1,0 +1,32 @@
+"""Whether the service is up, and how its pools are doing."""
+
+from fastapi import APIRouter
+
+from thali.errors import MachineFault
+from thali.pipeline import views
+from thali.server.parameters import Reader, Shared
+from thali_schema.status import Status
+
+router = APIRouter(tags=["health"])
+
+
+@router.get("/healthz")
+async def alive() -> dict[str, str]:
+    """The process answers."""
+    return {"status": "alive"}
+
+
+@router.get("/readyz")
+def ready(service: Shared) -> dict[str, str]:
+    """The database is up and migrated; under `thali serve`, the models are loaded too."""
+    service.store.check_schema()
+    if not service.models_ready():
+        raise MachineFault("the models are still loading")
+    return {"status": "ready"}
+
+
+@router.get("/v1/status")
+def status(service: Shared, _caller: Reader) -> Status:
+    """Backlog, oldest wait and live workers for each pool, and the active model."""
+    with service.store.read() as connection:
+        return views.status(connection)

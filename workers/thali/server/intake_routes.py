@@ -1,0 +1,83 @@
+"""Routes that take complaints in."""
+
+from fastapi import APIRouter, Request, Response
+from starlette.concurrency import run_in_threadpool
+
+from thali.errors import BadInput
+from thali.pipeline.intake import Arrival, accept
+from thali.server import access, bodies, openapi
+from thali.server.parameters import Wait
+from thali.server.problems import problem_for
+from thali.server.service import Service, service_of
+from thali.store import results
+from thali.store.keys import Caller
+from thali_schema.complaints import BatchReceipt, Receipt, Submission
+from thali_schema.results import Result
+from thali_schema.values import storable
+
+router = APIRouter(prefix="/v1", tags=["send"])
+
+
+def _accepted(receipt: Receipt | BatchReceipt) -> Response:
+    return Response(receipt.model_dump_json(), 202, media_type="application/json")
+
+
+@router.post(
+    "/complaints", status_code=202, response_model=Receipt, openapi_extra=openapi.COMPLAINT_BODY
+)
+async def send_complaint(request: Request, wait: Wait = 0) -> Response:
+    """Send some or all parts of a complaint. The reply comes once they are committed.
+
+    With `wait`, and a key that may read the complaint, it is held until the result is complete.
+    """
+    caller, service = access.caller_of(request, access.SENDERS), service_of(request)
+    taken = await service.intake.accept(Arrival(caller.name, await bodies.read_submission(request)))
+    if isinstance(taken.outcome, BadInput):
+        raise taken.outcome
+    receipt = Receipt(id=taken.complaint_id, outcome=taken.outcome)
+    if wait and caller.role in access.READERS:
+        receipt.result = await await_result(service, caller, taken.complaint_id, wait)
+    return _accepted(receipt)
+
+
+async def await_result(
+    service: Service, caller: Caller, complaint_id: str, seconds: float
+) -> Result | None:
+    """The first complete result of the present inputs, else the newest when time is up."""
+
+    def look() -> tuple[Result | None, bool]:
+        with service.store.read() as connection:
+            visible, result = results.current(connection, complaint_id, caller.scope)
+        return result, not visible or (result is not None and result.status != "provisional")
+
+    return await service.watcher.until(look, seconds, complaint_id)
+
+
+@router.post(
+    "/batches", status_code=202, response_model=BatchReceipt, openapi_extra=openapi.BATCH_BODY
+)
+async def send_batch(request: Request) -> Response:
+    """Send up to 1,000 complaints. Each is judged alone and has an outcome of its own."""
+    caller, service = access.caller_of(request, access.SENDERS), service_of(request)
+    return await run_in_threadpool(_take_batch, service, caller, await bodies.read_body(request))
+
+
+def _take_batch(service: Service, caller: Caller, body: bytearray) -> Response:
+    items, backfill = bodies.parse_batch(body)
+    arrivals = [Arrival(caller.name, item) for item in items if isinstance(item, Submission)]
+    taken = iter(accept(service.store, service.wake, arrivals, backfill=backfill))
+    outcomes = []
+    for item in items:
+        if not isinstance(item, Submission):
+            outcomes.append(_refusal(*item))
+        elif isinstance((each := next(taken)).outcome, BadInput):
+            outcomes.append(_refusal(each.complaint_id, each.outcome))
+        else:
+            outcomes.append(Receipt(id=each.complaint_id, outcome=each.outcome))
+    return _accepted(BatchReceipt(outcomes=outcomes))
+
+
+def _refusal(given_id: object, error: Exception) -> Receipt:
+    problem = problem_for(error)
+    shown_id = storable(str(given_id)) if isinstance(given_id, str | int) else None
+    return Receipt(id=shown_id, outcome="refused", status=problem.status, problem=problem)

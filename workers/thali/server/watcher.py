@@ -1,0 +1,77 @@
+"""Long polls. One loop watches the feed's head for all of a process's waiting requests."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TypeVar
+
+from starlette.concurrency import run_in_threadpool
+
+from thali.errors import Unavailable
+from thali.store import results
+from thali.store.store import Store
+
+Found = TypeVar("Found")
+_QUICKEST_SECONDS, _SLOWEST_SECONDS = 0.003, 0.1
+
+
+class Watcher:
+    def __init__(self, store: Store) -> None:
+        self.closing = False
+        """Set it, and every wait ends with what it has."""
+        self._store = store
+        self._waiters: dict[asyncio.Event, str | None] = {}
+        self._loop: asyncio.Task[None] | None = None
+        self._last_asked = 0.0
+
+    async def until(
+        self,
+        look: Callable[[], tuple[Found, bool]],
+        seconds: float,
+        complaint_id: str | None = None,
+    ) -> Found:
+        """Call `look` after each new revision (of one complaint) until it says that it is done."""
+        if not seconds:
+            return (await run_in_threadpool(look))[0]
+        deadline = time.monotonic() + seconds
+        news = asyncio.Event()
+        self._waiters[news] = complaint_id  # before looking, so that nothing falls in between
+        if complaint_id is not None:
+            self._last_asked = time.monotonic()
+        if self._loop is None or self._loop.done():
+            self._loop = asyncio.create_task(self._watch())
+        try:
+            while True:
+                news.clear()
+                found, done = await run_in_threadpool(look)
+                left = deadline - time.monotonic()
+                if done or left <= 0 or self.closing:
+                    return found
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(news.wait(), left)
+        finally:
+            del self._waiters[news]
+
+    async def _watch(self) -> None:
+        seen = None
+        while self._waiters:
+            try:
+                head, ids = await run_in_threadpool(self._since, seen)
+            except Unavailable:
+                head, ids = None, None  # each waiter looks, and gets the error for itself
+            for news, complaint_id in self._waiters.items():
+                moved = head != seen and complaint_id is None
+                if ids is None or moved or complaint_id in ids or self.closing:
+                    news.set()
+            seen = head
+            # Polling adds about a tenth to a wait, however long that is.
+            waited = time.monotonic() - self._last_asked
+            await asyncio.sleep(min(max(waited / 10, _QUICKEST_SECONDS), _SLOWEST_SECONDS))
+
+    def _since(self, seen: int | None) -> tuple[int | None, set[str] | None]:
+        with self._store.read() as connection:
+            head = results.head(connection)
+            if seen is None:
+                return head, None
+            return head, results.changed_ids(connection, seen, head) if head > seen else set()
