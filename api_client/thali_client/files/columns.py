@@ -20,6 +20,7 @@ from thali_client.files.rows import Cell, as_text, quoted
 from thali_schema.values import CODE_FIELDS, NUMBER_FIELDS, Scalar
 
 NO_VALUE = frozenset({"", "-", "--", "—", "–", "n/a", "na", "n.a.", "null", "nan"})
+_INFINITY = re.compile(r"[-+]?inf(inity)?")
 SHEET_ERRORS = frozenset({"#N/A", "#VALUE!", "#REF!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!"})
 _LONGEST_TYPED_CELL = 60
 _EXPONENT = re.compile(r"\d\.(\d+)E\+(\d\d?)", re.IGNORECASE)
@@ -68,7 +69,7 @@ class Column:
         mostly_numbers = 2 * (counts.total() - counts["text"]) > counts.total()
         if odd and mostly_numbers and self.field not in (*NUMBER_FIELDS, "meal_date"):
             example = examples.get("unit") or examples["text"]
-            notes.append(f"has {odd:,} cells that stay text, not numbers or dates ({example})")
+            notes.append(f"has cells that stay text, as they are no number or date ({example})")
         return [f"column {quoted(self.header)} {note}" for note in notes if note]
 
     def value(self, cell: Cell, warnings: list[str]) -> Scalar | None:
@@ -163,7 +164,7 @@ def lost_digits(code: str) -> bool:
 @lru_cache(maxsize=4096)
 def _read_text(text: str, is_number_field: bool) -> _Reading:
     lowered = text.lower()
-    if lowered in NO_VALUE or text in SHEET_ERRORS:
+    if lowered in NO_VALUE or text in SHEET_ERRORS or _INFINITY.fullmatch(lowered):
         return None
     if lowered in ("true", "false"):
         return lowered == "true"

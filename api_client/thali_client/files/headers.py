@@ -118,16 +118,23 @@ def assign_fields(headers: Sequence[str], mapping: Mapping) -> dict[int, str]:
 
     keys = [_key(header) for header in headers]
     leaves = [_key(_GROUPS.sub("", header)) for header in headers]
-    for field, spellings in _SPELLINGS.items():
-        take(field, _best(spellings, keys, [h == field for h in headers]))
-    for field, spellings in _SPELLINGS.items():
+    take("text", _best("text, complaint text", keys))
+    others = {field: spellings for field, spellings in _SPELLINGS.items() if field != "text"}
+    for field, spellings in others.items():
+        take(field, sorted(_best(spellings, keys), key=lambda n: headers[n] != field))
+    for field, spellings in others.items():
         # The `id` in `teacher/id` is not the complaint's.
         take(field, _best(spellings.removeprefix("id, "), leaves))
     words = [fold(header) for header in headers]
     if "photo" not in {field for field, _ in mapping}:
         settled.discard("photo")
         take("photo", [n for n, header in enumerate(words) if _PHOTO_QUESTION.search(header)])
-    take("text", [n for n, header in enumerate(headers) if _asks_for_text(header)])
+    # All of them: an illness may be told in any answer.
+    texts = set(_names(_SPELLINGS["text"]))
+    take(
+        "text",
+        [n for n, h in enumerate(headers) if texts & {keys[n], leaves[n]} or _asks_for_text(h)],
+    )
     take("text", _best(_LAST_RESORT_TEXTS, keys) or _best(_LAST_RESORT_TEXTS, leaves))
     if "KEY" in headers and "SubmissionDate" in headers:  # ODK Central
         take("id", [headers.index("KEY")])
@@ -136,6 +143,11 @@ def assign_fields(headers: Sequence[str], mapping: Mapping) -> dict[int, str]:
 
 def holds_complaints(fields: dict[int, str]) -> bool:
     return any(field in ("text", "photo", "severity", *COUNT_FIELDS) for field in fields.values())
+
+
+def is_never_metadata(header: str) -> bool:
+    """A second label would leak the answer; Kobo's `_index` is a row's place in one export."""
+    return header == "_index" or _key(_GROUPS.sub("", header)) in _names(_SPELLINGS["severity"])
 
 
 def listed(headers: Sequence[str]) -> str:
@@ -155,10 +167,8 @@ def _names(spellings: str) -> list[str]:
     return unicodedata.normalize("NFKC", spellings).replace(" ", "").split(",")
 
 
-def _best(spellings: str, keys: list[str], exact: Sequence[bool] = ()) -> list[int]:
+def _best(spellings: str, keys: list[str]) -> list[int]:
     """The columns that have the best of the spellings."""
-    if any(exact):
-        return [n for n, is_exact in enumerate(exact) if is_exact]
     best = next((name for name in _names(spellings) if name in keys), None)
     return [n for n, key in enumerate(keys) if key == best]
 
@@ -166,8 +176,14 @@ def _best(spellings: str, keys: list[str], exact: Sequence[bool] = ()) -> list[i
 def _asks_for_text(header: str) -> bool:
     if header.endswith("]") or re.search(r"[?\w]/[^)?]*$", header):
         header = header.rpartition("/")[2].rpartition("[")[2]  # a choice, or a row of a grid
+    elif " " not in header:
+        header = _GROUPS.sub("", header)
     words = fold(_ASIDE.sub("", header))
-    return " " in words and bool(_TEXT_QUESTION.search(words)) and not _NOT_A_TEXT.search(words)
+    if " " not in words or _NOT_A_TEXT.search(words):
+        return False
+    if len(words.split()) <= 3 and not words.startswith(("describe", "explain", "tell us")):
+        words = words.split()[-1]  # "Your complaint" is one; "Complaint location" is not
+    return bool(_TEXT_QUESTION.search(words))
 
 
 def _column_of(wanted: str, headers: Sequence[str]) -> int:

@@ -1,6 +1,7 @@
 """JSON Lines. The keys of all objects, in order of appearance, are the headers."""
 
 import json
+import re
 from collections.abc import Generator, Iterator
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from thali_client.files.rows import Cell, Record, Refusal
 from thali_client.files.table import Table
 
 _MOST_KEYS = 5_000
+_ARRAY_OF_OBJECTS = re.compile(r"\s*\[\s*(\{|$)")
 
 
 def open_json_lines(path: Path, options: ReadOptions) -> Table | None:
@@ -40,6 +42,8 @@ def _objects(path: Path, encoding: str) -> Iterator[tuple[int, dict[str, Cell] |
     """Each line's flattened object, or why it has none."""
     with path.open(encoding=encoding) as file:
         for line, text in enumerate(file, 1):
+            if line == 1 and _ARRAY_OF_OBJECTS.match(text):
+                raise FileError("it is one JSON array; make JSON Lines of it with: jq -c '.[]'")
             if text.strip():
                 yield line, _parse(text)
 

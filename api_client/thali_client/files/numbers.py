@@ -9,7 +9,7 @@ from thali_client.files.options import DecimalMark
 
 _SIGNIFICANT_DIGITS = 15  # all that a spreadsheet keeps
 _DRESSED = re.compile(
-    r"(?P<before>[-+(]?) ?(?:[₹$€£]|rs\.?|inr)? ?(?P<digits>[\d.,][\d., ]*?)"
+    r"(?P<before>[-+(]?) ?(?:[₹$€£]|rs\.?|inr)? ?(?P<then>-?)(?P<digits>[\d.,][\d., ]*?)"
     r"(?P<exponent>e[-+]?\d{1,2})? ?(?P<percent>%?)(?P<after>[-)]?)",
     re.IGNORECASE,
 )
@@ -43,7 +43,7 @@ def read_number(text: str, *, may_be_code: bool = True) -> Readings | None:
     match = _DRESSED.fullmatch(text)
     if match is None or (may_be_code and _CODE.fullmatch(text)):
         return None
-    sign, digits = _SIGNS.get((match["before"], match["after"])), match["digits"]
+    sign, digits = _SIGNS.get((match["before"] + match["then"], match["after"])), match["digits"]
     if sign is None or len(digits) > 40:
         return None
 

@@ -10,7 +10,13 @@ from pydantic import ValidationError
 from thali_client.errors import FileError
 from thali_client.files.columns import NO_VALUE, SHEET_ERRORS, Column, lost_digits
 from thali_client.files.delimited import open_delimited
-from thali_client.files.headers import ROLES, assign_fields, holds_complaints, listed
+from thali_client.files.headers import (
+    ROLES,
+    assign_fields,
+    holds_complaints,
+    is_never_metadata,
+    listed,
+)
 from thali_client.files.ids import Ids
 from thali_client.files.json_lines import open_json_lines
 from thali_client.files.options import ReadOptions
@@ -18,7 +24,7 @@ from thali_client.files.photos import load_photos
 from thali_client.files.rows import Cell, Record, Refusal, Row, as_text, is_blank, quoted
 from thali_client.files.table import Table
 from thali_schema.complaints import Submission
-from thali_schema.values import Scalar
+from thali_schema.values import COUNT_FIELDS, Scalar
 
 _OTHER_FORMATS = (".xls", ".xlsb", ".ods", ".numbers", ".pdf", ".docx", ".parquet", ".zip", ".gz")
 _TOTALS = ("total", "totals", "grand total", "कुल", "योग")
@@ -86,12 +92,12 @@ class Sheet:
         if not (self._roles["text"] or self._roles["photo"] or self.options.metadata_only):
             self.notes.append('no column is read as text; if there is one, add --map text="HEADER"')
         self._columns: dict[int, Column] = {}
-        self._names = set(fields.values())
+        self._names = set(fields.values()) - set(ROLES)
         for n, header in enumerate(self.headers):
-            # Kobo's `_index` is the row's place in one export, not a fact about the complaint.
-            if fields.get(n) in ROLES or (header == "_index" and n not in fields):
-                continue
-            self._add_column(n, header, fields.get(n))
+            if n not in fields and is_never_metadata(header):
+                self.notes.append(f"column {quoted(header)} is left out")
+            elif fields.get(n) not in ROLES:
+                self._add_column(n, header, fields.get(n))
 
     def _add_column(self, number: int, header: str, field: str | None = None) -> None:
         field = field or _unused(header.removeprefix("metadata/"), number, self._names)
@@ -148,6 +154,11 @@ class Sheet:
         for n, column in self._columns.items():
             if (value := column.value(cells[n], warnings)) is not None:
                 metadata[column.field] = value
+        if not (text or photo_names or any(_is_count(metadata.get(f)) for f in COUNT_FIELDS)):
+            if self._roles["id"] and not given_id:  # units, a footnote, a sum
+                return Refusal(line, "it has no ID, text or photo")
+            if self._roles["text"] or self._roles["photo"]:
+                warnings.append("it has no text or photo")
         photos, photo_errors = load_photos(photo_names, self._folders)
         prefix = self.options.id_prefix
         try:
@@ -193,7 +204,7 @@ def _open(path: Path, options: ReadOptions) -> Table:
         raise FileError("it is not a regular file" if path.exists() else "no such file")
     if suffix in _OTHER_FORMATS:
         raise FileError(f"{suffix} files are not read; save it as XLSX, CSV or JSON Lines")
-    if suffix in (".xlsx", ".xlsm"):
+    if suffix in (".xlsx", ".xlsm") and path.stat().st_size:
         from thali_client.files.workbook import open_workbook  # openpyxl is slow to import
 
         table = open_workbook(path, options)
@@ -218,6 +229,10 @@ def _unused(header: str, number: int, names: set[str]) -> str:
 def _is_totals(cells: list[Cell], text: str) -> bool:
     first = next((cell for cell in cells if not is_blank(cell)), None)
     return as_text(first).lower().rstrip(":") in _TOTALS and text in ("", first)
+
+
+def _is_count(value: Scalar | None) -> bool:
+    return isinstance(value, int | float)
 
 
 def _cause(error: ValidationError) -> str:
