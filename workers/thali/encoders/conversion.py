@@ -1,23 +1,23 @@
-"""The child process that turns a torch network into a compiled OpenVINO file."""
+"""Turns a torch network into an OpenVINO graph."""
 
-import io
-import os
 import pickle
-import sys
 import warnings
-from contextlib import redirect_stdout
 from pathlib import Path
-from typing import Any
 
-import torch
+from thali.encoders.network import Builder
+from thali.encoders.openvino_runner import import_openvino
+from thali_schema.models import EncoderSpec
 
-from thali.encoders.network import Network
-from thali.encoders.openvino_runner import import_openvino, lane_settings
+GRAPH = "graph.xml"
+INT8_HINTS = "hints.pickle"
 
 
-def convert(network: Network) -> Any:
-    """The network as an OpenVINO graph."""
+def save_graph(spec: EncoderSpec, files: dict[str, bytes], build: Builder, folder: Path) -> None:
+    import torch
+
+    torch.set_num_threads(1)  # tracing is little work, and other pools may be busy
     openvino = import_openvino()
+    network = build(spec, files.__getitem__)
     example = tuple(torch.tensor(array) for array in network.example)
     inputs = [
         (
@@ -27,31 +27,6 @@ def convert(network: Network) -> Any:
         for array in network.example
     ]
     with torch.no_grad(), warnings.catch_warnings(action="ignore"):  # tracing warns at every `if`
-        return openvino.convert_model(network.module.eval(), example_input=example, input=inputs)
-
-
-def save_compiled(graph: Any, target: Path) -> None:
-    hint = "bf16" if target.suffix == ".bfloat16" else "f32"
-    settings = lane_settings(1) | {"INFERENCE_PRECISION_HINT": hint}
-    compiled = import_openvino().Core().compile_model(graph, "CPU", settings)
-    blob = io.BytesIO()
-    compiled.export_model(blob)
-    with target.open("wb") as file:
-        file.write(blob.getbuffer())
-        os.fsync(file.fileno())
-
-
-def main() -> int:
-    """Standard output carries the cause of a failure, and nothing else."""
-    try:
-        with redirect_stdout(sys.stderr):
-            spec, contents, build, target = pickle.load(sys.stdin.buffer)
-            save_compiled(convert(build(spec, contents.__getitem__)), target)
-    except Exception as error:
-        print(error)
-        return 1
-    return 0
-
-
-if __name__ == "__main__":
-    sys.exit(main())
+        graph = openvino.convert_model(network.module.eval(), example_input=example, input=inputs)
+    openvino.save_model(graph, folder / GRAPH, compress_to_fp16=False)
+    (folder / INT8_HINTS).write_bytes(pickle.dumps((network.samples, network.keep_wide)))

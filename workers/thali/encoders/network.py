@@ -1,6 +1,6 @@
 """What an encoder gives the runtime, and what it gets back."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
@@ -23,6 +23,9 @@ class Network:
     module: "torch.nn.Module"
     example: Batch  # traced: give it two rows or more, and some padding if there is a mask
     free_axes: tuple[int, ...] = (0,)  # the axes whose length differs between batches
+    replayable: bool = False  # only the rows vary, and it never asks a GPU for a value midway
+    samples: Sequence[Batch] = ()  # real inputs, to calibrate and check int8 on; none rules it out
+    keep_wide: Sequence[str] = ()  # parts of the names of layers that int8 would harm
 
 
 Builder: TypeAlias = Callable[[EncoderSpec, FileSource], Network]

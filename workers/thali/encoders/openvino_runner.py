@@ -41,7 +41,7 @@ class OpenVinoRunner:
         openvino = import_openvino()
         self.lanes = device.threads
         self.precision = compiled.suffix.removeprefix(".")
-        # Mapped, so that the workers of one machine share the file's pages.
+        # Mapped, so that workers share the file's pages and unread words cost no memory.
         self._blob = openvino.Tensor(np.memmap(compiled, mode="c"), shared_memory=True)
         self._model = openvino.Core().import_model(self._blob, "CPU", lane_settings(self.lanes))
         self._threads = ThreadPoolExecutor(self.lanes, "thali-lane")

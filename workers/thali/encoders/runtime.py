@@ -10,23 +10,24 @@ from thali_schema.models import EncoderSpec
 
 __all__ = ["Batch", "Builder", "Device", "Network", "Runner", "load_runner", "pick_device"]
 
-PRECISIONS = ("auto", "float32")
+PRECISIONS = ("auto", "wide", "float32")
+"""The fastest that passes its check; the same without int8; plain torch, as the reference."""
 
 
 def load_runner(spec: EncoderSpec, device: Device, files: FileSource, build: Builder) -> Runner:
     """On a CPU, `build` is called once per machine, in a child process."""
     precision = os.environ.get("THALI_PRECISION") or "auto"
     if precision not in PRECISIONS:
-        raise SetupError(f"THALI_PRECISION is '{precision}': use {' or '.join(PRECISIONS)}")
+        raise SetupError(f"THALI_PRECISION is '{precision}': use {', '.join(PRECISIONS)}")
     if precision == "float32":
         from thali.encoders.torch_runner import PlainRunner
 
         return PlainRunner(build(spec, files), device)
     if device.is_cuda:
-        from thali.encoders.torch_runner import CudaRunner
+        from thali.encoders.cuda_runner import CudaRunner
 
         return CudaRunner(build(spec, files), device)
     from thali.encoders.compiling import compiled_network
     from thali.encoders.openvino_runner import OpenVinoRunner
 
-    return OpenVinoRunner(compiled_network(spec, files, build), device)
+    return OpenVinoRunner(compiled_network(spec, files, build, precision == "auto"), device)

@@ -1,8 +1,11 @@
 """Builds the vision tower of a SigLIP checkpoint."""
 
-import numpy as np
+from pathlib import Path
 
-from thali.encoders.network import Network
+import numpy as np
+from PIL import Image
+
+from thali.encoders.network import Batch, Network
 from thali.errors import SetupError
 from thali.evidence import FileSource
 from thali_schema.models import EncoderSpec
@@ -23,7 +26,8 @@ def build_siglip(spec: EncoderSpec, files: FileSource) -> Network:
             pooled = self.vision(pixel_values=scaled).pooler_output
             return torch.nn.functional.normalize(pooled.float(), dim=-1)
 
-    logging.set_verbosity_error()  # type: ignore[no-untyped-call]  # it lists the unused text tower
+    # Else it lists every weight of the text tower, which is left out on purpose.
+    logging.set_verbosity_error()  # type: ignore[no-untyped-call]
     try:
         vision = SiglipVisionModel.from_pretrained(
             spec.source, revision=spec.revision or "main", dtype=torch.float32
@@ -31,4 +35,23 @@ def build_siglip(spec: EncoderSpec, files: FileSource) -> Network:
     except OSError as error:
         raise SetupError(f"cannot load {spec.source} from the model hub: {error}") from error
     side = vision.config.image_size
-    return Network(Tower(vision), (np.zeros((2, side, side, 3), np.uint8),))
+    return Network(
+        Tower(vision),
+        example=(np.zeros((2, side, side, 3), np.uint8),),
+        replayable=True,
+        samples=_sample_photos(side),
+        keep_wide=(".layers.0.", ".head."),
+    )
+
+
+def _sample_photos(side: int) -> list[Batch]:
+    """Squares in one strip, from the contributors to Anduin2017/HowToCook (Unlicense)."""
+    with Image.open(Path(__file__).with_name("sample_photos.jpg")) as strip:
+        count = strip.width // strip.height
+        pixels = np.asarray(strip.resize((count * side, side)))
+    photos = [photo.copy() for photo in np.split(pixels, count, axis=1)]
+    # Screenshots and cut-outs have flat margins, which no photo of a dish shows.
+    for photo, shade in zip(photos[::3], (255, 0, 255), strict=False):
+        margin = side // 5
+        photo[:margin] = photo[-margin:] = photo[:, :margin] = photo[:, -margin:] = shade
+    return [(photo[np.newaxis],) for photo in photos]
