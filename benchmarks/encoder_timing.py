@@ -1,0 +1,62 @@
+"""Inputs that never repeat, and the rate at which an encoder gets through them."""
+
+import io
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from PIL import Image
+
+from thali.bundled import default_spec
+from thali.evidence import Content
+from thali_schema.models import EncoderSpec
+from thali_schema.words import Modality
+
+ROOT = Path(__file__).parents[1]
+DATA = ROOT.parent / "shared" / "data"
+
+
+def encoder_spec(modality: Modality, checkpoint: str | None) -> EncoderSpec:
+    """The default model's, perhaps with a folder of the same architecture in the hub's place."""
+    spec = default_spec().encoders[modality]
+    return spec.model_copy(update={"source": checkpoint, "revision": None}) if checkpoint else spec
+
+
+def distinct_photos(folder: Path, count: int) -> list[Content]:
+    """The folder's photos, cropped a little differently each time round."""
+    paths = sorted(folder.iterdir())
+
+    def variant(number: int) -> Content:
+        turn, index = divmod(number, len(paths))
+        encoded = io.BytesIO()
+        with Image.open(paths[index]) as photo:
+            photo.crop((*divmod(turn, 16), *photo.size)).save(encoded, "JPEG", quality=85)
+        return Content(photos=[encoded.getvalue()])
+
+    with ThreadPoolExecutor() as threads:
+        return list(threads.map(variant, range(count)))
+
+
+def in_batches(contents: Sequence[Content], size: int) -> list[Sequence[Content]]:
+    return [contents[start : start + size] for start in range(0, len(contents), size)]
+
+
+def rate(
+    encode: Callable[[Sequence[Content]], object], contents: Sequence[Content], size: int
+) -> float:
+    """Contents a second, after a first batch that is not timed."""
+    first, *rest = in_batches(contents, size)
+    encode(first)
+    started = time.perf_counter()
+    for batch in rest:
+        encode(batch)
+    return sum(map(len, rest)) / (time.perf_counter() - started)
+
+
+def print_rates(title: str, rates: dict[str, float]) -> None:
+    """Each line ends with how many times faster the first entry is."""
+    print(title)
+    ours = next(iter(rates.values()))
+    for name, each in rates.items():
+        print(f"  {name:<52}{each:>10.1f}/s{ours / each:>8.2f}×", flush=True)

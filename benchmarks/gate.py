@@ -1,0 +1,78 @@
+"""Holds the tuned path to plain float32 on all the real inputs: `python -m benchmarks.gate`."""
+
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import click
+import numpy as np
+from tqdm import tqdm
+
+from benchmarks.encoder_timing import DATA, in_batches
+from benchmarks.stock_encoders import StockImageEncoder
+from thali.bundled import default_file, default_spec
+from thali.encoders.devices import Device, pick_device
+from thali.encoders.loading import load_encoder
+from thali.evidence import Content, Embedding, Encoder, Evidence
+from thali.fusion.default import DefaultScorer
+from thali_schema.words import Modality
+
+
+@dataclass(frozen=True)
+class Agreement:
+    mean_cosine: float
+    worst_cosine: float
+    same_severity: float
+
+    @property
+    def passes(self) -> bool:
+        return self.mean_cosine >= 0.99 and self.worst_cosine >= 0.97 and self.same_severity >= 0.99
+
+
+def agreement(
+    modality: Modality,
+    contents: Sequence[Content],
+    tuned: Sequence[Embedding],
+    plain: Sequence[Embedding],
+) -> Agreement:
+    ours, theirs = (np.concatenate([e.vectors for e in side]) for side in (tuned, plain))
+    cosines = (ours * theirs).sum(1) / np.linalg.norm(ours, axis=1) / np.linalg.norm(theirs, axis=1)
+    scorer = DefaultScorer(default_spec(), default_file)
+    verdicts = (
+        scorer.score([Evidence({modality: e}, c) for e, c in zip(side, contents, strict=True)])
+        for side in (tuned, plain)
+    )
+    same = [one.severity == other.severity for one, other in zip(*verdicts, strict=True)]
+    return Agreement(float(cosines.mean()), float(cosines.min()), float(np.mean(same)))
+
+
+def embed(encoder: Encoder, contents: Sequence[Content]) -> list[Embedding]:
+    batches = tqdm(in_batches(contents, encoder.batch_limit), type(encoder).__name__, disable=None)
+    return [embedding for batch in batches for embedding in encoder.encode(batch)]
+
+
+def check_photos(data: Path, device: Device, every: int) -> Agreement:
+    paths = [*sorted(data.glob("food-photos/photos/*")), *sorted(data.glob("bench-photos/*/*"))]
+    contents = [Content(photos=[path.read_bytes()]) for path in paths[::every]]
+    spec = default_spec().encoders[Modality.IMAGE]
+    tuned = embed(load_encoder(spec, device, default_file), contents)
+    return agreement(Modality.IMAGE, contents, tuned, embed(StockImageEncoder(spec), contents))
+
+
+@click.command()
+@click.option("--data", type=click.Path(exists=True, path_type=Path), default=DATA)
+@click.option("--device", default="auto")
+@click.option("--every", default=1, help="Take every Nth input only.")
+def main(data: Path, device: str, every: int) -> None:
+    found = {"photos": check_photos(data, pick_device(device), every)}
+    for name, each in found.items():
+        print(
+            f"{name}: cosine {each.mean_cosine:.4f} (worst {each.worst_cosine:.4f}), same severity"
+            f" {each.same_severity:.1%}: {'passes' if each.passes else 'FAILS'}"
+        )
+    sys.exit(not all(each.passes for each in found.values()))
+
+
+if __name__ == "__main__":
+    main()
