@@ -8,6 +8,8 @@ from sqlalchemy import (
     Boolean,
     CheckConstraint,
     Column,
+    Computed,
+    Date,
     DateTime,
     Dialect,
     ForeignKey,
@@ -23,6 +25,7 @@ from sqlalchemy import (
     false,
     text,
 )
+from sqlalchemy.dialects.postgresql import TSVECTOR
 
 
 class Moment(TypeDecorator[datetime]):
@@ -69,6 +72,19 @@ def _partial_index(name: str, *columns: str, where: str) -> Index:
     return Index(name, *columns, postgresql_where=text(where), sqlite_where=text(where))
 
 
+# The officers' queue has a section for each band: 0 critical, 1 urgent, 2 high, 3 unscored,
+# 4 medium, 5 low, 6 closed. A label outranks the model, unless the case has since got worse.
+_BAND = (
+    "CASE WHEN erased THEN NULL WHEN progress = 'closed' THEN 6 "
+    "WHEN label = 'critical' OR (label IS NULL AND severity = 3) THEN 0 "
+    "WHEN CASE WHEN label IS NULL THEN urgent ELSE progress = 'returned' END THEN 1 "
+    "WHEN label = 'high' THEN 2 WHEN label = 'medium' THEN 4 WHEN label = 'low' THEN 5 "
+    "WHEN severity = 2 THEN 2 WHEN severity = 1 THEN 4 WHEN severity = 0 THEN 5 ELSE 3 END"
+)
+_QUEUE_ORDER = ("band", "received_at", "key")
+AWAITS_REVIEW = "needs_review AND label IS NULL"
+ALARMING = "(level >= 2 OR missed_days > 0)"
+
 complaints = Table(
     "complaints",
     metadata,
@@ -94,11 +110,84 @@ complaints = Table(
     Column("reach", SmallInteger, nullable=False, server_default="0"),
     Column("label", Text),
     Column("label_note", Text),
+    # The model and its level that the label was given against.
+    Column("judged_model", Text),
+    Column("judged_severity", SmallInteger),
+    # How far officers have got, and what the complaint was like when they last moved it on.
+    Column("progress", Text, nullable=False, server_default="new"),
+    Column("handled_severity", SmallInteger),
+    Column("handled_urgent", Boolean),
     Column("erased", Boolean, nullable=False, server_default=false()),
+    Column("band", SmallInteger, Computed(_BAND, persisted=True)),
     CheckConstraint("NOT erased OR (text IS NULL AND label_note IS NULL)", name="tombstone"),
     _partial_index("complaints_by_district", "district", "key", where="district IS NOT NULL"),
     _partial_index("complaints_by_school", "school_id", "key", where="school_id IS NOT NULL"),
     _partial_index("complaints_by_kitchen", "kitchen_id", "key", where="kitchen_id IS NOT NULL"),
+    Index("complaints_queue", *_QUEUE_ORDER),
+    _partial_index("complaints_state_queue", "state", *_QUEUE_ORDER, where="state IS NOT NULL"),
+    _partial_index("complaints_review_queue", *_QUEUE_ORDER, where=AWAITS_REVIEW),
+    _partial_index(
+        "complaints_judged",
+        *("judged_model", "judged_severity", "label", "state", "district"),
+        where="judged_model IS NOT NULL",
+    ),
+)
+
+# Derived from a complaint at each revision, for search, incidents and the tallies.
+cases = Table(
+    "cases",
+    metadata,
+    _complaint_key(primary_key=True),
+    Column("version", Integer, nullable=False),
+    Column("day", Date, nullable=False),
+    Column("state", Text),
+    Column("district", Text),
+    Column("school_id", Text),
+    Column("kitchen_id", Text),
+    Column("level", SmallInteger),  # the label's rank, else the model's
+    Column("missed_days", SmallInteger, nullable=False),
+    # Hashes of the words and of the first photo: forwarded copies share one or both.
+    Column("report", Text),
+    Column("photo", Text),
+    Column("words", Text().with_variant(TSVECTOR, "postgresql"), nullable=False),
+    # SQLite reads through the words instead, so there the index stays empty.
+    Index("cases_by_word", "words", postgresql_using="gin", sqlite_where=text("0")),
+    _partial_index("cases_alarming", "day", where=ALARMING),
+    _partial_index("cases_alarming_by_state", "state", "day", where=ALARMING),
+    _partial_index("cases_alarming_by_district", "district", "day", where=ALARMING),
+    _partial_index("cases_missed", "school_id", "day", where="missed_days > 0"),
+    _partial_index(
+        "cases_served",
+        "kitchen_id",
+        "school_id",
+        "state",
+        "district",
+        where="kitchen_id IS NOT NULL",
+    ),
+)
+
+# Cases counted by level. A place that is not known is "".
+tallies = Table(
+    "tallies",
+    metadata,
+    Column("day", Date, primary_key=True),
+    Column("state", Text, primary_key=True),
+    Column("district", Text, primary_key=True),
+    *(
+        Column(level, Integer, nullable=False)
+        for level in ("unscored", "low", "medium", "high", "critical")
+    ),
+)
+
+notes = Table(
+    "notes",
+    metadata,
+    Column("key", Serial, primary_key=True),
+    _complaint_key(),
+    Column("at", Moment, nullable=False),
+    Column("author", Text, nullable=False),
+    Column("text", Text, nullable=False),
+    Index("notes_by_complaint", "complaint_key"),
 )
 
 # One row for each part that was received, and one for fusing them.
@@ -153,6 +242,7 @@ vectors = Table(
     Column("width", Integer, nullable=False),
     Column("data", LargeBinary, nullable=False),  # little-endian float16 rows
     Column("spans", JSON, nullable=False),
+    Column("signature", LargeBinary, nullable=False),  # for finding similar complaints
     # The part has grown since: still evidence, but not all of it.
     Column("partial", Boolean, nullable=False),
 )
@@ -211,6 +301,16 @@ keys = Table(
     Column("district", Text),
     Column("created_at", Moment, nullable=False),
     Column("revoked_at", Moment),
+)
+
+# The console's sessions and sign-in links, by the hash of their tokens.
+sessions = Table(
+    "sessions",
+    metadata,
+    Column("digest", Text, primary_key=True),
+    Column("kind", Text, nullable=False),
+    Column("key_digest", Text, ForeignKey("keys.digest"), nullable=False),
+    Column("expires_at", Moment, nullable=False),
 )
 
 models = Table(

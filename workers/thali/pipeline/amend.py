@@ -1,10 +1,12 @@
-"""What a person does to a stored complaint: edit it, label it, erase it."""
+"""What a person does to a stored complaint: edit, label, annotate, close or erase it."""
 
+from thali.errors import Conflict
 from thali.evidence import Verdict
 from thali.pipeline import join, schedule, views
 from thali.pipeline.draft import Draft, inspect_photos
 from thali.pipeline.intake import Wake, load_drafts
-from thali.store import audit, complaints, edits, jobs, results, vectors
+from thali.store import audit, cases, complaints, edits, handling, jobs, results, vectors
+from thali.store.handling import Progress
 from thali.store.keys import Caller
 from thali.store.store import Store
 from thali.urgent import is_urgent
@@ -12,6 +14,8 @@ from thali_schema.complaints import Complaint, Edit, Label
 from thali_schema.results import Result
 from thali_schema.values import Scalar
 from thali_schema.words import Modality
+
+_ACTIONS = {Progress.ACKNOWLEDGED: "acknowledge", Progress.CLOSED: "close", Progress.NEW: "reopen"}
 
 
 def edit(store: Store, wake: Wake, caller: Caller, complaint_id: str, change: Edit) -> Complaint:
@@ -36,6 +40,7 @@ def edit(store: Store, wake: Wake, caller: Caller, complaint_id: str, change: Ed
         audit.record(
             connection, caller.name, "edit", complaint_id, ", ".join(sorted(draft.changed))
         )
+        cases.refresh(connection, [draft.key])  # at once: it may have left a key's district
         # Unscoped: the caller may just have moved it out of their own district.
         edited = views.whole_complaints(connection, [complaints.find(connection, complaint_id)])[0]
     wake(pools)
@@ -64,8 +69,10 @@ def label(store: Store, caller: Caller, complaint_id: str, verdict: Label) -> Re
         row = complaints.find(connection, complaint_id, caller.scope, locked=True)
         newest = results.newest(connection, [row.key]).get(row.key)
         if (row.label, row.label_note) != (verdict.severity, verdict.note):
-            complaints.set_label(connection, row.key, verdict)
+            complaints.set_label(connection, row.key, verdict, newest)
             audit.record(connection, caller.name, "label", complaint_id, verdict.severity.value)
+        if row.progress == Progress.CLOSED and verdict.severity.rank > (cases.level_of(row) or 0):
+            handling.bring_back(connection, [row])
         if newest is None:
             parts = join.parts_of(jobs.parts(connection, [row.key])[row.key])
             newest = join.result(row, parts, Verdict(), model=None)
@@ -76,6 +83,31 @@ def label(store: Store, caller: Caller, complaint_id: str, verdict: Label) -> Re
         labelled = newest.model_copy(update=changes)
         results.append(connection, [(row, labelled)], scored=False)
     return labelled
+
+
+def handle(
+    store: Store,
+    caller: Caller,
+    complaint_id: str,
+    progress: Progress | None,
+    note: str | None,
+    seen_revision: int,
+) -> None:
+    """Add a note, move the complaint on, or both. What got worse unseen is not waved through."""
+    with store.write() as connection:
+        row = complaints.find(connection, complaint_id, caller.scope, locked=True)
+        if progress in (Progress.ACKNOWLEDGED, Progress.CLOSED):
+            seen = next(
+                (r for r in results.history(connection, row.key) if r.revision == seen_revision),
+                None,
+            )
+            if (row.severity or 0) > (seen.severity.rank if seen and seen.severity else 0):
+                raise Conflict("the level has risen since this page was opened: look again")
+        if note:
+            handling.add_note(connection, row.key, caller.name, note)
+        if progress and progress != row.progress:
+            handling.set_progress(connection, row.key, progress)
+            audit.record(connection, caller.name, _ACTIONS[progress], complaint_id)
 
 
 def erase(store: Store, caller: Caller, complaint_id: str) -> None:

@@ -20,7 +20,8 @@ from thali.evidence import Content
 from thali.store.dialects import AnyRow, given_rows, now, pack, prepared, upsert
 from thali.store.scope import EVERYWHERE, Scope, fold
 from thali_schema.complaints import ComplaintFilter, Label
-from thali_schema.db.tables import complaints, edits, jobs, photos, results, vectors
+from thali_schema.db.tables import complaints, edits, jobs, notes, photos, results, vectors
+from thali_schema.results import Result
 from thali_schema.values import Scalar, tidy_field
 
 c = complaints.c
@@ -147,8 +148,12 @@ def page(
     return connection.execute(query.order_by(c.key.desc()).limit(limit)).all()
 
 
-def set_label(connection: Connection, key: int, label: Label) -> None:
-    values = {"label": label.severity.value, "label_note": label.note}
+def set_label(
+    connection: Connection, key: int, label: Label, against: Result | None = None
+) -> None:
+    values: dict[str, object] = {"label": label.severity.value, "label_note": label.note}
+    if against and against.severity:
+        values |= {"judged_model": against.model, "judged_severity": against.severity.rank}
     connection.execute(update(complaints).where(c.key == key).values(values))
 
 
@@ -157,8 +162,9 @@ def leave_tombstone(connection: Connection, key: int) -> None:
 
     State and district stay, so that the district's pollers learn of the erasure.
     """
-    for table in (jobs, vectors, photos, edits, results):
+    for table in (jobs, vectors, photos, edits, notes, results):
         connection.execute(delete(table).where(table.c.complaint_key == key))
-    blanks = dict.fromkeys(("text", "school_id", "kitchen_id", "label", "label_note"))
+    verdict = ("label", "label_note", "judged_model", "judged_severity")
+    blanks = dict.fromkeys(("text", "school_id", "kitchen_id", *verdict))
     values = {**blanks, "metadata": {}, "urgent": False, "erased": True}
     connection.execute(update(complaints).where(c.key == key).values(values))

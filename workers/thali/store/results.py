@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from sqlalchemy import Connection, Executable, Select, and_, bindparam, insert, select, update
 
 from thali.errors import Conflict
+from thali.store import cases
 from thali.store.dialects import AnyRow, given_rows, pack, prepared
 from thali.store.scope import EVERYWHERE, Scope
 from thali_schema.db.tables import complaints, feed, results
@@ -63,6 +64,7 @@ def append(
     ]
     documents = [result.model_dump_json() for _, result in revisions]
     connection.execute(_note_newest(connection), pack(standing))
+    cases.refresh(connection, [complaint.key for complaint, _ in revisions])
     last = connection.execute(_advance(connection), {"count": len(revisions)}).scalar_one()
     rows = (
         {

@@ -2,6 +2,7 @@
 
 import sqlalchemy as sa
 from alembic import op
+from sqlalchemy.dialects import postgresql
 
 revision = "0001"
 down_revision = None
@@ -40,7 +41,21 @@ def upgrade() -> None:
         sa.Column("reach", sa.SmallInteger(), server_default="0", nullable=False),
         sa.Column("label", sa.Text(), nullable=True),
         sa.Column("label_note", sa.Text(), nullable=True),
+        sa.Column("judged_model", sa.Text(), nullable=True),
+        sa.Column("judged_severity", sa.SmallInteger(), nullable=True),
+        sa.Column("progress", sa.Text(), server_default="new", nullable=False),
+        sa.Column("handled_severity", sa.SmallInteger(), nullable=True),
+        sa.Column("handled_urgent", sa.Boolean(), nullable=True),
         sa.Column("erased", sa.Boolean(), server_default=sa.false(), nullable=False),
+        sa.Column(
+            "band",
+            sa.SmallInteger(),
+            sa.Computed(
+                "CASE WHEN erased THEN NULL WHEN progress = 'closed' THEN 6 WHEN label = 'critical' OR (label IS NULL AND severity = 3) THEN 0 WHEN CASE WHEN label IS NULL THEN urgent ELSE progress = 'returned' END THEN 1 WHEN label = 'high' THEN 2 WHEN label = 'medium' THEN 4 WHEN label = 'low' THEN 5 WHEN severity = 2 THEN 2 WHEN severity = 1 THEN 4 WHEN severity = 0 THEN 5 ELSE 3 END",
+                persisted=True,
+            ),
+            nullable=True,
+        ),
         sa.CheckConstraint(
             "NOT erased OR (text IS NULL AND label_note IS NULL)",
             name=op.f("complaints_tombstone_ck"),
@@ -71,6 +86,31 @@ def upgrade() -> None:
         unique=False,
         postgresql_where=sa.text("school_id IS NOT NULL"),
         sqlite_where=sa.text("school_id IS NOT NULL"),
+    )
+    op.create_index(
+        "complaints_judged",
+        "complaints",
+        ["judged_model", "judged_severity", "label", "state", "district"],
+        unique=False,
+        postgresql_where=sa.text("judged_model IS NOT NULL"),
+        sqlite_where=sa.text("judged_model IS NOT NULL"),
+    )
+    op.create_index("complaints_queue", "complaints", ["band", "received_at", "key"], unique=False)
+    op.create_index(
+        "complaints_review_queue",
+        "complaints",
+        ["band", "received_at", "key"],
+        unique=False,
+        postgresql_where=sa.text("needs_review AND label IS NULL"),
+        sqlite_where=sa.text("needs_review AND label IS NULL"),
+    )
+    op.create_index(
+        "complaints_state_queue",
+        "complaints",
+        ["state", "band", "received_at", "key"],
+        unique=False,
+        postgresql_where=sa.text("state IS NOT NULL"),
+        sqlite_where=sa.text("state IS NOT NULL"),
     )
     op.create_table(
         "feed",
@@ -105,6 +145,18 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("name", name=op.f("models_pk")),
     )
     op.create_table(
+        "tallies",
+        sa.Column("day", sa.Date(), nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("district", sa.Text(), nullable=False),
+        sa.Column("unscored", sa.Integer(), nullable=False),
+        sa.Column("low", sa.Integer(), nullable=False),
+        sa.Column("medium", sa.Integer(), nullable=False),
+        sa.Column("high", sa.Integer(), nullable=False),
+        sa.Column("critical", sa.Integer(), nullable=False),
+        sa.PrimaryKeyConstraint("day", "state", "district", name=op.f("tallies_pk")),
+    )
+    op.create_table(
         "workers",
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("pool", sa.Text(), nullable=False),
@@ -112,6 +164,75 @@ def upgrade() -> None:
         sa.Column("seen_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("report", sa.JSON(), nullable=True),
         sa.PrimaryKeyConstraint("name", name=op.f("workers_pk")),
+    )
+    op.create_table(
+        "cases",
+        sa.Column("complaint_key", sa.BigInteger(), nullable=False),
+        sa.Column("version", sa.Integer(), nullable=False),
+        sa.Column("day", sa.Date(), nullable=False),
+        sa.Column("state", sa.Text(), nullable=True),
+        sa.Column("district", sa.Text(), nullable=True),
+        sa.Column("school_id", sa.Text(), nullable=True),
+        sa.Column("kitchen_id", sa.Text(), nullable=True),
+        sa.Column("level", sa.SmallInteger(), nullable=True),
+        sa.Column("missed_days", sa.SmallInteger(), nullable=False),
+        sa.Column("report", sa.Text(), nullable=True),
+        sa.Column("photo", sa.Text(), nullable=True),
+        sa.Column(
+            "words", sa.Text().with_variant(postgresql.TSVECTOR(), "postgresql"), nullable=False
+        ),
+        sa.ForeignKeyConstraint(
+            ["complaint_key"], ["complaints.key"], name=op.f("cases_complaint_key_fk")
+        ),
+        sa.PrimaryKeyConstraint("complaint_key", name=op.f("cases_pk")),
+    )
+    op.create_index(
+        "cases_alarming",
+        "cases",
+        ["day"],
+        unique=False,
+        postgresql_where=sa.text("(level >= 2 OR missed_days > 0)"),
+        sqlite_where=sa.text("(level >= 2 OR missed_days > 0)"),
+    )
+    op.create_index(
+        "cases_alarming_by_district",
+        "cases",
+        ["district", "day"],
+        unique=False,
+        postgresql_where=sa.text("(level >= 2 OR missed_days > 0)"),
+        sqlite_where=sa.text("(level >= 2 OR missed_days > 0)"),
+    )
+    op.create_index(
+        "cases_alarming_by_state",
+        "cases",
+        ["state", "day"],
+        unique=False,
+        postgresql_where=sa.text("(level >= 2 OR missed_days > 0)"),
+        sqlite_where=sa.text("(level >= 2 OR missed_days > 0)"),
+    )
+    op.create_index(
+        "cases_by_word",
+        "cases",
+        ["words"],
+        unique=False,
+        postgresql_using="gin",
+        sqlite_where=sa.text("0"),
+    )
+    op.create_index(
+        "cases_missed",
+        "cases",
+        ["school_id", "day"],
+        unique=False,
+        postgresql_where=sa.text("missed_days > 0"),
+        sqlite_where=sa.text("missed_days > 0"),
+    )
+    op.create_index(
+        "cases_served",
+        "cases",
+        ["kitchen_id", "school_id", "state", "district"],
+        unique=False,
+        postgresql_where=sa.text("kitchen_id IS NOT NULL"),
+        sqlite_where=sa.text("kitchen_id IS NOT NULL"),
     )
     op.create_table(
         "deployment",
@@ -186,6 +307,19 @@ def upgrade() -> None:
         sqlite_where=sa.text("state = 'pending'"),
     )
     op.create_table(
+        "notes",
+        sa.Column("key", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("complaint_key", sa.BigInteger(), nullable=False),
+        sa.Column("at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("author", sa.Text(), nullable=False),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["complaint_key"], ["complaints.key"], name=op.f("notes_complaint_key_fk")
+        ),
+        sa.PrimaryKeyConstraint("key", name=op.f("notes_pk")),
+    )
+    op.create_index("notes_by_complaint", "notes", ["complaint_key"], unique=False)
+    op.create_table(
         "photo_files",
         sa.Column("complaint_key", sa.BigInteger(), nullable=False),
         sa.Column("digest", sa.Text(), nullable=False),
@@ -230,6 +364,17 @@ def upgrade() -> None:
         ),
     )
     op.create_table(
+        "sessions",
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("key_digest", sa.Text(), nullable=False),
+        sa.Column("expires_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["key_digest"], ["keys.digest"], name=op.f("sessions_key_digest_fk")
+        ),
+        sa.PrimaryKeyConstraint("digest", name=op.f("sessions_pk")),
+    )
+    op.create_table(
         "vectors",
         sa.Column("complaint_key", sa.BigInteger(), nullable=False),
         sa.Column("fingerprint", sa.Text(), nullable=False),
@@ -237,6 +382,7 @@ def upgrade() -> None:
         sa.Column("width", sa.Integer(), nullable=False),
         sa.Column("data", sa.LargeBinary(), nullable=False),
         sa.Column("spans", sa.JSON(), nullable=False),
+        sa.Column("signature", sa.LargeBinary(), nullable=False),
         sa.Column("partial", sa.Boolean(), nullable=False),
         sa.ForeignKeyConstraint(
             ["complaint_key"], ["complaints.key"], name=op.f("vectors_complaint_key_fk")
