@@ -60,6 +60,12 @@ class _Connection(Generic[Http]):
         )
 
 
+def _untangled(response: httpx.Response) -> httpx.Response:
+    # It and its spent stream refer to each other, which keeps both bodies until a full collection.
+    response.stream = httpx.ByteStream(b"")
+    return response
+
+
 def _described_by(call: Callable[..., Any], method: Method) -> Method:
     """Gives `help()` the call's name, text and arguments."""
     signature = inspect.signature(call)
@@ -179,7 +185,7 @@ class Client(_Connection[httpx.Client]):
                 time.sleep(attempts.pause_after_failure(error))
                 continue
             if response.is_success:
-                return response
+                return _untangled(response)
             time.sleep(attempts.pause_after_refusal(response))
 
 
@@ -243,7 +249,7 @@ class AsyncClient(_Connection[httpx.AsyncClient]):
                 await asyncio.sleep(attempts.pause_after_failure(error))
                 continue
             if response.is_success:
-                return response
+                return _untangled(response)
             await asyncio.sleep(attempts.pause_after_refusal(response))
 
 

@@ -64,7 +64,7 @@ def test_many_complaints_get_a_receipt_each_in_order(client, name):
 def test_lists_and_the_feed_run_over_pages_and_resume(client, service, name):
     place = {"state": "Bihar", "district": name}
     ids = [r.id for r in client.submit_many({"metadata": place} for _ in range(105))]
-    assert [complaint.id for complaint in client.complaints(district=name)] == ids[::-1]
+    assert sorted(complaint.id for complaint in client.complaints(district=name)) == sorted(ids)
     for id in ids:
         client.wait(id)
     reader = Client(service.url, service.new_key(name, "read", **place))

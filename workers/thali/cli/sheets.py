@@ -5,9 +5,10 @@ from __future__ import annotations
 import codecs
 import functools
 import sys
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
@@ -16,7 +17,9 @@ from thali.cli.output import printable
 if TYPE_CHECKING:
     from thali_client.files import ReadOptions, Row
 
+T = TypeVar("T")
 _Command = Callable[..., Any]
+_SECONDS_BETWEEN_LOG_LINES = 10
 
 
 def _pairs(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> list[tuple[str, str]]:
@@ -106,6 +109,21 @@ def sheet_options(command: _Command) -> _Command:
     return with_reading
 
 
+def progress(rows: Iterable[T], doing: str, total: int) -> Iterator[T]:
+    """A bar on a terminal; in a log, a line now and then."""
+    if sys.stderr.isatty():
+        from tqdm import tqdm
+
+        yield from tqdm(rows, doing, total, leave=False, unit=" rows")
+        return
+    last = time.monotonic()
+    for done, row in enumerate(rows):
+        if time.monotonic() - last > _SECONDS_BETWEEN_LOG_LINES:
+            click.echo(f"{doing}: {done:,} of {total:,} rows", err=True)
+            last = time.monotonic()
+        yield row
+
+
 class SheetRun:
     """One command's pass over a file. Iterate for its rows; all else goes to standard error.
 
@@ -122,21 +140,9 @@ class SheetRun:
             self.say(f"{path.name}: {note}")
 
     def __iter__(self) -> Iterator[Row]:
-        from tqdm import tqdm
-
         from thali_client.files import Refusal
 
-        # In a log there is no line to redraw, so progress comes seldom.
-        pause = 0.2 if sys.stderr.isatty() else 10
-        for row in tqdm(
-            self.sheet,
-            desc=self._doing,
-            unit=" rows",
-            leave=False,
-            delay=pause,
-            mininterval=pause,
-            maxinterval=pause,
-        ):
+        for row in progress(self.sheet, self._doing, len(self.sheet)):
             if isinstance(row, Refusal):
                 self.refuse(row.line, row.cause)
                 continue
@@ -153,9 +159,12 @@ class SheetRun:
         self.say(f"line {line}: {message}")
 
     def say(self, message: str) -> None:
-        from tqdm import tqdm
+        if sys.stderr.isatty():
+            from tqdm import tqdm
 
-        tqdm.write(printable(message), file=sys.stderr)
+            tqdm.write(printable(message), file=sys.stderr)  # above any bar
+        else:
+            click.echo(printable(message), err=True)
 
     def exit(self) -> None:
         """Ends the command with 1 if some rows were refused, and with 2 if all were."""
