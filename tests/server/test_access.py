@@ -79,7 +79,10 @@ def test_a_districts_key_sees_only_that_district_on_every_route(service, api, ne
         for name in places:
             path = f"/v1/complaints/{new_id}{name}"
             replies = [
-                *(officer.get(path + tail) for tail in ("", "?wait=1", "/results", "/photos/0")),
+                *(
+                    officer.get(path + tail)
+                    for tail in ("", "?wait=1", "/results", "/photos/0", "/similar")
+                ),
                 officer.put(f"{path}/label", json={"severity": "low"}),
                 officer.patch(path, json={"metadata": {"a": 1}}),
                 officer.delete(path),

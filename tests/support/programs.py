@@ -18,6 +18,8 @@ PACKAGES = {
     "initdb": ("postgresql", "postgresql"),
     "redis-server": ("redis-server", "redis-server"),
     "docker-compose": (None, "docker-compose"),
+    "chromium": ("chromium", None),
+    "weed": (None, "seaweedfs"),
 }
 
 

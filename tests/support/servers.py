@@ -83,9 +83,13 @@ class Postgres(_Server):
 
 
 class Redis(_Server):
+    def __init__(self, options=("--save", "")):
+        super().__init__()
+        self._options = options
+
     def start(self):
-        options = ["--bind", "127.0.0.1", "--port", self.port, "--save", "", "--dir", self.folder]
-        self.process = Process([find("redis-server"), *options], self.folder / "log")
+        where = ["--bind", "127.0.0.1", "--port", self.port, "--dir", self.folder]
+        self.process = Process([find("redis-server"), *self._options, *where], self.folder / "log")
         self.process.wait_until(lambda: "Ready to accept" in self.process.output, 60)
 
     def stop(self):

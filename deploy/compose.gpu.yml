@@ -1,0 +1,31 @@
+# Puts the image and text pools on GPUs:
+#   docker compose -f docker-compose.yml -f deploy/compose.gpu.yml up -d
+# Replicas of a service share its card. For a worker on another card, see `image-2`.
+services:
+  image:
+    environment: &on-cuda
+      THALI_DEVICE: cuda  # fail, and do not fall back to the CPU, if the card is missing
+    deploy:
+      resources:
+        reservations:
+          devices:
+            - {driver: nvidia, device_ids: ["${THALI_IMAGE_GPU:-0}"], capabilities: [gpu]}
+
+  text:
+    environment: *on-cuda
+    deploy:
+      resources:
+        reservations:
+          devices:
+            - {driver: nvidia, device_ids: ["${THALI_TEXT_GPU:-0}"], capabilities: [gpu]}
+
+  # Started by `--profile second-card`. Copy it for each further card.
+  image-2:
+    extends: {file: docker-compose.yml, service: image}
+    profiles: [second-card]
+    environment: *on-cuda
+    deploy:
+      resources:
+        reservations:
+          devices:
+            - {driver: nvidia, device_ids: ["${THALI_IMAGE_2_GPU:-1}"], capabilities: [gpu]}
