@@ -8,7 +8,19 @@ from thali_schema.words import Modality, Pool
 class PoolStatus(BaseModel):
     backlog: int = Field(description="Complaints waiting for this pool or in its hands.")
     oldest_wait_seconds: float | None
-    workers: int = Field(description="Live workers.")
+    workers: int = Field(description="Live workers that have their model and can work.")
+    oldest_live_wait_seconds: float | None = Field(
+        None, description="Without imports and rescoring."
+    )
+    failed: int = Field(0, description="Parts that failed for good; `thali failed` lists them.")
+
+
+class Finding(BaseModel):
+    """Something that an operator should act on."""
+
+    pool: Pool | None = None
+    cause: str
+    cure: str
 
 
 class ActiveModel(BaseModel):
@@ -19,3 +31,4 @@ class ActiveModel(BaseModel):
 class Status(BaseModel):
     pools: dict[Pool, PoolStatus]
     model: ActiveModel
+    findings: list[Finding] = Field(default_factory=list, description="Empty when all is well.")

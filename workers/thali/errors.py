@@ -17,6 +17,31 @@ class Unavailable(MachineFault):
     """The database or the photo store cannot be reached just now."""
 
 
+class PhotoOutOfReach(Unavailable):
+    """One complaint's photo cannot be fetched just now. Others may be at hand."""
+
+    def __init__(self, cause: str, complaint_key: int) -> None:
+        super().__init__(cause)
+        self.complaint_key = complaint_key
+
+
+class PhotoMissing(ThaliError):
+    """The right photo store answers, and does not have the file."""
+
+    def __init__(self, complaint_key: int, digest: str) -> None:
+        super().__init__("the file is missing from the photo store")
+        self.complaint_key = complaint_key
+        self.digest = digest
+
+
+class Stuck(MachineFault):
+    """A batch has taken too long. Only ending the process can stop it."""
+
+
+class Overloaded(ThaliError):
+    """The backlog is full: the same request can succeed later."""
+
+
 class DeviceFault(MachineFault):
     """The accelerator or its runtime broke. The worker must end."""
 

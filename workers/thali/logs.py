@@ -1,10 +1,20 @@
-"""Log lines that hold nothing of a complaint but its ID."""
+"""Log lines that hold nothing of a complaint but its ID.
 
+Give a line its fields with `extra={"facts": {...}}`.
+"""
+
+import json
 import logging
+import os
+import sys
 import traceback
-from types import TracebackType
+from datetime import UTC, datetime
 
-from thali.errors import ThaliError
+from thali.errors import SetupError, ThaliError
+
+TRAFFIC = "thali.traffic"
+"""The logger with a line for each request that brings complaints, and for each batch."""
+_LEVELS = ("debug", "info", "warning", "error")
 
 
 def describe(error: BaseException) -> str:
@@ -12,18 +22,47 @@ def describe(error: BaseException) -> str:
     return str(error) if isinstance(error, ThaliError) else type(error).__name__
 
 
-class _Formatter(logging.Formatter):
-    def formatException(
-        self,
-        ei: tuple[type[BaseException], BaseException, TracebackType | None]
-        | tuple[None, None, None],
-    ) -> str:
-        _, error, frames = ei
-        return "".join(traceback.format_tb(frames)) + (describe(error) if error else "")
+def _trace(record: logging.LogRecord) -> str | None:
+    _, error, frames = record.exc_info or (None, None, None)
+    return "".join(traceback.format_tb(frames)) + describe(error) if error else None
+
+
+class _Text(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        line = f"{self.formatTime(record)} {record.levelname} {record.name}: {record.getMessage()}"
+        for name, value in getattr(record, "facts", {}).items():
+            line += f" {name}={json.dumps(value)}"
+        trace = _trace(record)
+        return f"{line}\n{trace}" if trace else line
+
+
+class _Json(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        line = {
+            "time": datetime.fromtimestamp(record.created, UTC).isoformat("T", "milliseconds"),
+            "level": record.levelname.lower(),
+            "logger": record.name,
+            "message": record.getMessage(),
+            **getattr(record, "facts", {}),
+        }
+        trace = _trace(record)
+        return json.dumps(line | {"trace": trace} if trace else line)
 
 
 def configure(level: int = logging.INFO) -> None:
+    """A service logs JSON, unless a person is watching: then text, with no line for each batch."""
+    watched = sys.stderr.isatty() or level > logging.INFO
+    form = _choice("THALI_LOG_FORMAT", ("text", "json"), "text" if watched else "json")
+    chosen = _choice("THALI_LOG_LEVEL", _LEVELS, logging.getLevelName(level).lower())
     handler = logging.StreamHandler()
-    handler.setFormatter(_Formatter("%(asctime)s %(levelname)s %(name)s: %(message)s"))
+    handler.setFormatter(_Json() if form == "json" else _Text())
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
-    logging.getLogger("thali").setLevel(level)
+    logging.getLogger("thali").setLevel(chosen.upper())
+    logging.getLogger(TRAFFIC).disabled = form == "text" and chosen != "debug"
+
+
+def _choice(variable: str, choices: tuple[str, ...], default: str) -> str:
+    given = os.environ.get(variable, "").lower() or default
+    if given not in choices:
+        raise SetupError(f"{variable} is '{given}': use {', '.join(choices)}")
+    return given

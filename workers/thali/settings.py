@@ -1,5 +1,6 @@
 """Settings, read from the environment."""
 
+import math
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,10 +20,14 @@ class Settings:
     photo_store: str = "database"
     deadline_seconds: float = 5
     """How long fusion waits for a live complaint's pending parts."""
-    lease_seconds: float = 20
+    lease_seconds: float = 12
     """How long a silent worker keeps its batch."""
-    stuck_seconds: float = 120
-    """A worker whose batch takes longer ends itself."""
+    stuck_seconds: float = 15
+    """A worker ends itself when a batch overruns by this much what its size accounts for."""
+    max_backlog: int = 100_000
+    """With this many complaints unfinished, batches are refused."""
+    retention_days: float | None = None
+    """Complaints are erased this long after they were received."""
 
     @classmethod
     def from_environment(cls) -> Self:
@@ -38,6 +43,8 @@ class Settings:
             deadline_seconds=_positive("THALI_DEADLINE_SECONDS", cls.deadline_seconds),
             lease_seconds=_positive("THALI_LEASE_SECONDS", cls.lease_seconds),
             stuck_seconds=_positive("THALI_STUCK_SECONDS", cls.stuck_seconds),
+            max_backlog=math.ceil(_positive("THALI_MAX_BACKLOG", cls.max_backlog)),
+            retention_days=_positive("THALI_RETENTION_DAYS", 0) or None,
         )
 
     def require_shared_broker(self) -> None:
@@ -56,8 +63,10 @@ def sqlite_url(folder: Path) -> str:
 
 def _positive(variable: str, default: float) -> float:
     given = os.environ.get(variable)
+    if not given:
+        return default
     try:
-        value = float(given) if given else default
+        value = float(given)
     except ValueError:
         value = 0
     if not 0 < value < 1e9:

@@ -1,52 +1,70 @@
 """A worker's chores between and during batches. They make a lost wake-up harmless."""
 
 import time
+from collections.abc import Callable
+from dataclasses import dataclass
 
-from thali.errors import MachineFault
-from thali.pipeline.intake import Wake
+from thali.errors import Stuck
+from thali.pipeline.patience import Patience
 from thali.pipeline.stage import Stage
 from thali.store import complaints, jobs, models, workers
 from thali.store.jobs import NewJob, Priority
 from thali.store.store import Store
+from thali.store.workers import Report
 from thali_schema.words import Pool
 
-_BEAT_SECONDS = 5
+_BEAT_SECONDS = 3
 _RESCORE_CHUNK = 1000
 
 
-class Stuck(MachineFault):
-    """A batch has taken too long. Only ending the process can stop it."""
+@dataclass(frozen=True, slots=True)
+class Outlook:
+    jobs_waiting: bool
+    needs_a_turn: bool
 
 
 class Sweeper:
-    def __init__(self, store: Store, stage: Stage, wake: Wake, name: str, device: str) -> None:
+    def __init__(
+        self, store: Store, stage: Stage, name: str, device: str, report: Callable[[], Report]
+    ) -> None:
         self._store = store
         self._stage = stage
-        self._wake = wake
         self._name = name
         self._device = device
+        self._report = report
+        self._patience = Patience(store)
         self._next_beat = 0.0
+        self._last_said: tuple[object, ...] = ()
 
-    def sweep(self) -> None:
-        settings, pool, in_hand = self._store.settings, self._stage.pool, self._stage.in_hand
-        clock = time.monotonic()
-        if in_hand and clock - in_hand.since > settings.stuck_seconds:
-            raise Stuck(f"a {pool} batch has run for over {settings.stuck_seconds:g} s")
-        if clock >= self._next_beat:
-            with self._store.write() as connection:
-                workers.beat(connection, self._name, pool, self._device)
-                if in_hand:
-                    jobs.renew(connection, in_hand.lease, settings.lease_seconds)
-            self._next_beat = clock + min(_BEAT_SECONDS, settings.lease_seconds / 4)
-        if pool is Pool.FUSION:
-            queue_rescoring(self._store)
+    def sweep(self) -> Outlook:
+        """Raises `Stuck`, having given the batch back, if the worker must end."""
+        in_hand, report = self._stage.in_hand, self._report()
+        if self._patience.has_run_out(in_hand) and in_hand is not None:
+            self._stage.abandon(in_hand.lease)
+            raise Stuck(f"a batch of the {self._stage.pool} pool was stuck")
+        if time.monotonic() >= self._next_beat or _gist(report) != self._last_said:
+            self.beat(report)
         with self._store.read() as connection:
-            if jobs.any_waiting(connection, pool):
-                self._wake([pool])
+            return Outlook(
+                jobs.any_waiting(connection, self._stage.pool),
+                self._stage.needs_a_turn(models.active(connection)),
+            )
 
-    def sign_off(self) -> None:
+    def beat(self, report: Report) -> None:
+        """Sign in, and keep the batch in hand."""
+        lease_seconds, in_hand = self._store.settings.lease_seconds, self._stage.in_hand
         with self._store.write() as connection:
-            workers.leave(connection, self._name)
+            if not self._last_said:
+                workers.forget_old(connection)
+            workers.beat(connection, self._name, self._stage.pool, self._device, report)
+            if in_hand:
+                jobs.renew(connection, in_hand.lease, lease_seconds)
+        self._last_said = _gist(report)
+        self._next_beat = time.monotonic() + min(_BEAT_SECONDS, lease_seconds / 4)
+
+
+def _gist(report: Report) -> tuple[object, ...]:
+    return report.state, report.fingerprint
 
 
 def queue_rescoring(store: Store) -> None:

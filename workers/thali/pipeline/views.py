@@ -4,9 +4,11 @@ from collections.abc import Sequence
 
 from sqlalchemy import Connection
 
-from thali.errors import NotFound
-from thali.store import edits, jobs, models, photos, results, workers
+from thali.errors import NotFound, PhotoMissing
+from thali.pipeline import diagnosis
+from thali.store import counts, edits, models, photos, results, workers
 from thali.store.dialects import AnyRow
+from thali.store.jobs import Priority
 from thali.store.photos import PhotoRow
 from thali.store.store import Store
 from thali_schema.complaints import Complaint, Label, PhotoInfo
@@ -50,20 +52,31 @@ def photo_file(store: Store, connection: Connection, key: int, n: int) -> bytes:
     rows = photos.shown(photos.load(connection, [key])[key])
     if n >= len(rows):
         raise NotFound(f"the complaint has {len(rows)} photos, numbered from 0", "n")
-    data = store.photos.get(connection, key, rows[n].digest) if rows[n].usable else None
-    if data is None:
-        raise NotFound(f"this photo could not be read: {rows[n].error or 'it is gone'}", "n")
-    return data
+    if not rows[n].usable:
+        raise NotFound(f"this photo could not be read: {rows[n].error}", "n")
+    try:
+        return store.photos.get(connection, key, rows[n].digest)
+    except PhotoMissing as error:
+        raise NotFound(f"this photo could not be read: {error}", "n") from error
 
 
-def status(connection: Connection) -> Status:
-    backlogs, live = jobs.backlogs(connection), workers.count_live(connection)
-    model = models.active(connection)
-    pools = {}
+def status(connection: Connection, *, for_operator: bool = False) -> Status:
+    """Only an operator is told the particulars of a fault, which name hosts and files."""
+    backlogs, failed = counts.backlogs(connection), counts.failed(connection)
+    live_backlogs = counts.backlogs(connection, Priority.LIVE)
+    known, model = workers.recent(connection), models.active(connection)
+    pools, findings = {}, []
     for pool in Pool:
+        own = [worker for worker in known if worker.pool is pool]
         backlog, wait = backlogs.get(pool, (0, None))
         pools[pool] = PoolStatus(
-            backlog=backlog, oldest_wait_seconds=wait, workers=live.get(pool, 0)
+            backlog=backlog,
+            oldest_wait_seconds=wait,
+            workers=sum(worker.works for worker in own),
+            oldest_live_wait_seconds=live_backlogs.get(pool, (0, None))[1],
+            failed=failed.get(pool, 0),
         )
+        findings += diagnosis.of_pool(pool, pools[pool], own, model, for_operator=for_operator)
     encoders = {modality: spec.source for modality, spec in model.encoders.items()}
-    return Status(pools=pools, model=ActiveModel(name=model.name, encoders=encoders))
+    active = ActiveModel(name=model.name, encoders=encoders)
+    return Status(pools=pools, model=active, findings=findings)

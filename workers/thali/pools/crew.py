@@ -1,16 +1,18 @@
 """The workers of one process: one for `thali worker`, all four in embedded mode."""
 
+import os
 import threading
 from collections.abc import Callable, Iterable
 from types import TracebackType
 from typing import Self
 
 from thali.pipeline.step import Step
-from thali.pipeline.sweep import Stuck
 from thali.pools.broker import Broker
 from thali.pools.waker import Waker
 from thali.pools.worker import Worker
 from thali.store.store import Store
+
+_LAST_WORDS_SECONDS = 2
 
 
 class Crew:
@@ -23,13 +25,13 @@ class Crew:
         self.on_fault: Callable[[], None] = lambda: None
         self._faults: list[Exception] = []
         self._preload = preload
-        self._workers = [
+        self.workers = [
             Worker(store, broker, self.wake, step, device, self._fail) for step, device in steps
         ]
 
     @property
     def ready(self) -> bool:
-        return not self._faults and all(worker.ready.is_set() for worker in self._workers)
+        return not self._faults and all(worker.ready.is_set() for worker in self.workers)
 
     def raise_fault(self) -> None:
         if self._faults:
@@ -40,7 +42,7 @@ class Crew:
         self.on_fault()
 
     def __enter__(self) -> Self:
-        for worker in self._workers:
+        for worker in self.workers:
             worker.start(preload=self._preload)
         return self
 
@@ -48,13 +50,18 @@ class Crew:
         self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None
     ) -> None:
         """Let the batches in hand finish, then raise the fault that ended a worker, if any."""
-        for worker in self._workers:
+        for worker in self.workers:
             worker.stop()
-        for worker in self._workers:
+        for worker in self.workers:
             joining = threading.Thread(target=worker.join, daemon=True)
             joining.start()
-            while joining.is_alive() and not any(isinstance(f, Stuck) for f in self._faults):
+            while joining.is_alive() and not worker.stuck:
                 joining.join(0.1)
         self.wake.close()
+        if any(worker.stuck for worker in self.workers):
+            # On its way out Python waits for the encoder's threads, and one will never return.
+            ending = threading.Timer(_LAST_WORDS_SECONDS, os._exit, [2])
+            ending.daemon = True
+            ending.start()
         if error is None:
             self.raise_fault()

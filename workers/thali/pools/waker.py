@@ -20,6 +20,8 @@ class Waker:
         self._app = broker.new_app()
         self._wanted: set[Pool] = set()
         self._closed = False
+        self.reachable = True
+        """Whether the last wake-up got to the broker."""
         self._change = threading.Condition()
         threading.Thread(target=self._run, name="waker", daemon=True).start()
 
@@ -36,18 +38,17 @@ class Waker:
             self._change.notify()
 
     def _run(self) -> None:
-        reachable = True
         while not self._closed:
             try:
                 with self._app.connection_for_write() as connection:
                     while pools := self._next():
                         connection.ensure_connection(max_retries=0)
                         self._send(connection, pools)
-                        reachable = True
+                        self.reachable = True
             except Exception as error:  # the sweepers make up for any wake-up that is dropped
-                if reachable:
-                    log.warning("cannot reach the broker (%s); work will wait", describe(error))
-                reachable = False
+                if self.reachable:
+                    log.warning("cannot reach the broker (%s); workers will poll", describe(error))
+                self.reachable = False
                 with self._change:
                     self._change.wait_for(lambda: self._closed, _RETRY_SECONDS)
 

@@ -13,16 +13,22 @@ from uuid import uuid4
 from celery.bootsteps import CLOSE
 from celery.worker import WorkController
 
-from thali.errors import Unavailable
-from thali.pipeline.intake import Wake
+from thali.errors import Stuck, Unavailable
+from thali.logs import describe
+from thali.pipeline.retention import Retention
 from thali.pipeline.stage import Stage
 from thali.pipeline.step import Step
-from thali.pipeline.sweep import Sweeper
+from thali.pipeline.sweep import Sweeper, queue_rescoring
 from thali.pools.broker import TASK, Broker
+from thali.pools.vitals import Vitals
+from thali.pools.waker import Waker
 from thali.store.store import Store
+from thali.store.workers import Report, State
+from thali_schema.words import Pool
 
 log = logging.getLogger(__name__)
 _SWEEP_SECONDS = 0.5
+_RETENTION_SECONDS = 10
 _OUTAGE_PAUSE_SECONDS = 1
 _SETTING_UP = threading.Lock()  # Celery sets up with lazy imports and globals
 
@@ -34,7 +40,7 @@ class Worker:
         self,
         store: Store,
         broker: Broker,
-        wake: Wake,
+        wake: Waker,
         step: Step,
         device: str,
         on_fault: Callable[[Exception], None],
@@ -42,27 +48,57 @@ class Worker:
         self.pool = step.pool
         self.name = f"{step.pool}-{os.getpid()}-{uuid4().hex[:6]}@{socket.gethostname()}"
         self.ready = threading.Event()
+        self.stuck = False
+        self.vitals = Vitals()
+        self._store = store
         self._broker = broker
+        self._wake = wake
         self._on_fault = on_fault
         self._stage = Stage(store, step, wake)
-        self._sweeper = Sweeper(store, self._stage, wake, self.name, device)
+        self._sweeper = Sweeper(store, self._stage, self.name, device, self.report)
         self._stopping = threading.Event()
+        self._turn = threading.Event()
         self._busy = threading.Lock()
         self._sweeping = threading.Lock()
+        self._loaded = False
+        self._ended: tuple[State, str | None] | None = None
         self._controller: Any = None
+
+    @property
+    def has_batch(self) -> bool:
+        return self._stage.in_hand is not None
+
+    def report(self) -> Report:
+        state, cause = self._ended or self.vitals.state(broker_reachable=self._wake.reachable)
+        if state is State.READY and (self._stage.loading or not self._loaded):
+            state = State.LOADING
+        return Report(
+            state=state,
+            cause=cause,
+            fingerprint=self._stage.fingerprint,
+            histograms=self._stage.tally.histograms,
+            failures=self._stage.tally.failures,
+        )
 
     def start(self, *, preload: bool = True) -> None:
         """Without `preload`, the model is loaded when the first work for this pool comes."""
+        # Not Celery's timers: a Redis reconnect deletes those.
+        self._in_background(self._sweep)
         self._in_background(lambda: self._consume(preload=preload))
+        self._in_background(self._take_turns)
+        if self.pool is Pool.FUSION:
+            self._repeat(lambda: queue_rescoring(self._store), _SWEEP_SECONDS)
+            if days := self._store.settings.retention_days:
+                self._repeat(Retention(self._store, days).erase_some, _RETENTION_SECONDS)
 
     def stop(self) -> None:
         """Take no more work. The batch in hand goes on: see `join`."""
         self._stopping.set()
+        self._turn.set()
 
     def join(self) -> None:
-        with self._busy, self._sweeping, suppress(Unavailable):
-            if self.ready.is_set():
-                self._sweeper.sign_off()
+        with self._busy, self._sweeping:
+            self._sign_off(State.STOPPED, None)
         if self._controller:
             # Celery's own stop is for the thread that consumes; this makes its loop end.
             self._controller.consumer.blueprint.state = CLOSE
@@ -76,14 +112,36 @@ class Worker:
 
         threading.Thread(target=guarded, name=self.pool.value, daemon=True).start()
 
+    def _repeat(self, chore: Callable[[], object], seconds: float) -> None:
+        """The chore goes again at once if it gives something true."""
+
+        def run() -> None:
+            more: object = False
+            while not self._stopping.wait(0 if more else seconds):
+                more = False
+                with suppress(Unavailable):  # the sweeper reports outages
+                    more = chore()
+
+        self._in_background(run)
+
     def _fail(self, error: Exception) -> None:
         self.stop()
-        self._on_fault(error)
+        try:
+            self._sign_off(State.FAILED, describe(error))
+        finally:
+            self.stuck = self.stuck or isinstance(error, Stuck)
+            self._on_fault(error)
+
+    def _sign_off(self, state: State, cause: str | None) -> None:
+        self._ended = self._ended or (state, cause)
+        with suppress(Unavailable):
+            self._sweeper.beat(self.report())
 
     def _consume(self, *, preload: bool) -> None:
         while preload and not self._attempt(self._stage.prepare):
             if self._stopping.is_set():
                 return
+        self._loaded = True
         with _SETTING_UP:
             self._controller = self._new_controller()
         self._controller.start()
@@ -96,6 +154,7 @@ class Worker:
 
         @app.task(name=TASK, shared=False)
         def work() -> None:
+            self.vitals.hear()
             self._work()
 
         return WorkController(
@@ -112,34 +171,57 @@ class Worker:
         )
 
     def _on_connected(self, _consumer: object) -> None:
+        self.vitals.connect()
         if not self.ready.is_set():
-            self._attempt(self._sweeper.sweep)
-            # Not one of Celery's timers: a Redis reconnect deletes those.
-            self._in_background(self._sweep)
+            with self._sweeping, suppress(Unavailable):
+                self._sweeper.beat(self.report())
+            self._wake([self.pool])
             self.ready.set()
-            log.info("%s worker ready", self.pool)
+            log.info("%s worker ready", self.pool, extra={"facts": {"worker": self.name}})
 
-    def _work(self) -> None:
+    def _work(self) -> bool:
+        """Do one batch, and say whether there was one."""
+        worked = []
         with self._busy:
             if not self._stopping.is_set():
                 try:
-                    self._attempt(self._stage.work)
+                    self._attempt(lambda: worked.append(self._stage.work()))
                 except Exception as error:
                     self._fail(error)
+        return any(worked)
+
+    def _take_turns(self) -> None:
+        """Works without a wake-up when the sweeper says so: the broker is then only slowness."""
+        while self._turn.wait() and not self._stopping.is_set():
+            self._turn.clear()
+            while self._work() and self.vitals.polling:
+                pass
 
     def _sweep(self) -> None:
         while True:
-            time.sleep(_SWEEP_SECONDS)
             with self._sweeping:
-                if self._stopping.is_set() and self._stage.in_hand is None:
+                if self._stopping.is_set() and not self._busy.locked():
                     return
-                self._attempt(self._sweeper.sweep)
+                self._attempt(self._look)
+                self.vitals.swept_at = time.monotonic()
+            time.sleep(_SWEEP_SECONDS)
+
+    def _look(self) -> None:
+        outlook = self._sweeper.sweep()
+        if not self._loaded:
+            return
+        self.vitals.look(neglecting=outlook.jobs_waiting and not self._busy.locked())
+        if outlook.jobs_waiting or self.vitals.wants_a_wake_up() or not self._wake.reachable:
+            self._wake([self.pool])
+        if outlook.needs_a_turn or (outlook.jobs_waiting and self.vitals.polling):
+            self._turn.set()
 
     def _attempt(self, chore: Callable[[], object]) -> bool:
         try:
             chore()
         except Unavailable as outage:
-            log.warning("%s: %s", self.pool, outage)
+            if self.vitals.note_outage(str(outage)):
+                log.warning("%s: %s", self.pool, outage)
             self._stopping.wait(_OUTAGE_PAUSE_SECONDS)
             return False
         return True

@@ -6,6 +6,7 @@ from thali.errors import MachineFault
 from thali.pipeline import views
 from thali.server.parameters import Reader, Shared
 from thali_schema.status import Status
+from thali_schema.words import Role
 
 router = APIRouter(tags=["health"])
 
@@ -20,13 +21,14 @@ async def alive() -> dict[str, str]:
 def ready(service: Shared) -> dict[str, str]:
     """The database is up and migrated; under `thali serve`, the models are loaded too."""
     service.store.check_schema()
+    service.store.photos.start_moving()  # what a killed API left undone
     if not service.models_ready():
         raise MachineFault("the models are still loading")
     return {"status": "ready"}
 
 
 @router.get("/v1/status")
-def status(service: Shared, _caller: Reader) -> Status:
-    """Backlog, oldest wait and live workers for each pool, and the active model."""
+def status(service: Shared, caller: Reader) -> Status:
+    """Backlog, oldest wait and live workers for each pool; the model; what needs attention."""
     with service.store.read() as connection:
-        return views.status(connection)
+        return views.status(connection, for_operator=caller.role is Role.ADMIN)

@@ -1,20 +1,25 @@
 """Routes that take complaints in."""
 
+import logging
+
 from fastapi import APIRouter, Request, Response
 from starlette.concurrency import run_in_threadpool
 
-from thali.errors import BadInput
+from thali.errors import BadInput, Overloaded
+from thali.logs import TRAFFIC
 from thali.pipeline.intake import Arrival, accept
 from thali.server import access, bodies, openapi
 from thali.server.parameters import Wait
 from thali.server.problems import problem_for
 from thali.server.service import Service, service_of
-from thali.store import results
+from thali.store import counts, results
+from thali.store.jobs import Priority
 from thali.store.keys import Caller
 from thali_schema.complaints import BatchReceipt, Receipt, Submission
 from thali_schema.results import Result
 from thali_schema.values import storable
 
+traffic = logging.getLogger(TRAFFIC)
 router = APIRouter(prefix="/v1", tags=["send"])
 
 
@@ -35,6 +40,7 @@ async def send_complaint(request: Request, wait: Wait = 0) -> Response:
     if isinstance(taken.outcome, BadInput):
         raise taken.outcome
     receipt = Receipt(id=taken.complaint_id, outcome=taken.outcome)
+    _log(caller, [receipt])
     if wait and caller.role in access.READERS:
         receipt.result = await await_result(service, caller, taken.complaint_id, wait)
     return _accepted(receipt)
@@ -57,13 +63,17 @@ async def await_result(
     "/batches", status_code=202, response_model=BatchReceipt, openapi_extra=openapi.BATCH_BODY
 )
 async def send_batch(request: Request) -> Response:
-    """Send up to 1,000 complaints. Each is judged alone and has an outcome of its own."""
+    """Send up to 1,000 complaints. Each is judged alone and has an outcome of its own.
+
+    While the backlog is full the answer is 429, with `Retry-After`, and none of them is taken.
+    """
     caller, service = access.caller_of(request, access.SENDERS), service_of(request)
     return await run_in_threadpool(_take_batch, service, caller, await bodies.read_body(request))
 
 
 def _take_batch(service: Service, caller: Caller, body: bytearray) -> Response:
     items, backfill = bodies.parse_batch(body)
+    _check_room(service, backfill=backfill)
     arrivals = [Arrival(caller.name, item) for item in items if isinstance(item, Submission)]
     taken = iter(accept(service.store, service.wake, arrivals, backfill=backfill))
     outcomes = []
@@ -74,7 +84,25 @@ def _take_batch(service: Service, caller: Caller, body: bytearray) -> Response:
             outcomes.append(_refusal(each.complaint_id, each.outcome))
         else:
             outcomes.append(Receipt(id=each.complaint_id, outcome=each.outcome))
+    _log(caller, outcomes)
     return _accepted(BatchReceipt(outcomes=outcomes))
+
+
+def _check_room(service: Service, *, backfill: bool) -> None:
+    """Only work that would go ahead of a batch counts, so no import shuts live batches out."""
+    most = service.store.settings.max_backlog
+    last = Priority.BACKFILL if backfill else Priority.LIVE
+    with service.store.read() as connection:
+        if counts.count_unfinished(connection, last, most) >= most:
+            raise Overloaded(
+                f"the backlog has reached {most:,} complaints (THALI_MAX_BACKLOG): "
+                "send this batch again later"
+            )
+
+
+def _log(caller: Caller, receipts: list[Receipt]) -> None:
+    ids = [receipt.id for receipt in receipts if receipt.outcome != "refused"]
+    traffic.info("accepted", extra={"facts": {"sender": caller.name, "complaint_ids": ids}})
 
 
 def _refusal(given_id: object, error: Exception) -> Receipt:

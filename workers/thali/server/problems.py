@@ -27,9 +27,14 @@ _STATUS: Mapping[type[Exception], int] = {
     errors.Erased: 410,
     errors.TooLarge: 413,
     errors.BadInput: 422,
+    errors.Overloaded: 429,
     errors.ThaliError: 503,
 }
-_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "2"}}
+_HEADERS = {
+    401: {"WWW-Authenticate": "Bearer"},
+    429: {"Retry-After": "10"},
+    503: {"Retry-After": "2"},
+}
 _MOST_FIELDS_NAMED = 20
 
 

@@ -1,8 +1,11 @@
 """The trail of labels, edits, erasures and promotions."""
 
-from sqlalchemy import Connection, insert
+from collections.abc import Sequence
+from datetime import datetime
 
-from thali.store.dialects import now
+from sqlalchemy import Connection, insert, select
+
+from thali.store.dialects import AnyRow, now
 from thali_schema.db.tables import audit
 
 
@@ -12,3 +15,25 @@ def record(
     """`detail` outlives erasure, so it must hold nothing of a complaint's content."""
     values = {"actor": actor, "action": action, "subject": subject, "detail": detail}
     connection.execute(insert(audit).values(at=now(), **values))
+
+
+def page(
+    connection: Connection,
+    after: int,
+    limit: int,
+    subject: str | None = None,
+    since: datetime | None = None,
+) -> Sequence[AnyRow]:
+    """Oldest first, from the entry that follows the key `after`."""
+    query = select(audit).where(audit.c.key > after)
+    if subject is not None:
+        query = query.where(audit.c.subject == subject)
+    if since is not None:
+        query = query.where(audit.c.at >= since)
+    return connection.execute(query.order_by(audit.c.key).limit(limit)).all()
+
+
+def last_detail(connection: Connection, action: str, subject: str) -> str | None:
+    query = select(audit.c.detail).where(audit.c.subject == subject, audit.c.action == action)
+    detail: str | None = connection.scalar(query.order_by(audit.c.key.desc()).limit(1))
+    return detail

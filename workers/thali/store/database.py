@@ -2,13 +2,15 @@
 
 import sqlite3
 import threading
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
 import orjson
 from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, make_url
+from sqlalchemy.engine.interfaces import DBAPIConnection
 
 from thali.errors import SetupError, Unavailable
 
@@ -19,16 +21,19 @@ _POSTGRES_TIMEOUTS = {
     "keepalives_count": 3,
     "tcp_user_timeout": 15_000,
 }
+_SEQUELS = "thali.sequels"
 _POOL = {"pool_size": 10, "max_overflow": 10, "pool_timeout": 10, "pool_use_lifo": True}
 
 
 class Database:
     """Connects when first used, and again after any outage."""
 
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, idle_seconds: float = 60) -> None:
+        """Postgres ends a transaction whose process is silent for `idle_seconds`."""
         self.url = _parse(url)
         self.is_sqlite = self.url.get_backend_name() == "sqlite"
-        self._engine = _sqlite(self.url) if self.is_sqlite else _postgres(self.url)
+        self._engine = _sqlite(self.url) if self.is_sqlite else _postgres(self.url, idle_seconds)
+        self._visits: Counter[int] = Counter()
         self._reader = self._engine.execution_options(isolation_level="AUTOCOMMIT")
         # SQLite's own waiting for its one write lock is by sleeping, and unfair.
         self._turn: AbstractContextManager[object] = (
@@ -38,20 +43,56 @@ class Database:
     @contextmanager
     def write(self) -> Iterator[Connection]:
         """A transaction. Keep it short, and lock in one order: complaints, jobs, feed."""
-        with _outages(), self._turn, self._engine.begin() as connection:
+        sequels: list[Callable[[], None]] = []
+        with self._visit(), _outages(), self._turn, self._engine.begin() as connection:
+            connection.info[_SEQUELS] = sequels
             if self.is_sqlite:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
+        while sequels:
+            sequels.pop(0)()
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
         """No transaction, so that no old snapshot lingers to slow the claims."""
         engine = self._engine if self.is_sqlite else self._reader
-        with _outages(), engine.connect() as connection:
+        with self._visit(), _outages(), engine.connect() as connection:
             yield connection
+
+    def is_serving(self, thread: int) -> bool:
+        """Whether that thread is inside `read` or `write`, and so may be waiting for others."""
+        return thread in self._visits
+
+    def empty_log(self) -> None:
+        """SQLite overwrites what is deleted, but its write-ahead log keeps the old pages."""
+        if self.is_sqlite:
+            with self._turn, self.read() as connection:
+                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def close(self) -> None:
         self._engine.dispose()
+
+    @contextmanager
+    def _visit(self) -> Iterator[None]:
+        thread = threading.get_ident()
+        self._visits[thread] += 1
+        try:
+            yield
+        finally:
+            self._visits[thread] -= 1
+            if not self._visits[thread]:
+                del self._visits[thread]
+
+
+def after_commit(connection: Connection, sequel: Callable[[], None]) -> None:
+    """Call `sequel` once this transaction is committed and holds no lock."""
+    connection.info[_SEQUELS].append(sequel)
+
+
+def allow_pauses(connection: Connection) -> None:
+    """For a transaction that does slow work between its statements."""
+    if connection.dialect.name == "postgresql":
+        connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
 
 
 @contextmanager
@@ -87,9 +128,19 @@ def _engine(url: URL, **options: Any) -> Engine:
     )
 
 
-def _postgres(url: URL) -> Engine:
+def _postgres(url: URL, idle_seconds: float) -> Engine:
     timeouts = {name: value for name, value in _POSTGRES_TIMEOUTS.items() if name not in url.query}
-    return _engine(url, pool_pre_ping=True, client_encoding="utf8", connect_args=timeouts)
+    engine = _engine(url, pool_pre_ping=True, client_encoding="utf8", connect_args=timeouts)
+
+    @event.listens_for(engine, "connect")
+    def configure(connection: DBAPIConnection, _: object) -> None:
+        # Else a process that freezes while it holds the feed's lock stops every other.
+        # Not a start-up option, which PgBouncer would refuse.
+        milliseconds = min(int(idle_seconds * 1000), 2**31 - 1)
+        connection.cursor().execute(f"SET idle_in_transaction_session_timeout = {milliseconds}")
+        connection.commit()
+
+    return engine
 
 
 def _sqlite(url: URL) -> Engine:

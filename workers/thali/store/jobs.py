@@ -27,7 +27,6 @@ from sqlalchemy import (
     func,
     literal_column,
     null,
-    or_,
     select,
     true,
     update,
@@ -73,7 +72,7 @@ class Lease:
         return list(self.priorities)
 
 
-def _is_pending() -> ColumnElement[bool]:
+def is_pending() -> ColumnElement[bool]:
     # A literal: a parameter would not match the partial index.
     return c.state == literal_column("'pending'")
 
@@ -81,7 +80,7 @@ def _is_pending() -> ColumnElement[bool]:
 def _waiting(pool: Pool | ColumnElement[str]) -> ColumnElement[bool]:
     # Naming every priority lets the index be walked in claim order, past jobs that are not due.
     every_priority = c.priority.in_([literal_column(str(int(p))) for p in Priority])
-    return and_(_is_pending(), every_priority, c.pool == pool, c.due_at <= now())
+    return and_(is_pending(), every_priority, c.pool == pool, c.due_at <= now())
 
 
 def _held() -> ColumnElement[bool]:
@@ -104,7 +103,7 @@ def _build_enqueue(dialect: str, *, keep_deadline: bool) -> Executable:
         [*copied, "queued_at", "due_at"], source.where(true())
     )
     new = insert.excluded
-    unclaimed = and_(_is_pending(), c.token.is_(None))
+    unclaimed = and_(is_pending(), c.token.is_(None))
     stays_due = unclaimed if keep_deadline else and_(unclaimed, c.due_at < new.due_at)
     return insert.on_conflict_do_update(
         index_elements=[c.complaint_key, c.pool],
@@ -112,7 +111,7 @@ def _build_enqueue(dialect: str, *, keep_deadline: bool) -> Executable:
             "state": new.state,
             "error": new.error,
             "priority": case(
-                (and_(_is_pending(), c.priority < new.priority), c.priority), else_=new.priority
+                (and_(is_pending(), c.priority < new.priority), c.priority), else_=new.priority
             ),
             "queued_at": case((stays_due, c.queued_at), else_=new.queued_at),
             "due_at": case((stays_due, c.due_at), else_=new.due_at),
@@ -142,7 +141,7 @@ def enqueue(
 def _expedite(dialect: str) -> Executable:
     given = given_rows(dialect, c.complaint_key, c.priority)
     behind = and_(c.complaint_key == given.c.complaint_key, c.priority > given.c.priority)
-    return update(jobs).where(behind, _is_pending()).values(priority=given.c.priority)
+    return update(jobs).where(behind, is_pending()).values(priority=given.c.priority)
 
 
 def expedite(connection: Connection, priorities: Mapping[int, Priority]) -> None:
@@ -203,11 +202,22 @@ def renew(connection: Connection, lease: Lease, lease_seconds: float) -> None:
     connection.execute(update(jobs).where(_held()).values(due_at=now(lease_seconds)), parameters)
 
 
-def release(connection: Connection, lease: Lease, *, blameless: bool) -> None:
-    """Give a batch back, at its old place in the queue."""
-    attempts = c.attempts - 1 if blameless else c.attempts
-    values = {"token": None, "due_at": c.queued_at, "attempts": attempts}
+def release(connection: Connection, lease: Lease, *, strikes: int, delay: float = 0) -> None:
+    """Give a batch back: at its old place in the queue, or after a delay.
+
+    `strikes` is how many attempts this one counts as; none if its jobs are not to blame.
+    """
+    due_at = now(delay) if delay else c.queued_at
+    values = {"token": None, "due_at": due_at, "attempts": c.attempts - 1 + strikes}
     connection.execute(update(jobs).where(_held()).values(values), _holding(lease))
+
+
+def mark_given_up(connection: Connection, lease: Lease, cause: str) -> None:
+    """Fail jobs that were settled without an answer, unless they were queued again since."""
+    these = and_(c.complaint_key.in_(lease.keys), c.pool == lease.pool.value)
+    same = and_(c.state == PartState.DONE.value, c.attempts == lease.attempt)
+    values = {"state": PartState.FAILED.value, "error": cause}
+    connection.execute(update(jobs).where(these, same).values(values))
 
 
 @prepared
@@ -263,18 +273,8 @@ def any_waiting(connection: Connection, pool: Pool) -> bool:
 
 
 def count_pending(connection: Connection, priority: Priority) -> int:
-    query = select(func.count()).where(_is_pending(), c.priority == int(priority))
+    query = select(func.count()).where(is_pending(), c.priority == int(priority))
     return connection.execute(query).scalar_one()
-
-
-def backlogs(connection: Connection) -> dict[Pool, tuple[int, float]]:
-    """Each busy pool's count and longest wait. A fusion that awaits its parts is no backlog."""
-    ready = or_(c.due_at <= now(), c.token.is_not(None))
-    query = select(c.pool, func.count(), func.min(c.queued_at), now()).where(_is_pending(), ready)
-    return {
-        Pool(pool): (count, (clock - oldest).total_seconds())
-        for pool, count, oldest, clock in connection.execute(query.group_by(c.pool))
-    }
 
 
 def remove(connection: Connection, key: int, pool: Pool) -> None:

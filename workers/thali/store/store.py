@@ -5,21 +5,24 @@ from thali.errors import SetupError
 from thali.evidence import FileSource
 from thali.settings import Settings
 from thali.store import models
-from thali.store.database import Database
-from thali.store.photo_store import open_photo_store
+from thali.store.database import Database, allow_pauses
+from thali.store.photo_store import PhotoStore
 from thali_schema.db import migrate
 from thali_schema.models import ModelSpec
+
+_LEAST_IDLE_SECONDS = 5
 
 
 class Store(Database):
     def __init__(self, settings: Settings) -> None:
-        super().__init__(settings.database_url)
+        super().__init__(settings.database_url, max(settings.lease_seconds, _LEAST_IDLE_SECONDS))
         self.settings = settings
-        self.photos = open_photo_store(settings.photo_store)
+        self.photos = PhotoStore(self, settings.photo_store)
 
     def migrate(self, first_model: tuple[ModelSpec, FileSource] | None = None) -> None:
         """Create or upgrade the tables, and add this release's default model."""
         with self.write() as connection:
+            allow_pauses(connection)
             _refuse_newer(migrate.current_revision(connection))
             migrate.upgrade(connection)
             spec, files = first_model or (bundled.default_spec(), bundled.default_file)
@@ -40,6 +43,10 @@ class Store(Database):
             self.migrate()
         else:
             self.check_schema()
+
+    def close(self) -> None:
+        self.photos.close()
+        super().close()
 
     def model_file(self, digest: str) -> bytes:
         with self.read() as connection:

@@ -1,31 +1,85 @@
 """Heartbeats. A solo Celery worker answers no ping while it is busy, so it signs in here."""
 
-from sqlalchemy import Connection, delete, func, or_, select
+from dataclasses import dataclass
+from enum import StrEnum
+
+from pydantic import BaseModel
+from sqlalchemy import Connection, delete, select
 
 from thali.store.dialects import now, upsert
 from thali_schema.db.tables import workers
 from thali_schema.words import Pool
 
 c = workers.c
-_SILENCE_SECONDS = 15
+SILENCE_SECONDS = 15
+_RECENT_SECONDS = 600
 _FORGET_SECONDS = 24 * 3600
 
 
-def beat(connection: Connection, name: str, pool: Pool, device: str) -> None:
+class State(StrEnum):
+    LOADING = "loading"
+    READY = "ready"  # idle or busy
+    DEAF = "deaf"  # gets no wake-ups, and polls
+    BLOCKED = "blocked"  # by an outage of the database or the photo store
+    STOPPED = "stopped"
+    FAILED = "failed"
+
+
+class Histogram(BaseModel):
+    counts: dict[str, int] = {}  # upper bound → observations up to it
+    total: float = 0
+
+
+class Report(BaseModel):
+    """What a worker says of itself. Its counts run from its start."""
+
+    state: State = State.READY
+    cause: str | None = None
+    fingerprint: str | None = None  # of its encoder; for fusion, the model's name
+    histograms: dict[str, Histogram] = {}
+    failures: dict[str, int] = {}  # batches, by kind
+
+
+@dataclass(frozen=True, slots=True)
+class KnownWorker:
+    name: str
+    pool: Pool
+    device: str
+    silent_seconds: float
+    report: Report
+
+    @property
+    def alive(self) -> bool:
+        ended = self.report.state in (State.STOPPED, State.FAILED)
+        return not ended and self.silent_seconds < SILENCE_SECONDS
+
+    @property
+    def works(self) -> bool:
+        return self.alive and self.report.state in (State.READY, State.DEAF)
+
+
+def beat(connection: Connection, name: str, pool: Pool, device: str, report: Report) -> None:
+    news = {"seen_at": now(), "report": report.model_dump(mode="json")}
     insert = upsert(connection.dialect.name, workers).values(
-        name=name, pool=pool.value, device=device, seen_at=now()
+        name=name, pool=pool.value, device=device, **news
     )
-    connection.execute(
-        insert.on_conflict_do_update(index_elements=[c.name], set_={"seen_at": now()})
-    )
+    connection.execute(insert.on_conflict_do_update(index_elements=[c.name], set_=news))
 
 
-def leave(connection: Connection, name: str) -> None:
-    connection.execute(
-        delete(workers).where(or_(c.name == name, c.seen_at < now(-_FORGET_SECONDS)))
-    )
+def forget_old(connection: Connection) -> None:
+    connection.execute(delete(workers).where(c.seen_at < now(-_FORGET_SECONDS)))
 
 
-def count_live(connection: Connection) -> dict[Pool, int]:
-    query = select(c.pool, func.count()).where(c.seen_at > now(-_SILENCE_SECONDS)).group_by(c.pool)
-    return {Pool(pool): count for pool, count in connection.execute(query)}
+def recent(connection: Connection) -> list[KnownWorker]:
+    """Last heard first. Those that ended lately are there too, with their last words."""
+    query = select(workers, now().label("now")).where(c.seen_at > now(-_RECENT_SECONDS))
+    return [
+        KnownWorker(
+            row.name,
+            Pool(row.pool),
+            row.device,
+            (row.now - row.seen_at).total_seconds(),
+            Report.model_validate(row.report or {}),
+        )
+        for row in connection.execute(query.order_by(c.seen_at.desc()))
+    ]

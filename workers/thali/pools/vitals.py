@@ -1,0 +1,71 @@
+"""Whether a worker is doing its job, judged by what it sees and not by its being alive."""
+
+import math
+import time
+
+from thali.store.workers import State
+
+_POLL_AFTER_SECONDS = 2
+_DEAF_AFTER_SECONDS = 5
+_PING_SECONDS = 10
+_BLOCKED_SECONDS = 8  # longer than the pause before a photo is tried again
+_LOG_SECONDS = 30
+NO_BROKER = "the broker cannot be reached"
+NOT_CONSUMING = "work is waiting, and no wake-up arrives"
+
+
+class Vitals:
+    def __init__(self) -> None:
+        self.swept_at = time.monotonic()
+        self._connected = False
+        self._pinged_at = time.monotonic()
+        self._unheard_since: float | None = None
+        self._outage = ("", -math.inf)
+        self._logged_at = -math.inf
+
+    def connect(self) -> None:
+        self._connected = True
+
+    def hear(self) -> None:
+        """A wake-up came."""
+        self._unheard_since = None
+
+    def look(self, *, neglecting: bool) -> None:
+        """`neglecting`: jobs wait, yet the worker is idle. Only `hear` ends polling."""
+        if neglecting:
+            self._unheard_since = self._unheard_since or time.monotonic()
+        elif not self.polling:
+            self._unheard_since = None
+
+    @property
+    def polling(self) -> bool:
+        return self._unheard_for() > _POLL_AFTER_SECONDS
+
+    def wants_a_wake_up(self) -> bool:
+        """Now and then even with no work, to learn whether the broker is there."""
+        if time.monotonic() - self._pinged_at > _PING_SECONDS:
+            self._pinged_at = time.monotonic()
+            return True
+        return self.polling or not self._connected
+
+    def note_outage(self, cause: str) -> bool:
+        """Say whether it is worth a line in the log."""
+        clock = time.monotonic()
+        self._outage = cause, clock
+        if is_news := clock - self._logged_at > _LOG_SECONDS:
+            self._logged_at = clock
+        return is_news
+
+    def state(self, *, broker_reachable: bool) -> tuple[State, str | None]:
+        cause, at = self._outage
+        if time.monotonic() - at < _BLOCKED_SECONDS:
+            return State.BLOCKED, cause
+        if not broker_reachable:
+            return State.DEAF, NO_BROKER
+        if self._unheard_for() > _DEAF_AFTER_SECONDS:
+            return State.DEAF, NOT_CONSUMING
+        return State.READY, None
+
+    def _unheard_for(self) -> float:
+        since = self._unheard_since
+        return 0 if since is None else time.monotonic() - since
