@@ -13,7 +13,7 @@ from thali.urgent import is_urgent
 from thali_schema.complaints import Complaint, Edit, Label
 from thali_schema.results import Result
 from thali_schema.values import Scalar
-from thali_schema.words import Modality
+from thali_schema.words import Modality, Severity
 
 _ACTIONS = {Progress.ACKNOWLEDGED: "acknowledge", Progress.CLOSED: "close", Progress.NEW: "reopen"}
 
@@ -73,6 +73,10 @@ def label(store: Store, caller: Caller, complaint_id: str, verdict: Label) -> Re
             audit.record(connection, caller.name, "label", complaint_id, verdict.severity.value)
         if row.progress == Progress.CLOSED and verdict.severity.rank > (cases.level_of(row) or 0):
             handling.bring_back(connection, [row])
+        elif newest and newest.status == "complete":
+            # From here on, graver evidence must not lie unseen under a mild label.
+            seen = Progress.NEW if row.progress == Progress.RETURNED else Progress(row.progress)
+            handling.set_progress(connection, row.key, seen)
         if newest is None:
             parts = join.parts_of(jobs.parts(connection, [row.key])[row.key])
             newest = join.result(row, parts, Verdict(), model=None)
@@ -97,11 +101,8 @@ def handle(
     with store.write() as connection:
         row = complaints.find(connection, complaint_id, caller.scope, locked=True)
         if progress in (Progress.ACKNOWLEDGED, Progress.CLOSED):
-            seen = next(
-                (r for r in results.history(connection, row.key) if r.revision == seen_revision),
-                None,
-            )
-            if (row.severity or 0) > (seen.severity.rank if seen and seen.severity else 0):
+            levels = {r.revision: r.severity for r in results.history(connection, row.key)}
+            if (row.severity or 0) > (levels.get(seen_revision) or Severity.LOW).rank:
                 raise Conflict("the level has risen since this page was opened: look again")
         if note:
             handling.add_note(connection, row.key, caller.name, note)

@@ -20,7 +20,7 @@ class Progress(StrEnum):
     NEW = "new"
     ACKNOWLEDGED = "acknowledged"
     CLOSED = "closed"
-    RETURNED = "returned"  # it got worse after it was acknowledged or closed
+    RETURNED = "returned"  # it got worse after an officer had dealt with it
 
 
 def set_progress(connection: Connection, key: int, progress: Progress) -> None:
@@ -30,7 +30,11 @@ def set_progress(connection: Connection, key: int, progress: Progress) -> None:
 
 
 def got_worse(complaint: AnyRow) -> bool:
-    if complaint.erased or complaint.progress not in (Progress.ACKNOWLEDGED, Progress.CLOSED):
+    if (
+        complaint.erased
+        or complaint.handled_urgent is None
+        or complaint.progress == Progress.RETURNED
+    ):
         return False
     label = Severity(complaint.label).rank if complaint.label else 0
     rose = (complaint.severity or 0) > max(complaint.handled_severity or 0, label)

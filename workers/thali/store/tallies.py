@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from datetime import date
 from typing import Protocol
 
-from sqlalchemy import ColumnElement, Connection, Executable, func, select, true
+from sqlalchemy import ColumnElement, Connection, Executable, Table, func, select, true
 
 from thali.store.dialects import AnyRow, given_rows, pack, prepared, upsert
 from thali.store.scope import Scope, fold
@@ -52,28 +52,31 @@ def move(connection: Connection, gone: Iterable[Counted], come: Iterable[Counted
         connection.execute(_add(connection), pack(rows))
 
 
-def _within(scope: Scope) -> list[ColumnElement[bool]]:
-    places = ((c.state, scope.state), (c.district, scope.district))
+def within(scope: Scope, table: Table = tallies) -> list[ColumnElement[bool]]:
+    """`Scope.condition`, for a table that has its own copy of the places."""
+    places = ((table.c.state, scope.state), (table.c.district, scope.district))
     return [column == fold(name) for column, name in places if name is not None]
 
 
-def last_day(connection: Connection, scope: Scope) -> date | None:
+def last_day(connection: Connection, scope: Scope, until: date) -> date | None:
     counted = c.unscored + c.low + c.medium + c.high + c.critical > 0
-    query = select(c.day).where(counted, *_within(scope)).order_by(c.day.desc()).limit(1)
-    return connection.scalar(query)
+    query = select(c.day).where(counted, c.day <= until, *within(scope))
+    return connection.scalar(query.order_by(c.day.desc()).limit(1))
 
 
-def by_day(connection: Connection, scope: Scope, since: date) -> Sequence[AnyRow]:
-    query = select(c.day, *_SUMS).where(c.day >= since, *_within(scope)).group_by(c.day)
+def by_day(connection: Connection, scope: Scope, first: date, last: date) -> Sequence[AnyRow]:
+    query = select(c.day, *_SUMS).where(c.day.between(first, last), *within(scope)).group_by(c.day)
     return connection.execute(query).all()
 
 
-def by_district(connection: Connection, scope: Scope, since: date, limit: int) -> Sequence[AnyRow]:
+def by_district(
+    connection: Connection, scope: Scope, first: date, last: date, limit: int
+) -> Sequence[AnyRow]:
     """Those with the most grave complaints."""
     total = func.sum(c.unscored + c.low + c.medium + c.high + c.critical)
     query = (
         select(c.state, c.district, *_SUMS)
-        .where(c.day >= since, *_within(scope))
+        .where(c.day.between(first, last), *within(scope))
         .group_by(c.state, c.district)
         .having(total > 0)
         .order_by(func.sum(c.high + c.critical).desc(), total.desc(), c.district)

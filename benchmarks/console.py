@@ -1,0 +1,185 @@
+"""How long the console's pages take with a million complaints in Postgres, beside ten thousand.
+
+    python -m benchmarks.console [--complaints N]
+
+The tables are filled by SQL: a year of complaints from 720 districts, 3,600 kitchens and 108,000
+schools, with the corpus's texts and levels. Half are closed. There are no photos and no vectors.
+"""
+
+import argparse
+import csv
+import re
+import statistics
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from datetime import date, timedelta
+from pathlib import Path
+
+import httpx
+import psutil
+from sqlalchemy import Connection, text
+
+from tests.support.commands import ROOT
+from tests.support.servers import Postgres, Redis
+from tests.support.services import Cluster
+from thali.store.wording import words_of
+from thali_schema.db import tables
+from thali_schema.words import Severity
+
+TARGET_MS, SMALL, REPEATS = 200, 10_000, 5
+MONTH_AGO = date.today() - timedelta(days=30)
+PAGES = {
+    "queue": "/",
+    "queue, one band": "/?band=5",
+    "queue, a late page": "/?band=5&after={late}",
+    "closed": "/?show=closed",
+    "by district": "/?district=District 7",
+    "by school": "/?school=10000000007&show=all",
+    "by level": "/?level=high",
+    "needs review": "/?review=true",
+    "by date": f"/?since={MONTH_AGO}&until={MONTH_AGO}",
+    "search, common word": "/?q=the",
+    "search, two words": "/?q=lizard+hospital",
+    "search, Hindi": "/?q=कीड़े",
+    "search, no match": "/?q=zeppelin",
+    "complaint": "/complaints/c-7",
+    "incidents": "/incidents",
+    "overview": "/overview",
+    "new complaint": "/new",
+}
+KEYS = {"country": (None, None), "state": ("State 7", None), "district": ("State 7", "District 7")}
+
+FILL = """
+CREATE TEMPORARY VIEW made AS
+SELECT k, t.text, t.words, t.severity, school, school % 3600 AS kitchen,
+       'District ' || school % 720 AS district, 'State ' || school % 36 AS state,
+       now() - interval '365 days' * (1 - k::float / :n) AS received_at,
+       CASE WHEN k % 53 = 0 THEN 1 + k % 4 ELSE 0 END AS missed
+FROM generate_series(1, :n) k
+CROSS JOIN LATERAL (SELECT CASE WHEN k = 7 THEN 7 ELSE abs(hashint4(k) % 108000) END school) s
+JOIN texts t ON t.n = abs(hashint4(-k) % :texts)
+ORDER BY k;
+
+INSERT INTO complaints (key, id, sender, received_at, text, metadata, state, district, school_id,
+    kitchen_id, urgent, scored_version, revision, severity, needs_review, progress, label,
+    judged_model, judged_severity)
+SELECT k, 'c-' || k, 'helpline', received_at, text,
+    json_build_object('state', state, 'district', district, 'kitchen_id', 'K-' || kitchen,
+        'school_id', (10000000000 + school)::text, 'days_without_meal', missed),
+    lower(state), lower(district), 10000000000 + school, 'k-' || kitchen,
+    severity = 3 OR k % 97 = 0, 1, 1, CASE WHEN k % 41 > 0 THEN severity END,
+    k % 41 = 0 OR (severity > 0 AND k % 7 = 0), CASE WHEN k % 2 = 0 THEN 'closed' ELSE 'new' END,
+    CASE WHEN k % 20 = 0 THEN (ARRAY['low', 'medium', 'high', 'critical'])[severity + 1] END,
+    CASE WHEN k % 20 = 0 THEN :model END, CASE WHEN k % 20 = 0 THEN k / 20 % 4 END
+FROM made;
+
+INSERT INTO results
+SELECT key, key, 1, 3, format(:document, id,
+    coalesce((ARRAY['"low"', '"medium"', '"high"', '"critical"'])[severity + 1], 'null'))
+FROM complaints;
+
+INSERT INTO cases
+SELECT k, 1, received_at::date, lower(state), lower(district), 10000000000 + school,
+    'k-' || kitchen, CASE WHEN k % 41 > 0 THEN severity END, missed, to_hex(k), NULL, words
+FROM made;
+
+INSERT INTO tallies
+SELECT day, state, district, count(*) FILTER (WHERE level IS NULL),
+    count(*) FILTER (WHERE level = 0), count(*) FILTER (WHERE level = 1),
+    count(*) FILTER (WHERE level = 2), count(*) FILTER (WHERE level = 3)
+FROM cases GROUP BY day, state, district ORDER BY day;
+
+UPDATE feed SET head = :n
+"""
+DOCUMENT = (
+    '{"complaint_id": "%s", "revision": 1, "status": "complete", "severity": %s, "label": null, '
+    '"probabilities": {"low": 0.1, "medium": 0.2, "high": 0.6, "critical": 0.1}, "urgent": false, '
+    '"needs_review": false, "reasons": ["the text says: “…”"], "model": "default-1", '
+    '"modalities": {"text": {"state": "done", "influence": 1}}, "scored_at": "2027-01-01T00:00Z"}'
+)
+
+
+def corpus() -> Iterator[tuple[str, int]]:
+    for file in sorted((ROOT / "workers" / "corpus").glob("*.tsv")):
+        with file.open(encoding="utf-8") as lines:
+            for row in csv.DictReader(lines, delimiter="\t", quoting=csv.QUOTE_NONE):
+                yield row["text"], Severity(row["severity"]).rank
+
+
+def fill(connection: Connection, count: int) -> None:
+    texts, ranks = zip(*corpus(), strict=True)
+    words = [" ".join(words_of(each)) for each in texts]
+    connection.execute(
+        text(
+            "CREATE TEMPORARY TABLE texts AS SELECT text, severity, words::tsvector, n - 1 AS n "
+            "FROM unnest(:texts, :ranks, :words) WITH ORDINALITY t(text, severity, words, n)"
+        ),
+        {"texts": list(texts), "ranks": list(ranks), "words": words},
+    )
+    # Only to fill sooner: indexes are built afterwards, and foreign keys go unchecked.
+    connection.execute(text("SET LOCAL session_replication_role = replica"))
+    connection.execute(
+        text("SET LOCAL work_mem = '400MB'; SET LOCAL maintenance_work_mem = '400MB'")
+    )
+    indexes = [*tables.complaints.indexes, *tables.cases.indexes]
+    for index in indexes:
+        index.drop(connection)
+    model = connection.scalar(text("SELECT model FROM deployment"))
+    values = {"n": count, "texts": len(texts), "model": model, "document": DOCUMENT}
+    connection.execute(text(FILL), values)
+    for index in indexes:
+        index.create(connection)
+
+
+@contextmanager
+def installation(postgres: Postgres, redis: Redis, count: int) -> Iterator[Cluster]:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Cluster(Path(folder), postgres.new_database(), redis.url) as cluster,
+    ):
+        with closing(cluster.store()) as store:
+            with store.write() as connection:
+                fill(connection, count)
+            with store.read() as connection:
+                connection.execute(text("VACUUM ANALYZE"))
+        cluster.start_api()
+        yield cluster
+
+
+def time_pages(cluster: Cluster, count: int, place: tuple[str | None, ...]) -> dict[str, float]:
+    """The median, in milliseconds, after one request that warms the caches."""
+    with httpx.Client(base_url=cluster.url, timeout=60) as browser:
+        form = re.findall(r'name="csrf" value="(\w+)"', browser.get("/sign-in").text)[0]
+        browser.post("/sign-in", data={"csrf": form, "key": cluster.new_key("o", "review", *place)})
+        medians = {}
+        for name, path in PAGES.items():
+            replies = [browser.get(path.format(late=count * 9 // 10)) for _ in range(1 + REPEATS)]
+            seconds = [reply.raise_for_status().elapsed.total_seconds() for reply in replies[1:]]
+            medians[name] = 1000 * statistics.median(seconds)
+    return medians
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--complaints", type=int, default=1_000_000)
+    count, started = parser.parse_args().complaints, time.monotonic()
+    with Postgres() as postgres, Redis() as redis:
+        with installation(postgres, redis, SMALL) as cluster:
+            small = time_pages(cluster, SMALL, KEYS["country"])
+        with installation(postgres, redis, count) as cluster:
+            large = {name: time_pages(cluster, count, place) for name, place in KEYS.items()}
+            megabytes = psutil.Process(cluster.api.pid).memory_info().rss / 2**20
+    print(f"Milliseconds with {count:,} complaints, by what the key sees; ratio to {SMALL:,}\n")
+    print(f"{'page':<22}" + "".join(f"{name:>10}" for name in (*KEYS, "ratio")))
+    for page in PAGES:
+        times = "".join(f"{large[name][page]:>10.0f}" for name in KEYS)
+        print(f"{page:<22}{times}{large['country'][page] / small[page]:>10.1f}")
+    slowest = max(max(times.values()) for times in large.values())
+    print(f"\nSlowest: {slowest:.0f} ms (target: under {TARGET_MS}). API: {megabytes:.0f} MB.")
+    print(f"The run took {time.monotonic() - started:.0f} s.")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,45 @@
+"""Complaints that together point to one cause."""
+
+from datetime import date
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from thali_schema.values import Place
+from thali_schema.words import Severity
+
+
+class Incident(BaseModel):
+    kind: Literal["outbreak", "no_meals"] = Field(
+        description="Grave reports from one kitchen or school within days; or a school with no "
+        "meal for 3 days running or 5 in a month."
+    )
+    severity: Severity
+    kitchen_id: str | None
+    school_ids: list[str] = Field(
+        description="The schools that reported; for an outbreak, then the kitchen's other schools."
+    )
+    reporting_school_ids: list[str]
+    complaint_ids: list[str] = Field(description="Forwarded copies included, oldest first.")
+    reports: int = Field(description="The complaints, with forwarded copies counted once.")
+    open_complaints: int = Field(description="Those that no officer has closed.")
+    days_without_meal: int | None
+    state: str | None
+    districts: list[str]
+    first_day: date
+    last_day: date
+
+
+class IncidentFilter(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    state: Place = None
+    district: Place = None
+    until: date | None = Field(
+        None, ge=date(1995, 1, 1), le=date(9000, 1, 1), description="The latest `last_day`."
+    )
+
+
+class IncidentPage(BaseModel):
+    incidents: list[Incident] = Field(description="The last week's by severity, then newest first.")
+    earlier: date | None = Field(description="Pass it as `until` for more; null on the last page.")

@@ -1,0 +1,93 @@
+"""One complaint: its page, its neighbours, and what an officer does with it."""
+
+from typing import Annotated, Literal
+
+from fastapi import Form, Request, Response
+from pydantic import BaseModel
+
+from thali.errors import Conflict
+from thali.pipeline import amend, similar, views
+from thali.server.console import pages, visit
+from thali.server.console.visit import Reader, Reviewer
+from thali.server.parameters import Id, Shared
+from thali.server.service import Service
+from thali.store import complaints, handling, results
+from thali.store.handling import Progress
+from thali.store.keys import Caller
+from thali_schema.complaints import Label
+from thali_schema.values import Text
+from thali_schema.words import Severity
+
+router = pages.new_router()
+_NEIGHBOURS = 6
+_PROGRESS = {"acknowledge": Progress.ACKNOWLEDGED, "close": Progress.CLOSED, "reopen": Progress.NEW}
+
+
+class Handling(BaseModel):
+    csrf: str = ""
+    action: Literal["acknowledge", "close", "reopen", "note"] | Severity
+    note: Text = None
+    seen: int = 0
+    queue: str = "/"
+
+
+@router.get("/complaints/{id}")
+def complaint_page(request: Request, service: Shared, caller: Reader, complaint_id: Id) -> Response:
+    return _page(request, service, caller, complaint_id)
+
+
+def _page(
+    request: Request,
+    service: Service,
+    caller: Caller,
+    complaint_id: str,
+    refusal: str | None = None,
+    draft: str | None = None,
+) -> Response:
+    with service.store.read() as connection:
+        row = complaints.find(connection, complaint_id, caller.scope)
+        complaint = views.whole_complaints(connection, [row])[0]
+        history, trail = results.history(connection, row.key), handling.trail(connection, row)
+    waiting = complaint.result is None or complaint.result.status == "provisional"
+    return pages.render(
+        request,
+        "complaint.html",
+        409 if refusal else 200,
+        here=pages.complaint_path(complaint_id),
+        complaint=complaint,
+        progress=row.progress,
+        waiting=waiting or row.version != row.scored_version,
+        history=history,
+        trail=trail,
+        refusal=refusal,
+        draft=draft,
+    )
+
+
+@router.post("/complaints/{id}")
+def handle(
+    request: Request,
+    service: Shared,
+    caller: Reviewer,
+    complaint_id: Id,
+    form: Annotated[Handling, Form()],
+) -> Response:
+    """One form has all the buttons, so that a note that was typed is kept whichever is pressed."""
+    visit.check_form(request, form.csrf)
+    if isinstance(form.action, Severity):
+        amend.label(service.store, caller, complaint_id, Label(severity=form.action))
+    try:
+        progress = _PROGRESS.get(form.action)
+        amend.handle(service.store, caller, complaint_id, progress, form.note, form.seen)
+    except Conflict as error:
+        return _page(request, service, caller, complaint_id, error.cause, form.note)
+    if form.action == "close":
+        return pages.see(visit.local_path(form.queue))
+    return pages.see(pages.complaint_path(complaint_id))
+
+
+@router.get("/complaints/{id}/similar")
+def similar_page(request: Request, service: Shared, caller: Reader, complaint_id: Id) -> Response:
+    """The complaint's page fetches this apart, so that it does not wait for the search."""
+    found = similar.nearest(service.store, complaint_id, caller.scope, _NEIGHBOURS)
+    return pages.render(request, "similar.html", complaint_id=complaint_id, neighbours=found)

@@ -1,0 +1,67 @@
+"""The queue's filters, as its form sends them. The export takes the same."""
+
+from datetime import date, datetime, time, timedelta
+from typing import Annotated, Any, Literal
+from urllib.parse import urlencode
+
+from fastapi import Query
+from pydantic import BaseModel, Field, model_validator
+
+from thali.store.cases import INDIA
+from thali.store.queue import Band, Selection
+from thali.store.scope import Scope
+from thali_schema.complaints import ComplaintFilter
+from thali_schema.values import Place
+from thali_schema.words import Severity
+
+Day = Annotated[date, Field(ge=date(1995, 1, 1), le=date(9000, 1, 1))]
+
+
+class Filters(BaseModel):
+    q: Place = None
+    state: Place = None
+    district: Place = None
+    school: Place = None
+    kitchen: Place = None
+    level: Severity | None = None
+    review: bool = False
+    since: Day | None = None
+    until: Day | None = None
+    show: Literal["open", "closed", "all"] = "open"
+    band: Annotated[int, Field(ge=min(Band), le=max(Band))] | None = None
+    after: Annotated[int, Field(ge=0, lt=2**63)] | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _drop_blanks(cls, given: dict[str, Any]) -> dict[str, Any]:
+        return {name: value for name, value in given.items() if value != ""}
+
+    @property
+    def narrowing(self) -> int:
+        """How many of the folded-away filters are set."""
+        return len(self.model_dump(exclude_defaults=True, exclude={"q", "band", "after"}))
+
+    def address(self, path: str = "/", **changes: object) -> str:
+        changed = self.model_copy(update={"after": None, **changes})
+        query = urlencode(changed.model_dump(mode="json", exclude_defaults=True))
+        return f"{path}?{query}" if query else path
+
+    def selection(self, scope: Scope) -> Selection:
+        is_closed = {"open": [False], "closed": [True], "all": [False, True]}[self.show]
+        bands = [band for band in Band if (band is Band.CLOSED) in is_closed]
+        places_and_times = ComplaintFilter(
+            state=self.state,
+            district=self.district,
+            school_id=self.school,
+            kitchen_id=self.kitchen,
+            since=_dawn(self.since),
+            until=_dawn(self.until and self.until + timedelta(days=1)),
+        )
+        return Selection(scope, bands, places_and_times, self.level, self.review, self.q)
+
+
+def _dawn(day: date | None) -> datetime | None:
+    return datetime.combine(day, time(), INDIA) if day else None
+
+
+Wanted = Annotated[Filters, Query()]

@@ -1,0 +1,104 @@
+"""Renders pages, and gives every console response its headers and its way of failing."""
+
+from collections.abc import Callable, Coroutine
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote, urlencode
+
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import HTMLResponse, RedirectResponse
+from fastapi.routing import APIRoute
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from thali.errors import Unauthenticated
+from thali.server import access, problems
+from thali.server.console import visit
+from thali.server.console.language import Language
+from thali_schema.words import LEVELS
+
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob:; "
+        "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    ),
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "no-referrer",  # an address can hold a search
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
+
+
+def complaint_path(complaint_id: str) -> str:
+    return f"/complaints/{quote(complaint_id, safe='')}"
+
+
+@cache
+def _templates() -> Environment:
+    templates = Environment(
+        loader=FileSystemLoader(Path(__file__).with_name("templates")),
+        autoescape=True,
+        auto_reload=False,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters["path"] = complaint_path
+    templates.globals.update(LEVELS=LEVELS, VERSION=version("thali"))
+    return templates
+
+
+def language_of(request: Request) -> Language:
+    wanted = request.cookies.get(visit.LANGUAGE_COOKIE) or request.headers.get("accept-language")
+    return Language("hi" if wanted and wanted[:2] == "hi" else "en")
+
+
+def _address(request: Request) -> str:
+    """The page to come back to. What was posted cannot be fetched again."""
+    query = request.scope["query_string"].decode("latin-1")
+    path: str = request.scope["path"]
+    return "/" if request.method != "GET" else f"{path}?{query}" if query else path
+
+
+def render(request: Request, template: str, status: int = 200, /, **values: object) -> Response:
+    caller = request.scope.get("thali.caller")
+    role = caller and caller.role
+    common = {
+        "t": language_of(request),
+        "caller": caller,
+        "may_read": role in access.READERS,
+        "may_send": role in access.SENDERS,
+        "may_review": role in access.REVIEWERS,
+        "csrf": visit.form_token(visit.token_of(request)),
+        "here": _address(request),
+    }
+    return HTMLResponse(_templates().get_template(template).render(common | values), status)
+
+
+def see(path: str) -> Response:
+    return RedirectResponse(path, 303)
+
+
+class _PageRoute(APIRoute):
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        answer = super().get_route_handler()
+
+        async def answer_as_a_page(request: Request) -> Response:
+            try:
+                response = await answer(request)
+            except Unauthenticated:
+                back = _address(request)
+                response = see("/sign-in" + ("" if back == "/" else f"?{urlencode({'to': back})}"))
+            except problems.EXPECTED as error:
+                problem = problems.problem_for(error)
+                response = render(request, "problem.html", problem.status, problem=problem)
+            for name, value in _HEADERS.items():
+                response.headers.setdefault(name, value)
+            return response
+
+        return answer_as_a_page
+
+
+def new_router() -> APIRouter:
+    return APIRouter(route_class=_PageRoute)

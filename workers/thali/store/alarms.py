@@ -1,0 +1,73 @@
+"""The cases from which incidents are made: grave ones, and those that report missed meals."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from datetime import date
+
+from sqlalchemy import ColumnElement, Connection, func, select, text
+
+from thali.store.dialects import AnyRow
+from thali.store.scope import Scope
+from thali.store.tallies import within
+from thali_schema.db.tables import ALARMING, cases, complaints
+
+c = cases.c
+_PLACES = ("state", "district", "school_id", "kitchen_id")
+
+
+def _within(scopes: Sequence[Scope]) -> list[ColumnElement[bool]]:
+    return [condition for scope in scopes for condition in within(scope, cases)]
+
+
+def nth_latest_day(
+    connection: Connection, scopes: Sequence[Scope], until: date, n: int
+) -> date | None:
+    query = select(c.day).where(text(ALARMING), c.day <= until, *_within(scopes))
+    return connection.scalar(query.order_by(c.day.desc()).offset(n - 1).limit(1))
+
+
+def grave(
+    connection: Connection, scopes: Sequence[Scope], first: date, last: date
+) -> Sequence[AnyRow]:
+    """A case that names no kitchen gets the one that its school last named."""
+    k = complaints.c
+    known = (
+        select(k.kitchen_id)
+        .where(k.school_id == c.school_id, k.kitchen_id.is_not(None))
+        .where(*(scope.condition for scope in scopes))
+        .order_by(k.key.desc())
+        .limit(1)
+    )
+    kitchen = func.coalesce(c.kitchen_id, known.scalar_subquery())
+    query = select(
+        c.day, c.complaint_key, c.level, c.state, kitchen, c.school_id, c.report, c.photo
+    ).where(text(ALARMING), c.level >= 2, c.day.between(first, last), *_within(scopes))
+    return connection.execute(query).all()
+
+
+def missed_meals(
+    connection: Connection, scopes: Sequence[Scope], first: date, last: date
+) -> Sequence[AnyRow]:
+    query = select(c.day, c.complaint_key, c.school_id, c.missed_days, c.report, c.photo).where(
+        text("missed_days > 0"), c.school_id.is_not(None), c.day.between(first, last)
+    )
+    return connection.execute(query.where(*_within(scopes))).all()
+
+
+def schools_served(
+    connection: Connection, scope: Scope, kitchens: Collection[str]
+) -> defaultdict[str, list[tuple[str, str | None]]]:
+    """Each kitchen's schools, with their states, as far as any complaint has named them."""
+    query = select(c.kitchen_id, c.school_id, c.state).distinct()
+    query = query.where(c.kitchen_id.in_(kitchens), c.school_id.is_not(None), *_within([scope]))
+    found = defaultdict(list)
+    for kitchen, school, state in connection.execute(query):
+        found[kitchen].append((school, state))
+    return found
+
+
+def members(connection: Connection, keys: Collection[int]) -> dict[int, AnyRow]:
+    k = complaints.c
+    written = (k.metadata[name].as_string().label(name) for name in _PLACES)
+    query = select(k.key, k.id, k.progress, *written).where(k.key.in_(keys), ~k.erased)
+    return {row.key: row for row in connection.execute(query)}
