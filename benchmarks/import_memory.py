@@ -99,7 +99,7 @@ class Acknowledger(BaseHTTPRequestHandler):
 def measure(path: Path, count: int, url: str) -> tuple[float, float]:
     """Peak resident megabytes, and seconds of CPU."""
     write(path, count)
-    command = [Path(sys.executable).with_name("thali"), "import", path]
+    command = [str(Path(sys.executable).with_name("thali")), "import", str(path)]
     env = os.environ | {"THALI_URL": url, "THALI_API_KEY": "unused"}
     with subprocess.Popen(command, env=env, stderr=subprocess.PIPE, text=True) as importer:
         assert importer.stderr
