@@ -1,6 +1,6 @@
 """Inputs that never repeat, and the rate at which an encoder gets through them."""
 
-import io
+import tempfile
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -25,16 +25,17 @@ def encoder_spec(modality: Modality, checkpoint: str | None) -> EncoderSpec:
 
 def distinct_photos(folder: Path, count: int) -> list[Content]:
     """The folder's photos, cropped a little differently each time round."""
-    paths = sorted(folder.iterdir())
+    photos = [Image.open(path).convert("RGB") for path in sorted(folder.iterdir())]
 
     def variant(number: int) -> Content:
-        turn, index = divmod(number, len(paths))
-        encoded = io.BytesIO()
-        with Image.open(paths[index]) as photo:
-            photo.crop((*divmod(turn, 16), *photo.size)).save(encoded, "JPEG", quality=85)
-        return Content(photos=[encoded.getvalue()])
+        turn, index = divmod(number, len(photos))
+        with tempfile.TemporaryFile() as file:  # into memory, Pillow encodes on one thread only
+            cropped = photos[index].crop((*divmod(turn, 16), *photos[index].size))
+            cropped.save(file, "JPEG", quality=85)
+            file.seek(0)
+            return Content(photos=[file.read()])
 
-    with ThreadPoolExecutor() as threads:
+    with ThreadPoolExecutor(8) as threads:
         return list(threads.map(variant, range(count)))
 
 

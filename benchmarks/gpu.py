@@ -41,7 +41,9 @@ def compare(
     return {
         "thali": timing.rate(ours.encode, contents, ours.batch_limit),
         "transformers, float16, batched": batched,
-        "transformers, float16, one at a time": timing.rate(stock.encode, contents[: peer // 4], 1),
+        "transformers, float16, one at a time": timing.rate(
+            stock.encode, contents[: min(peer // 2, 200)], 1
+        ),
     }
 
 
@@ -57,14 +59,14 @@ def threaded_rate(stock: StockImageEncoder, photos: Sequence[Content], threads: 
 def time_photos(spec: EncoderSpec, device: Device, folder: Path) -> None:
     ours = load_encoder(spec, device, default_file)
     stock = StockImageEncoder(spec, device.name, torch.float16)
-    for size, count, peer in (("messenger", 2048, 192), ("camera", 768, 48)):
+    for size, count, peer in (("messenger", 1024, 96), ("camera", 384, 24)):
         photos = timing.distinct_photos(folder / size, count)
-        rates = compare(ours, stock, photos, (peer // 12, peer // 3), peer)
+        rates = compare(ours, stock, photos, (peer // 6, peer // 3), peer)
         rates[f"transformers, float16, decoding on {device.threads} threads"] = threaded_rate(
             stock, photos[: count // 3], device.threads
         )
         timing.print_rates(f"{size}-size photos", rates)
-    print_agreement(ours, spec, device, photos[:45])
+    print_agreement(ours, spec, device, photos[:21])
 
 
 def time_texts(spec: EncoderSpec, device: Device) -> None:

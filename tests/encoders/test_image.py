@@ -61,6 +61,7 @@ def test_the_tuned_path_passes_the_gate_against_plain_transformers(sample, embed
         ("meal_ok", {"low", "medium"}, 10),
         ("fresh_produce", {"low", "medium"}, 9),
         ("irrelevant", {None}, 9),
+        ("home_cooking", {"low", "medium"}, 7),
     ],
 )
 def test_real_photos_get_the_levels_that_they_show(embedded, kind, levels, least):

@@ -32,6 +32,8 @@ class CudaRunner:
     def __init__(self, network: Network, device: Device) -> None:
         self._device = device
         self._recordings: dict[int, _Recording] | None = {} if network.replayable else None
+        # cuDNN's attention plans anew for each shape, which costs far more than a batch of texts.
+        torch.backends.cuda.enable_cudnn_sdp(False)
         with device_errors(device):
             self._module = network.module.eval().to(device.name, torch.float16)
             # Its own stream, so that the pools of one process do not wait for each other.

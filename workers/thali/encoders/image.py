@@ -1,5 +1,6 @@
 """Turns photos into vectors, decoding the later ones while the network reads the first."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
@@ -32,21 +33,21 @@ class ImageEncoder:
         self._width = int(str(spec.options["width"]))
         self.runner = load_runner(spec, device, files, BUILDERS[spec.kind])
         self._decoders = ThreadPoolExecutor(device.threads, "thali-decode")
-        # One photo already fills a core's matrix units, and leaves no lane waiting for another.
-        self._rows = 32 if device.is_cuda else 1
+        # A core with fast products waits for the weights unless a few photos share each reading.
+        self._rows = 32 if device.is_cuda else 1 if self.runner.precision == "float32" else 4
         self.batch_limit = 256 if device.is_cuda else 8 * device.threads
 
     def encode(self, contents: Sequence[Content]) -> list[Embedding]:
         readings: list[PhotoReading] = []
+        photos = [photo for content in contents for photo in content.photos]
 
         def readable() -> Iterator[Pixels]:
-            photos = (photo for content in contents for photo in content.photos)
             for reading, pixels in self._decoders.map(self._read, photos):
                 readings.append(reading)
                 if pixels is not None:
                     yield pixels
 
-        outputs = self.runner.run(_batches(readable(), self._rows))
+        outputs = self.runner.run(_batches(readable(), self._rows_for(len(photos))))
         vectors = np.concatenate([np.empty((0, self._width), np.float32), *outputs])
         unclaimed = iter(readings)
         embeddings = []
@@ -56,6 +57,11 @@ class ImageEncoder:
             embeddings.append(Embedding(vectors[:rows], photos=own))
             vectors = vectors[rows:]
         return embeddings
+
+    def _rows_for(self, photos: int) -> int:
+        """Batches of one size, in whole rounds of the lanes, so that none waits for another."""
+        rounds = math.ceil(photos / (self.runner.lanes * self._rows))
+        return math.ceil(photos / (self.runner.lanes * rounds)) if photos else 1
 
     def _read(self, data: bytes) -> tuple[PhotoReading, Pixels | None]:
         try:

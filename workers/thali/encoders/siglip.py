@@ -34,7 +34,7 @@ def build_siglip(spec: EncoderSpec, files: FileSource) -> Network:
         )
     except OSError as error:
         raise SetupError(f"cannot load {spec.source} from the model hub: {error}") from error
-    side = vision.config.image_size
+    side = int(str(spec.options["side"]))
     return Network(
         Tower(vision),
         example=(np.zeros((2, side, side, 3), np.uint8),),
