@@ -39,11 +39,10 @@ def build_text_network(spec: EncoderSpec, files: FileSource) -> Network:
 
 
 def merge_adapter(body: "torch.nn.Module", adapter: bytes) -> None:
-    """Add `NAME/up @ NAME/down` to each parameter NAME, or to its `NAME/rows` alone."""
+    """Add `NAME/up @ NAME/down` to each parameter NAME."""
     from safetensors.torch import load
 
     tensors = load(adapter)
     for name in {key.rpartition("/")[0] for key in tensors}:
         change = tensors[f"{name}/up"].float() @ tensors[f"{name}/down"].float()
-        rows = tensors.get(f"{name}/rows", slice(None))
-        body.get_parameter(name).data[rows] += change
+        body.get_parameter(name).data += change

@@ -26,13 +26,12 @@ class TextJudge:
         script = main_script(text)
         if script is None:
             return Opinion(None, "the text has no words")
-        sentences = [text[start:end] for start, end in embedding.spans]
         logits = embedding.vectors.astype(np.float32) @ self._head + self._bias
-        logits += [ngram_logits(sentence, self._ngrams) for sentence in sentences]
-        each = softmax(logits)
+        each = softmax(logits + ngram_logits(text, embedding.spans, self._ngrams))
         probabilities = gravest(each)
         rank = max(1, int(self._rule.rank(probabilities)))
-        reason = f"the text says: “{_quote(sentences[at_least(each)[:, rank].argmax()])}”"
+        start, end = embedding.spans[int(at_least(each)[:, rank].argmax())]
+        reason = f"the text says: “{_quote(text[start:end])}”"
         if script not in TAUGHT_SCRIPTS or (
             script == LATIN and familiarity(text, self._seen) < self._least_familiar
         ):

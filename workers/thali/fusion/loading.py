@@ -10,4 +10,8 @@ def load_scorer(spec: ModelSpec, files: FileSource) -> Scorer:
         from thali.fusion.default import DefaultScorer
 
         return DefaultScorer(spec, files)
+    if spec.kind == "trained":
+        from thali.fusion.trained import TrainedScorer
+
+        return TrainedScorer(spec, files)
     raise SetupError(f"model '{spec.name}' is of kind '{spec.kind}', which needs a newer thali")

@@ -1,6 +1,7 @@
 """Hashed character n-grams, which read the spellings that a subword vocabulary shatters."""
 
 import unicodedata
+from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 from thali.evidence import Floats
 
 _SIZES = (2, 3, 4, 5)
+_CONTEXT = 100  # characters on each side
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 _SPACE = ord(" ")
 _DEVANAGARI, _SINHALA, _BLOCK = 0x900, 0xD80, 0x80
@@ -55,8 +57,11 @@ def ngram_buckets(text: str, count: int) -> NDArray[np.intp]:
     return hit[first]
 
 
-def ngram_logits(text: str, weights: Floats) -> Floats:
-    """The text's score for each column of `weights`, which has a row per bucket."""
-    hit = ngram_buckets(text, len(weights))
-    logits: Floats = np.full(len(hit), (len(hit) + 1) ** -0.5, np.float32) @ weights.take(hit, 0)
-    return logits
+def ngram_logits(text: str, spans: Sequence[tuple[int, int]], weights: Floats) -> Floats:
+    """A row for each sentence, read with its surroundings. `weights` has a row per bucket."""
+    around = [text[max(0, start - _CONTEXT) : end + _CONTEXT] for start, end in spans]
+    logits = {}
+    for passage in set(around):
+        hit = ngram_buckets(passage, len(weights))
+        logits[passage] = np.full(len(hit), (len(hit) + 1) ** -0.5, "f") @ weights.take(hit, 0)
+    return np.array([logits[passage] for passage in around])

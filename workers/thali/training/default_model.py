@@ -3,24 +3,27 @@
 import hashlib
 from collections.abc import Sequence
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import click
 
 from thali import bundled
 from thali.encoders.devices import Device, pick_device
 from thali.encoders.metadata import METADATA_ENCODER
-from thali.encoders.text import TextEncoder
 from thali.encoders.text_network import ADAPTER_FILE
-from thali.evidence import Content, Embedding
+from thali.evidence import Content
 from thali.fusion.decision import DecisionRule
 from thali.fusion.default import CONCEPTS_FILE, TEXT_HEAD_FILE
 from thali.training.concepts import IMAGE_ENCODER, build_concepts
 from thali.training.corpus import Sample, read_corpus
+from thali.training.embedding import Embedder
+from thali.training.evaluation import Case, Evaluation, evaluate_cases
+from thali.training.report import report_lines
 from thali.training.text_adapter import Recipe, TunedText, tune_text
-from thali.training.text_head import calibrate, text_head
+from thali.training.text_head import Calibration, calibrate, text_head
 from thali.training.text_ngrams import fit_ngrams
 from thali_schema.models import EncoderSpec, ModelSpec
-from thali_schema.words import Modality
+from thali_schema.words import LEVELS, Modality
 
 NAME = "default-1"
 TEXT_CHECKPOINT = EncoderSpec(
@@ -30,6 +33,7 @@ TEXT_CHECKPOINT = EncoderSpec(
     revision="d6cffd338414d6a1c1f5decfad5fec62eebc90d5",
     options={"pooling": "sentences", "window": 128, "lowercase": True},
 )
+_ADAPTER = "text_adapter.safetensors"
 
 
 def _digest(content: bytes) -> str:
@@ -40,15 +44,8 @@ def _text_encoder(tuned: TunedText) -> EncoderSpec:
     return TEXT_CHECKPOINT.model_copy(update={"files": {ADAPTER_FILE: _digest(tuned.adapter)}})
 
 
-def _embed(tuned: TunedText, samples: Sequence[Sample], device: Device) -> list[Embedding]:
-    encoder = TextEncoder(_text_encoder(tuned), device, lambda _: tuned.adapter)
-    return encoder.encode([Content(sample.text) for sample in samples])
-
-
-def write_model(
-    folder: Path, tuned: TunedText, head: bytes, concepts: bytes, rule: DecisionRule
-) -> None:
-    spec = ModelSpec(
+def _model(tuned: TunedText, head: bytes, concepts: bytes) -> ModelSpec:
+    return ModelSpec(
         name=NAME,
         kind="default",
         encoders={
@@ -56,37 +53,73 @@ def write_model(
             Modality.TEXT: _text_encoder(tuned),
             Modality.METADATA: METADATA_ENCODER,
         },
-        options={"decision": rule.model_dump(mode="json")},
+        options={"decision": DecisionRule().model_dump(mode="json")},
         files={TEXT_HEAD_FILE: _digest(head), CONCEPTS_FILE: _digest(concepts)},
     )
-    folder.mkdir(parents=True, exist_ok=True)
-    (folder / "text_adapter.safetensors").write_bytes(tuned.adapter)
-    (folder / TEXT_HEAD_FILE).write_bytes(head)
-    (folder / CONCEPTS_FILE).write_bytes(concepts)
-    (folder / "model.json").write_text(spec.model_dump_json(indent=2) + "\n", encoding="utf-8")
+
+
+def kept_path(work: Path, samples: Sequence[Sample], recipe: Recipe) -> Path:
+    return work / f"{_digest(repr((TEXT_CHECKPOINT, recipe, samples)).encode())[:16]}.npz"
+
+
+def _tuned(samples: Sequence[Sample], recipe: Recipe, device: Device, work: Path) -> TunedText:
+    """Kept in `work`, so that a change to the head or the concepts needs no new training."""
+    kept = kept_path(work, samples, recipe)
+    if not kept.exists():
+        work.mkdir(parents=True, exist_ok=True)
+        tune_text(TEXT_CHECKPOINT, samples, recipe, device.name).save(kept)
+    return TunedText.load(kept)
+
+
+def _trial(
+    tuned: TunedText, samples: Sequence[Sample], concepts: bytes, device: Device
+) -> tuple[Calibration, Evaluation]:
+    """Calibrate and measure, on the held-out rows, a model that has not seen them."""
+    taught = [sample for sample in samples if not sample.held_out]
+    held_out = [sample for sample in samples if sample.held_out]
+    embedder = Embedder({Modality.TEXT: _text_encoder(tuned)}, lambda _: tuned.adapter, device)
+    contents = (Content(sample.text, {"language": sample.language}) for sample in held_out)
+    evidence = list(embedder.embed(contents))
+    ngrams = fit_ngrams(taught)
+    embeddings = [each.embeddings[Modality.TEXT] for each in evidence]
+    calibration = calibrate(tuned, ngrams, taught, held_out, embeddings)
+    head = text_head(tuned, ngrams, taught, calibration)
+    files = {_digest(content): content for content in (head, concepts)}
+    cases = [Case(e, LEVELS[sample.rank]) for e, sample in zip(evidence, held_out, strict=True)]
+    return calibration, evaluate_cases(cases, _model(tuned, head, concepts), files.__getitem__)
 
 
 @click.command()
 @click.option("--corpus", type=click.Path(path_type=Path), default="workers/corpus")
 @click.option("--out", type=click.Path(path_type=Path), default=bundled.FOLDER)
+@click.option(
+    "--work",
+    type=click.Path(path_type=Path),
+    help="Keeps the trained adapter; the same corpus and recipe reuse it. Default: nowhere.",
+)
 @click.option("--device", default="auto", help="auto, cpu, cuda or cuda:N.")
 @click.option("--epochs", type=click.IntRange(1), default=Recipe().epochs, show_default=True)
 @click.option("--keep-concepts", is_flag=True, help="Reuse the shipped photo concepts.")
-def main(corpus: Path, out: Path, device: str, epochs: int, keep_concepts: bool) -> None:
-    """Train on most of the corpus and calibrate on the rest, then train on all of it."""
-    chosen, recipe = pick_device(device), Recipe(epochs=epochs)
+def main(
+    corpus: Path, out: Path, work: Path | None, device: str, epochs: int, keep_concepts: bool
+) -> None:
+    """Train on most of the corpus, then calibrate and report on the rest.
+
+    The n-gram weights, which are cheap to fit, are then fitted again on all of it.
+    """
+    chosen, recipe, samples = pick_device(device), Recipe(epochs=epochs), read_corpus(corpus)
     concepts = (bundled.FOLDER / CONCEPTS_FILE).read_bytes() if keep_concepts else build_concepts()
-    samples = read_corpus(corpus)
-    taught = [sample for sample in samples if not sample.held_out]
-    held_out = [sample for sample in samples if sample.held_out]
-
-    trial = tune_text(TEXT_CHECKPOINT, taught, recipe, chosen.name)
-    embeddings = _embed(trial, held_out, chosen)
-    calibration = calibrate(trial, fit_ngrams(taught), taught, held_out, embeddings)
-
-    tuned = tune_text(TEXT_CHECKPOINT, samples, recipe, chosen.name)
+    with TemporaryDirectory() as scratch:
+        taught = [sample for sample in samples if not sample.held_out]
+        tuned = _tuned(taught, recipe, chosen, work or Path(scratch))
+    calibration, evaluation = _trial(tuned, samples, concepts, chosen)
+    click.echo("\n".join(report_lines(evaluation)))
     head = text_head(tuned, fit_ngrams(samples), samples, calibration)
-    write_model(out, tuned, head, concepts, DecisionRule())
+    described = _model(tuned, head, concepts).model_dump_json(indent=2) + "\n"
+    out.mkdir(parents=True, exist_ok=True)
+    files = {_ADAPTER: tuned.adapter, TEXT_HEAD_FILE: head, CONCEPTS_FILE: concepts}
+    for name, content in {**files, "model.json": described.encode()}.items():
+        (out / name).write_bytes(content)
 
 
 if __name__ == "__main__":

@@ -63,6 +63,10 @@ def evaluate_model(
     cases = list(embed_cases(labelled, Embedder(spec.encoders, files, device)))
     if not cases:
         raise BadInput(f"no row has a severity of {' or '.join(LEVELS)}")
+    return evaluate_cases(cases, spec, files)
+
+
+def evaluate_cases(cases: Sequence[Case], spec: ModelSpec, files: FileSource) -> Evaluation:
     predictions = predict(load_scorer(spec, files), cases)
     contents = [case.evidence.content for case in cases]
     languages = [_stated_language(content) for content in contents]

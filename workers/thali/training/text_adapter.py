@@ -4,11 +4,14 @@ import copy
 import random
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Self, cast
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from tqdm import tqdm
+from transformers import PreTrainedModel
 
 from thali.encoders.text import load_windows
 from thali.encoders.text_network import build_text_network
@@ -24,15 +27,13 @@ from thali_schema.words import LEVELS
 
 @dataclass(frozen=True, slots=True)
 class Recipe:
-    epochs: int = 8
-    batch: int = 48
-    rate: float = 2e-3
-    token_rate: float = 4e-3
+    epochs: int = 10
+    batch: int = 96
+    rate: float = 3e-3
     rank: int = 32
-    token_rank: int = 16
     joined: float = 0.2  # the share of texts read after another, so a level stays in its sentence
-    anchor: float = 0.5  # holds vectors near the checkpoint's, for heads trained on other texts
-    push: float = 0.0  # length of the adversarial step on a window's token vectors
+    anchor: float = 0.3  # holds vectors near the checkpoint's, for heads trained on other texts
+    push: float = 0.5  # length of the adversarial step on a window's token vectors
     smoothing: float = 0.05
     seed: int = 0
 
@@ -43,9 +44,26 @@ class TunedText:
     weights: Floats  # width × levels
     bias: Floats
 
+    def save(self, path: Path) -> None:
+        adapter = np.frombuffer(self.adapter, np.uint8)
+        np.savez(path, adapter=adapter, weights=self.weights, bias=self.bias)
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        with np.load(path) as kept:
+            return cls(kept["adapter"].tobytes(), kept["weights"], kept["bias"])
+
 
 Passage = list[tuple[Sample, list[Stretch]]]
 """Texts that are read as one, each keeping its own label."""
+
+
+class _Push:
+    """Adds `step` to the tokens' vectors. Their table stays frozen: trained, it memorised."""
+
+    def __init__(self, table: nn.Module) -> None:
+        self.step = torch.zeros(())
+        table.register_forward_hook(lambda _, __, vectors: vectors + self.step)
 
 
 def tune_text(
@@ -53,46 +71,42 @@ def tune_text(
 ) -> TunedText:
     torch.manual_seed(recipe.seed)
     cutter = load_windows(spec)
-    network = build_text_network(spec, {"": b""}.__getitem__).module
+    network = build_text_network(spec, lambda _: b"").module
     original = copy.deepcopy(network).requires_grad_(False).eval().to(device)
-    body = network.get_submodule("body")
-    adapter = Adapter(body, recipe.rank, recipe.token_rank)
-    width = adapter.tokens.down.shape[1]
+    body = cast(PreTrainedModel, network.body)
+    adapter, push = Adapter(body, recipe.rank), _Push(body.get_input_embeddings())
+    width = body.config.hidden_size
     head = nn.Linear(width, len(LEVELS))
     nn.ModuleList([network, adapter, head]).train().to(device)
-    optimiser = torch.optim.AdamW(
-        [
-            {"params": [*adapter.layers.parameters(), *head.parameters(), adapter.tokens.down]},
-            {"params": [adapter.tokens.up], "lr": recipe.token_rate},
-        ],
-        lr=recipe.rate,
-        fused=True,
-    )
-    peaks = [group["lr"] for group in optimiser.param_groups]
-    batches = passage_batches(samples, cutter, recipe)
+    learnt = [*adapter.parameters(), *head.parameters()]
+    optimiser = torch.optim.AdamW(learnt, recipe.rate, fused=True)
     total = recipe.epochs * _batches_per_epoch(samples, recipe)
-    half = torch.autocast("cuda", torch.bfloat16, enabled=device != "cpu")
-    for step, passages in enumerate(tqdm(batches, "Tuning the text adapter", total, disable=None)):
-        for group, peak in zip(optimiser.param_groups, peaks, strict=True):
-            group["lr"] = peak * min((step + 1) / (0.08 * total), 1 - step / total)
+    schedule = torch.optim.lr_scheduler.LambdaLR(
+        optimiser, lambda step: min((step + 1) / (0.08 * total), 1 - step / total)
+    )
+
+    def embed(module: nn.Module, inputs: list[Tensor], rows: Tensor) -> Tensor:
+        with torch.autocast("cuda", torch.bfloat16, enabled=device != "cpu"):
+            vectors: Tensor = module(*inputs).flatten(0, 1)[rows].float()
+        return vectors
+
+    batches = passage_batches(samples, cutter, recipe)
+    for passages in tqdm(batches, "Tuning the text adapter", total, disable=None):
         *inputs, rows, owners, ranks = _tensors(passages, cutter, device)
-        adapter.push = torch.zeros(*inputs[0].shape, width, device=device, requires_grad=True)
-        with half:
-            vectors = network(*inputs).flatten(0, 1)[rows].float()
+        push.step = torch.zeros(*inputs[0].shape, width, device=device, requires_grad=True)
+        vectors, before = embed(network, inputs, rows), embed(original, inputs, rows)
+        drift = (vectors - before).square().mean() / before.var(0).mean()
         loss = sentence_loss(head(vectors), owners, ranks, recipe.smoothing)
-        if recipe.anchor:
-            with half:
-                before = original(*inputs).flatten(0, 1)[rows].float()
-            loss = loss + recipe.anchor * (vectors - before).square().mean() / before.var(0).mean()
-        torch.autograd.backward(loss)
-        if recipe.push and (slope := adapter.push.grad) is not None:
-            adapter.push = recipe.push * nn.functional.normalize(slope, dim=(1, 2))  # type: ignore[arg-type]
-            with half:
-                vectors = network(*inputs).flatten(0, 1)[rows].float()
-            torch.autograd.backward(sentence_loss(head(vectors), owners, ranks, recipe.smoothing))
-        nn.utils.clip_grad_norm_([*adapter.parameters(), *head.parameters()], 1.0)
+        torch.autograd.backward(loss + recipe.anchor * drift)
+        # Again, with the tokens pushed the way that raises the loss most.
+        slope = cast(Tensor, push.step.grad)
+        push.step = recipe.push * nn.functional.normalize(slope.flatten(1)).view_as(slope)
+        pushed = head(embed(network, inputs, rows))
+        torch.autograd.backward(sentence_loss(pushed, owners, ranks, recipe.smoothing))
+        nn.utils.clip_grad_norm_(learnt, 1.0)
         optimiser.step()
         optimiser.zero_grad()
+        schedule.step()
     weights, bias = (parameter.detach().cpu().numpy() for parameter in head.parameters())
     return TunedText(adapter.to_bytes(), np.ascontiguousarray(weights.T), bias)
 

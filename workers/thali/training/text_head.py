@@ -36,12 +36,8 @@ def calibrate(
 ) -> Calibration:
     """The blend under which the held-out labels are likeliest."""
     by_head = np.concatenate([e.vectors for e in embeddings]) @ tuned.weights + tuned.bias
-    by_ngrams = np.stack(
-        [
-            ngram_logits(sample.text[start:end], ngrams)
-            for sample, embedding in zip(held_out, embeddings, strict=True)
-            for start, end in embedding.spans
-        ]
+    by_ngrams = np.concatenate(
+        [ngram_logits(s.text, e.spans, ngrams) for s, e in zip(held_out, embeddings, strict=True)]
     )
     owners = torch.tensor([n for n, e in enumerate(embeddings) for _ in e.spans])
     ranks = torch.tensor([sample.rank for sample in held_out])
