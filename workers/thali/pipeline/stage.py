@@ -113,6 +113,8 @@ class Stage:
                     self.fingerprint, self.loading = fingerprint_for(self.pool, model), False
                     limit = min(self._paced_limit, self._memory_limit or self._step.batch_limit)
                     return jobs.claim(connection, self.pool, limit, seconds)
+                if self.fingerprint is None and not jobs.any_waiting(connection, self.pool):
+                    return None  # a wake-up alone is no reason for a first load
             self._memory_limit = None
             self.prepare()
 

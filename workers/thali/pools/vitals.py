@@ -3,6 +3,7 @@
 import math
 import time
 
+from thali.errors import PhotoOutOfReach, Unavailable
 from thali.store.workers import State
 
 _POLL_AFTER_SECONDS = 2
@@ -20,7 +21,7 @@ class Vitals:
         self._connected = False
         self._pinged_at = time.monotonic()
         self._unheard_since: float | None = None
-        self._outage = ("", -math.inf)
+        self._outage: tuple[Unavailable, float] | None = None
         self._logged_at = -math.inf
 
     def connect(self) -> None:
@@ -48,18 +49,22 @@ class Vitals:
             return True
         return self.polling or not self._connected
 
-    def note_outage(self, cause: str) -> bool:
+    def note_outage(self, outage: Unavailable) -> bool:
         """Say whether it is worth a line in the log."""
         clock = time.monotonic()
-        self._outage = cause, clock
+        self._outage = outage, clock
         if is_news := clock - self._logged_at > _LOG_SECONDS:
             self._logged_at = clock
         return is_news
 
+    def note_success(self) -> None:
+        """The database answered, which says nothing of the photo store."""
+        if (last := self._outage) and not isinstance(last[0], PhotoOutOfReach):
+            self._outage = None
+
     def state(self, *, broker_reachable: bool) -> tuple[State, str | None]:
-        cause, at = self._outage
-        if time.monotonic() - at < _BLOCKED_SECONDS:
-            return State.BLOCKED, cause
+        if (last := self._outage) and time.monotonic() - last[1] < _BLOCKED_SECONDS:
+            return State.BLOCKED, str(last[0])
         if not broker_reachable:
             return State.DEAF, NO_BROKER
         if self._unheard_for() > _DEAF_AFTER_SECONDS:

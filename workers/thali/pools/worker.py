@@ -220,8 +220,9 @@ class Worker:
         try:
             chore()
         except Unavailable as outage:
-            if self.vitals.note_outage(str(outage)):
+            if self.vitals.note_outage(outage):
                 log.warning("%s: %s", self.pool, outage)
             self._stopping.wait(_OUTAGE_PAUSE_SECONDS)
             return False
+        self.vitals.note_success()
         return True

@@ -1,45 +1,42 @@
-"""Cursors of the feed: a position, followed by the time at which a poller was given it.
+"""Cursors of the feed: a position, followed by a checksum of the revision that stands there.
 
-After a restore the feed uses its positions again. A revision that stands at or before a cursor
-and is younger than the cursor proves that, however far the feed has grown since.
+After a restore the feed uses its positions again, for other revisions. The checksum shows that,
+however far the feed has grown since.
 """
 
-from datetime import datetime
+import zlib
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, Executable, bindparam, select
 
 from thali.errors import Conflict
-from thali.store.dialects import now
+from thali.store.dialects import prepared
 from thali_schema.db.tables import results
-from thali_schema.results import Result
 
-PATTERN = r"^[0-9]{0,31}$"
-_STAMP_DIGITS = 13  # milliseconds
-_CLOCK_SLACK_MILLISECONDS = 1000
+_CHECKSUMS = 10**6
 
 
-def _stamp(moment: datetime) -> int:
-    return int(moment.timestamp() * 1000)
+@prepared
+def _document(_: str) -> Executable:
+    return select(results.c.document).where(results.c.position == bindparam("position"))
+
+
+def _checksum(connection: Connection, position: int) -> int | None:
+    """None if that revision was erased, or is yet to come."""
+    document = connection.scalar(_document(connection), {"position": position})
+    return None if document is None else zlib.crc32(document.encode()) % _CHECKSUMS
 
 
 def at(connection: Connection, position: int) -> str:
-    return f"{position}{_stamp(connection.execute(select(now())).scalar_one())}"
+    return str(position * _CHECKSUMS + (_checksum(connection, position) or 0))
 
 
 def position_of(connection: Connection, cursor: str | None) -> int:
-    """A short number is taken for a bare position."""
-    if not cursor or len(cursor) <= _STAMP_DIGITS:
-        return int(cursor or 0)
-    position, given = int(cursor[:-_STAMP_DIGITS]), int(cursor[-_STAMP_DIGITS:])
-    passed = select(results.c.document).where(results.c.position <= position)
-    last = connection.scalar(passed.order_by(results.c.position.desc()).limit(1))
-    if (
-        last
-        and _stamp(Result.model_validate_json(last).scored_at) > given + _CLOCK_SLACK_MILLISECONDS
-    ):
+    position, checksum = divmod(int(cursor or 0), _CHECKSUMS)
+    known = _checksum(connection, position) if position else 0
+    if known not in (None, checksum):
         raise Conflict(
-            "the feed was written anew since this cursor was given, as after a restore from a "
-            "backup; read again from the start",
+            "this cursor is not of this feed, as after a restore from a backup; "
+            "read again from the start",
             "after",
         )
     return position

@@ -22,7 +22,7 @@ _POSTGRES_TIMEOUTS = {
     "tcp_user_timeout": 15_000,
 }
 _SEQUELS = "thali.sequels"
-_POOL = {"pool_size": 10, "max_overflow": 10, "pool_timeout": 10, "pool_use_lifo": True}
+_POOL = {"pool_size": 10, "pool_timeout": 10, "pool_use_lifo": True}
 
 
 class Database:
@@ -32,9 +32,13 @@ class Database:
         """Postgres ends a transaction whose process is silent for `idle_seconds`."""
         self.url = _parse(url)
         self.is_sqlite = self.url.get_backend_name() == "sqlite"
-        self._engine = _sqlite(self.url) if self.is_sqlite else _postgres(self.url, idle_seconds)
+        if self.is_sqlite:
+            self._engine = self._reader = _sqlite(self.url)
+        else:
+            self._engine = _postgres(self.url, idle_seconds)
+            # A pool of its own: switching a connection's mode back costs a round trip.
+            self._reader = _postgres(self.url, idle_seconds, isolation_level="AUTOCOMMIT")
         self._visits: Counter[int] = Counter()
-        self._reader = self._engine.execution_options(isolation_level="AUTOCOMMIT")
         # SQLite's own waiting for its one write lock is by sleeping, and unfair.
         self._turn: AbstractContextManager[object] = (
             threading.Lock() if self.is_sqlite else nullcontext()
@@ -44,7 +48,7 @@ class Database:
     def write(self) -> Iterator[Connection]:
         """A transaction. Keep it short, and lock in one order: complaints, jobs, feed."""
         sequels: list[Callable[[], None]] = []
-        with self._visit(), _outages(), self._turn, self._engine.begin() as connection:
+        with self._visit(), _outages(self._engine), self._turn, self._engine.begin() as connection:
             connection.info[_SEQUELS] = sequels
             if self.is_sqlite:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
@@ -55,8 +59,7 @@ class Database:
     @contextmanager
     def read(self) -> Iterator[Connection]:
         """No transaction, so that no old snapshot lingers to slow the claims."""
-        engine = self._engine if self.is_sqlite else self._reader
-        with self._visit(), _outages(), engine.connect() as connection:
+        with self._visit(), _outages(self._engine), self._reader.connect() as connection:
             yield connection
 
     def is_serving(self, thread: int) -> bool:
@@ -71,6 +74,7 @@ class Database:
 
     def close(self) -> None:
         self._engine.dispose()
+        self._reader.dispose()
 
     @contextmanager
     def _visit(self) -> Iterator[None]:
@@ -96,9 +100,13 @@ def allow_pauses(connection: Connection) -> None:
 
 
 @contextmanager
-def _outages() -> Iterator[None]:
+def _outages(engine: Engine) -> Iterator[None]:
+    driver = engine.dialect.loaded_dbapi
     try:
         yield
+    except (driver.OperationalError, driver.InterfaceError) as error:
+        # SQLAlchemy does not wrap what is raised while a connection goes back to its pool.
+        raise Unavailable("the database is unavailable: the connection was lost") from error
     except (exc.OperationalError, exc.InterfaceError) as error:
         cause = str(error.orig).strip().partition("\n")[0]
         raise Unavailable(f"the database is unavailable: {cause}") from error
@@ -128,9 +136,16 @@ def _engine(url: URL, **options: Any) -> Engine:
     )
 
 
-def _postgres(url: URL, idle_seconds: float) -> Engine:
+def _postgres(url: URL, idle_seconds: float, **options: Any) -> Engine:
     timeouts = {name: value for name, value in _POSTGRES_TIMEOUTS.items() if name not in url.query}
-    engine = _engine(url, pool_pre_ping=True, client_encoding="utf8", connect_args=timeouts)
+    engine = _engine(
+        url,
+        pool_pre_ping=True,
+        client_encoding="utf8",
+        connect_args=timeouts,
+        max_overflow=0,
+        **options,
+    )
 
     @event.listens_for(engine, "connect")
     def configure(connection: DBAPIConnection, _: object) -> None:
