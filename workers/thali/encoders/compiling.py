@@ -4,6 +4,7 @@ import hashlib
 import inspect
 import os
 import pickle
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -54,6 +55,8 @@ def _compile(
     target: Path,
 ) -> None:
     print(f"Preparing {spec.source} for this processor, once", file=sys.stderr, flush=True)
+    for abandoned in target.parent.glob("draft-*"):  # by a process that was killed
+        shutil.rmtree(abandoned, ignore_errors=True)
     with tempfile.TemporaryDirectory(prefix="draft-", dir=target.parent) as name:
         scratch = Path(name)
         _in_child(spec, conversion.save_graph, spec, contents, build, scratch)
