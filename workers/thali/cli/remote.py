@@ -120,7 +120,7 @@ def results(
 @click.command()
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 def status(as_json: bool) -> None:
-    """Show each pool's backlog, oldest wait and live workers."""
+    """Show each pool's backlog, oldest wait and live workers, and what needs attention."""
     with _connect() as client:
         client.retry_seconds = 0
         found = client.status()
@@ -133,9 +133,10 @@ def status(as_json: bool) -> None:
         click.echo(row(name, f"{pool.backlog:,}", waited, pool.workers))
     encoders = ", ".join(f"{name}: {source}" for name, source in found.model.encoders.items())
     click.echo("\n" + printable(f"model {found.model.name} ({encoders})"))
-    for name, pool in found.pools.items():
-        if not pool.workers:
-            click.echo(f"no {name} worker is alive: start 'thali worker {name}'", err=True)
+    for finding in found.findings:
+        click.echo(printable(f"{finding.cause}: {finding.cure}"), err=True)
+    if failed := sum(pool.failed for pool in found.pools.values()):
+        click.echo(f"failed parts: {failed:,}; 'thali failed' lists and retries them", err=True)
     return None
 
 
