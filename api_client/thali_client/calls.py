@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from datetime import datetime
+from datetime import date, datetime
 from functools import cache
 from typing import Any, TypedDict, Unpack
 from urllib.parse import quote
@@ -15,6 +15,7 @@ from thali_client.plans import Plan, Request, Stream, ask, checked
 from thali_client.sending import PhotoSource, merged, photo_bytes, pieces, prepare
 from thali_schema import limits
 from thali_schema.complaints import Complaint, ComplaintFilter, ComplaintPage, Edit, Label, Receipt
+from thali_schema.incidents import Incident, IncidentFilter, IncidentPage
 from thali_schema.results import FeedPage, Result, Revisions
 from thali_schema.status import Status
 from thali_schema.values import ComplaintId, Scalar
@@ -119,6 +120,22 @@ def complaints(**filters: Unpack[Filters]) -> Stream[Complaint]:
         if page.cursor is None:
             return
         query = query | {"after": page.cursor}
+
+
+def incidents(
+    *, state: str | None = None, district: str | None = None, until: date | str | None = None
+) -> Stream[Incident]:
+    """Outbreaks, and schools that went without meals: the most pressing first, then older ones."""
+    with checked():
+        wanted = {"state": state, "district": district, "until": until}
+        query = IncidentFilter.model_validate(wanted).model_dump(mode="json")
+    while True:
+        page = yield from ask(IncidentPage, Request("GET", "/v1/incidents", query))
+        for incident in page.incidents:
+            _ = yield incident
+        if page.earlier is None:
+            return
+        query = query | {"until": page.earlier.isoformat()}
 
 
 def feed(

@@ -139,6 +139,7 @@ class Client(_Connection[httpx.Client]):
     status = _call(calls.status)
     ping = _call(calls.ping)
     complaints = _stream(calls.complaints)
+    incidents = _stream(calls.incidents)
     feed = _stream(calls.feed)
 
     def submit_many(
@@ -205,6 +206,7 @@ class AsyncClient(_Connection[httpx.AsyncClient]):
     status = _async_call(calls.status)
     ping = _async_call(calls.ping)
     complaints = _async_stream(calls.complaints)
+    incidents = _async_stream(calls.incidents)
     feed = _async_stream(calls.feed)
 
     async def submit_many(

@@ -12,7 +12,7 @@ from tests.support.commands import ROOT, thali
 
 PHOTO = ROOT / "docs" / "examples" / "photos" / "meal.jpg"
 HOSTILE = "=1+1 <img src=x onerror=alert(1)><script>alert(2)</script> {{ 7*7 }} \"'&amp;"
-PATIENCE_MS = 60_000
+PATIENCE_MS = 45_000
 
 
 @pytest.fixture(params=[360, 1280], ids=["phone", "laptop"])

@@ -4,6 +4,7 @@ import pytest
 
 from tests.support.rig import OFFICER, jpeg
 from thali.pipeline import amend, clusters, incidents
+from thali_client import Client
 from thali_schema.complaints import Label
 
 MONDAY = date(2026, 6, 1)
@@ -85,6 +86,14 @@ def test_pages_hold_each_incident_once(rig, listed, monkeypatch):
     assert len(pages) > 2
     paged = [incident for page in pages for incident in page["incidents"]]
     assert sorted(paged, key=str) == sorted(whole["incidents"], key=str)
+
+
+def test_the_client_lists_incidents(service, district):
+    with Client(service.url, service.key) as client:
+        fields = {"district": district, "school_id": district, "days_without_meal": 3}
+        sent = client.submit(metadata=fields, wait=120)
+        [incident] = client.incidents(district=district)
+    assert (incident.kind, incident.complaint_ids) == ("no_meals", [sent.id])
 
 
 @pytest.mark.parametrize(

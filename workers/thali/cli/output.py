@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import csv
 import io
-import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -14,16 +13,14 @@ from typing import TYPE_CHECKING, Any, TextIO
 
 import click
 
+from thali_client.spreadsheets import BYTE_ORDER_MARK, inert
+from thali_client.spreadsheets import printable as printable  # for the other commands too
 from thali_schema.words import LEVELS, Modality
 
 if TYPE_CHECKING:
     from thali_schema.results import Result
 
 _FORMAT_OF_SUFFIX = {".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl"}
-# Control characters, and the marks that reorder what a terminal shows.
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-# Where the list separator is `;`, Excel starts a cell after each one, quoted or not.
-_FORMULA_START = re.compile(r"(^|[;\t\r\n])(?=[\s\"]*[=+\-@＝＋－＠])")
 _ROWS_THAT_SET_WIDTHS = 200
 _CSV_COLUMNS = (
     *("complaint_id", "severity", "needs_review", "urgent", "label", "reasons"),
@@ -79,11 +76,6 @@ def write_results(
                 stream.write(result.model_dump_json() + "\n")
 
 
-def printable(text: str) -> str:
-    """One line that cannot steer a terminal."""
-    return _UNPRINTABLE.sub(lambda found: " " if found[0].isspace() else "\ufffd", text)
-
-
 @contextmanager
 def _opened(out: Path | None, live: bool) -> Iterator[TextIO]:
     if out:
@@ -122,7 +114,7 @@ def _write_table(head: list[Result], rest: Iterator[Result], stream: TextIO) -> 
 
 
 def _write_csv(results: Iterable[Result], stream: TextIO) -> None:
-    stream.write("\ufeff")  # without it, Excel reads UTF-8 as a Western code page
+    stream.write(BYTE_ORDER_MARK)
     writer = csv.DictWriter(stream, _CSV_COLUMNS)
     writer.writeheader()
     for result in results:
@@ -131,14 +123,8 @@ def _write_csv(results: Iterable[Result], stream: TextIO) -> None:
         row |= {f"p_{level}": chance for level, chance in (result.probabilities or {}).items()}
         for modality, part in result.modalities.items():
             row |= {f"{modality}_state": part.state, f"{modality}_influence": part.influence}
-        writer.writerow({column: _inert(value) for column, value in row.items()})
+        writer.writerow({column: inert(value) for column, value in row.items()})
 
 
 def _errors(result: Result) -> list[str]:
     return [f"{name}: {part.error}" for name, part in result.modalities.items() if part.error]
-
-
-def _inert(value: object) -> object:
-    if isinstance(value, bool):
-        return str(value).lower()
-    return _FORMULA_START.sub(r"\1'", printable(value)) if isinstance(value, str) else value

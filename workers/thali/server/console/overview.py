@@ -45,7 +45,7 @@ def _stack(counts: Mapping[str, int], top: int) -> list[Piece]:
 
 def _axis_top(highest: int) -> int:
     """A round number whose half is whole."""
-    tops = (step * 10**power for power in count() for step in (2, 4, 6, 8, 10))
+    tops = (step * int(10**power) for power in count() for step in (2, 4, 6, 8, 10))
     return next(top for top in tops if top >= highest)
 
 
