@@ -1,0 +1,281 @@
+"""`thali models`: the registry."""
+
+from __future__ import annotations
+
+import getpass
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from thali.cli.evaluate import labelled_rows
+from thali.cli.labels import LabelledRun, embed_stored, label_map_option
+from thali.cli.local import ready_store
+from thali.cli.options import device_option
+from thali.cli.output import printable
+from thali.cli.sheets import sheet_options
+from thali.errors import BadInput, Conflict
+
+if TYPE_CHECKING:
+    from thali.store.store import Store
+    from thali.training.comparison import Comparison
+    from thali.training.findings import Findings
+    from thali_client.files import ReadOptions
+    from thali_schema.models import ModelSpec
+
+_EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+_NEW_FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
+
+
+def _in_a_folder(_: click.Context, __: click.Parameter, path: Path | None) -> Path | None:
+    if path and not path.parent.is_dir():
+        raise click.BadParameter(f"the folder {path.parent} does not exist")
+    return path
+
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+html_option = click.option(
+    "--html", type=_NEW_FILE, callback=_in_a_folder, help="Also write the report as a web page."
+)
+_on_option = click.option(
+    "--on", "file", type=_EXISTING_FILE, help="A labelled file. Default: the stored labels."
+)
+
+
+@click.group()
+def models() -> None:
+    """List, compare, promote and move models."""
+
+
+@models.command("list")
+@json_option
+def list_models(as_json: bool) -> None:
+    """Every model, oldest first."""
+    import json
+
+    from thali.store import models as stored
+
+    with ready_store().read() as connection:
+        active = stored.active(connection).name
+        specs = [stored.named(connection, name) for name in stored.names(connection)]
+    rows = [
+        {
+            "name": spec.name,
+            "active": spec.name == active,
+            "strategy": spec.options.get("strategy", spec.kind),
+            "encoders": {modality: encoder.source for modality, encoder in spec.encoders.items()},
+        }
+        for spec in specs
+    ]
+    if as_json:
+        click.echo(json.dumps(rows, indent=2))
+        return
+    width = max(len(spec.name) for spec in specs)
+    for spec, row in zip(specs, rows, strict=True):
+        sources = ", ".join(encoder.source for encoder in spec.encoders.values())
+        state = "active" if row["active"] else ""
+        _print([f"{spec.name:<{width}}  {state:<6}  {row['strategy']!s:<15}  {sources}"])
+
+
+@models.command()
+@click.argument("name", required=False)
+@json_option
+@html_option
+def show(name: str | None, as_json: bool, html: Path | None) -> None:
+    """A model's training report. Default: the active model."""
+    from thali.training.findings import REPORT_FILE, Findings
+
+    store = ready_store()
+    spec = _spec(store, name)
+    if REPORT_FILE in spec.files:
+        report = store.model_file(spec.files[REPORT_FILE])
+        findings = Findings.model_validate_json(report).model_copy(update={"model": spec.name})
+        show_findings(findings, as_json, html)
+    elif html:
+        raise BadInput(f"'{spec.name}' was not made by 'thali train', so it has no report")
+    elif as_json:
+        click.echo(spec.model_dump_json(indent=2))
+    else:
+        _print([f"{spec.name} has no training report; 'thali evaluate' measures it"])
+        _print(f"{m} encoder: {e.source} ({e.fingerprint})" for m, e in spec.encoders.items())
+
+
+@models.command()
+@click.argument("names", nargs=-1, required=True, metavar="[OLD] NEW")
+@_on_option
+@click.option(
+    "--unlabelled",
+    type=click.IntRange(0),
+    default=1000,
+    metavar="N",
+    help="Also look for changes among the newest N stored complaints with no label. Default: 1000.",
+)
+@label_map_option
+@json_option
+@device_option
+@sheet_options
+def compare(
+    names: tuple[str, ...],
+    file: Path | None,
+    unlabelled: int,
+    label_map: Mapping[str, str],
+    as_json: bool,
+    device: str,
+    reading: ReadOptions,
+) -> None:
+    """Two models on the same complaints. OLD is the active one by default."""
+    from thali.training.findings_text import comparison_lines
+
+    if len(names) > 2:
+        raise click.UsageError("name one model or two; a labelled file goes after --on")
+    store = ready_store()
+    old, new = (_spec(store, name) for name in (None, *names)[-2:])
+    run = LabelledRun(file, reading, label_map) if file else None
+    comparison = _compared(store, old, new, run, device, unlabelled)
+    if as_json:
+        click.echo(comparison.model_dump_json(indent=2))
+    else:
+        _print(comparison_lines(comparison))
+    if run:
+        run.exit()
+
+
+@models.command()
+@click.argument("name")
+@_on_option
+@click.option("--force", is_flag=True, help="Skip the quality gate.")
+@label_map_option
+@device_option
+@sheet_options
+def promote(
+    name: str,
+    file: Path | None,
+    force: bool,
+    label_map: Mapping[str, str],
+    device: str,
+    reading: ReadOptions,
+) -> None:
+    """Make a model the active one, unless it is worse than the one that is."""
+    from thali.store import promotions
+
+    store = ready_store()
+    old, new = _spec(store, None), _spec(store, name)
+    if old.name == name:
+        click.echo(f"'{name}' is the active model already", err=True)
+        return
+    grounds, run = "forced", None
+    if not force:
+        run = LabelledRun(file, reading, label_map) if file else None
+        comparison = _compared(store, old, new, run, device, unlabelled=0)
+        if comparison.verdict != "no worse":
+            other = "name a labelled file with --on" if not file else "see 'thali models compare'"
+            raise Conflict(
+                f"'{name}' does not replace '{old.name}', as {comparison.because}. "
+                f"Use --force to promote it anyway, or {other}"
+            )
+        grounds = comparison.because
+    with store.write() as connection:
+        promotions.promote(connection, name, old.name, getpass.getuser(), grounds)
+    click.echo(f"Promoted '{name}' in place of '{old.name}': {grounds}", err=True)
+    if run:
+        run.exit()
+
+
+@models.command()
+def rollback() -> None:
+    """Go back to the model that was active before the last promotion."""
+    from thali.store import promotions
+
+    with ready_store().write() as connection:
+        name = promotions.roll_back(connection, getpass.getuser())
+    click.echo(f"Rolled back to '{name}'", err=True)
+
+
+@models.command()
+@click.argument("name")
+@click.argument("file", required=False, type=_NEW_FILE)
+@click.option("--out", type=_NEW_FILE, help="The same as FILE. Default: NAME.thali")
+def export(name: str, file: Path | None, out: Path | None) -> None:
+    """Write a model, with any encoders of your own, to one file."""
+    from thali.store.model_archive import write_archive
+
+    store, path = ready_store(), file or out or Path(f"{name}.thali")
+    write_archive(path, _spec(store, name), store.model_file)
+    click.echo(f"Wrote {path}", err=True)
+
+
+@models.command("import")
+@click.argument("file", type=_EXISTING_FILE)
+@click.option("--name", help="Default: the name that it was exported under.")
+def import_model(file: Path, name: str | None) -> None:
+    """Check an exported model and add it. It is not promoted."""
+    from thali.store import models as stored
+    from thali.store import registry
+    from thali.store.model_archive import read_archive
+    from thali.training.checking import check_model
+
+    store = ready_store()
+    spec, files = read_archive(file)
+    spec = spec.model_copy(update={"name": name or spec.name})
+    registry.check_new_name(store, spec.name)
+    check_model(spec, files.__getitem__)
+    with store.write() as connection:
+        stored.add(connection, spec, files.__getitem__)
+    click.echo(f"Imported '{spec.name}'", err=True)
+
+
+def show_findings(findings: Findings, as_json: bool, html: Path | None) -> None:
+    from thali.training.findings_page import findings_page
+    from thali.training.findings_text import findings_lines
+
+    if html:
+        html.write_text(findings_page(findings), encoding="utf-8")
+    if as_json:
+        click.echo(findings.model_dump_json(indent=2))
+    else:
+        _print(findings_lines(findings))
+
+
+def _print(lines: Iterable[str]) -> None:
+    click.echo("\n".join(map(printable, lines)))
+
+
+def _spec(store: Store, name: str | None) -> ModelSpec:
+    from thali.store import models as stored
+
+    with store.read() as connection:
+        return stored.active(connection) if name is None else stored.named(connection, name)
+
+
+def _compared(
+    store: Store,
+    old: ModelSpec,
+    new: ModelSpec,
+    run: LabelledRun | None,
+    device_name: str,
+    unlabelled: int,
+) -> Comparison:
+    from itertools import tee
+
+    from thali.encoders.devices import pick_device
+    from thali.store import labels
+    from thali.training import comparison
+    from thali.training.examples import file_examples
+
+    files, device, both = store.model_file, pick_device(device_name), (old, new)
+    if run:
+        # In step, so that the file is read once and few of its photos are in memory.
+        streams = zip(tee(labelled_rows(run)), both, strict=True)
+        embedded = (file_examples(rows, spec.encoders, files, device) for rows, spec in streams)
+        pairs = list(zip(*embedded, strict=True))
+    else:
+        with store.read() as connection:
+            rows = [*labels.labelled(connection), *labels.newest_unlabelled(connection, unlabelled)]
+        first, second = (embed_stored(store, rows, spec.encoders, files, device) for spec in both)
+        by_id = {example.id: example for example in first}
+        pairs = [(by_id[example.id], example) for example in second if example.id in by_id]
+    before, after = [pair[0] for pair in pairs], [pair[1] for pair in pairs]
+    return comparison.compare(
+        after, comparison.answers(old, files, before), comparison.answers(new, files, after)
+    )

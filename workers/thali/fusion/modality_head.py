@@ -1,0 +1,38 @@
+"""What one modality says by itself: the opinion that fusions of decisions combine."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from thali.fusion.kernel import Kernel
+from thali.fusion.ngrams import ngram_buckets
+from thali_schema.words import LEVELS
+
+NGRAM_BUCKETS = 2**18
+_SHARPNESS = 0.5
+
+
+class ModalityHead(nn.Module):
+    def __init__(self, width: int, centres: int, reads_text: bool) -> None:
+        super().__init__()
+        self.centre = nn.Buffer(torch.zeros(width))
+        self.scale = nn.Buffer(torch.zeros(width))
+        self.kernel = Kernel(width, centres, _SHARPNESS)
+        self.bias = nn.Buffer(torch.zeros(len(LEVELS)))
+        # Per n-gram, a weight for each level and the square of its rarity (TF-IDF).
+        self.ngrams = nn.Buffer(torch.zeros(NGRAM_BUCKETS * reads_text, len(LEVELS) + 1))
+
+    def standardise(self, vectors: Tensor) -> Tensor:
+        return (vectors - self.centre) * self.scale
+
+    def forward(self, standardised: Tensor, texts: Sequence[str]) -> Tensor:
+        """Log-probabilities."""
+        logits: Tensor = self.kernel(standardised) + self.bias
+        if len(self.ngrams):
+            table = self.ngrams.numpy()
+            hits = (ngram_buckets(text, NGRAM_BUCKETS) for text in texts)
+            sums = np.stack([np.ones(len(hit), np.float32) @ table.take(hit, 0) for hit in hits])
+            logits += torch.from_numpy(sums[:, :-1] / np.sqrt(sums[:, -1:] + 1))
+        return logits.log_softmax(-1)
