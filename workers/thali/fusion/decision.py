@@ -15,7 +15,8 @@ def softmax(logits: Floats) -> Floats:
 
 def at_least(probabilities: Floats) -> Floats:
     """The chance that severity reaches each level; the first is 1."""
-    return np.minimum(probabilities[..., ::-1].cumsum(-1)[..., ::-1], 1)
+    reached: Floats = np.minimum(probabilities[..., ::-1].cumsum(-1)[..., ::-1], 1)
+    return reached
 
 
 def exactly(reached: Floats) -> Floats:
@@ -27,16 +28,18 @@ def exactly(reached: Floats) -> Floats:
 
 def noisy_or(opinions: Floats) -> Floats:
     """Fuse the rows: a level is reached if any says so. No row can lower another."""
-    return exactly(1 - (1 - at_least(opinions)).prod(0))
+    return opinions[0] if len(opinions) == 1 else exactly(1 - (1 - at_least(opinions)).prod(0))
 
 
 def gravest(opinions: Floats) -> Floats:
     """Fuse rows that are not independent, like sentences: their number adds no alarm."""
-    return exactly(at_least(opinions).max(0))
+    return opinions[0] if len(opinions) == 1 else exactly(at_least(opinions).max(0))
 
 
 def shares(opinions: Floats, rank: int) -> Floats:
     """Each row's share in a noisy-or's reaching a level. To stay at the lowest takes them all."""
+    if len(opinions) == 1:
+        return np.ones(1, np.float32)
     pull = 1e-9 - np.log1p(-np.minimum(at_least(opinions)[:, rank], 0.999))
     parts: Floats = pull / pull.sum()
     return parts

@@ -44,7 +44,7 @@ def fuse_opinions(opinions: dict[Modality, Opinion], rule: DecisionRule) -> Verd
     usable = {m: o.probabilities for m, o in opinions.items() if o.probabilities is not None}
     if not usable:
         return Verdict(reasons=[opinion.reason for opinion in opinions.values()])
-    each = np.stack(list(usable.values()))
+    each = np.array(list(usable.values()))
     probabilities = noisy_or(each)
     rank = rule.rank(probabilities)
     influence = dict(zip(usable, shares(each, int(rank)).tolist(), strict=True))

@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from thali.evidence import Embedding, Floats
-from thali.facts import FACTS, Slot, slot
+from thali.facts import FACT_SLOTS, FACTS, Slot, slot
 from thali.fusion.opinion import Opinion
 
 _ILLNESS = np.array([0.01, 0.005, 0.005, 0.98], np.float32)
@@ -18,7 +18,7 @@ _ONE_DAY_WITHOUT = np.array([0.04, 0.76, 0.2, 0.0], np.float32)
 
 def judge_facts(embedding: Embedding) -> Opinion:
     """A count of zero says nothing about the food, so it is no evidence."""
-    vector = embedding.vectors[0]
+    vector = embedding.vectors[0, :FACT_SLOTS].tolist()
     ill, days = (round(math.expm1(vector[slot(fact, Slot.LOG_COUNT)]), 1) for fact in FACTS)
     probabilities: Floats | None = None
     reported = []

@@ -29,8 +29,7 @@ class TextJudge:
         logits = embedding.vectors.astype(np.float32) @ self._head + self._bias
         each = softmax(logits + ngram_logits(text, embedding.spans, self._ngrams))
         probabilities = gravest(each)
-        rank = max(1, int(self._rule.rank(probabilities)))
-        start, end = embedding.spans[int(at_least(each)[:, rank].argmax())]
+        start, end = embedding.spans[self._weightiest(each, probabilities)]
         reason = f"the text says: “{_quote(text[start:end])}”"
         if script not in TAUGHT_SCRIPTS or (
             script == LATIN and familiarity(text, self._seen) < self._least_familiar
@@ -38,6 +37,12 @@ class TextJudge:
             warning = "in a language or spelling that the model was not taught"
             return Opinion(probabilities, f"{warning}, {reason}", doubtful=True)
         return Opinion(probabilities, reason)
+
+    def _weightiest(self, each: Floats, probabilities: Floats) -> int:
+        """The sentence that gave the level; in a harmless text, the one that came nearest."""
+        if len(each) == 1:
+            return 0
+        return int(at_least(each)[:, max(1, int(self._rule.rank(probabilities)))].argmax())
 
 
 def _quote(sentence: str) -> str:

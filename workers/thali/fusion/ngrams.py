@@ -40,13 +40,13 @@ def ngram_hashes(text: str) -> list[NDArray[np.uint64]]:
     hashes = [codes * _MIXER]
     for size in _SIZES:
         previous = hashes[-1][:-1]
-        hashes.append(((previous >> np.uint64(29)) ^ previous ^ codes[size - 1 :]) * _MIXER)
+        hashes.append(((previous >> 29) ^ previous ^ codes[size - 1 :]) * _MIXER)
     return hashes[1:]
 
 
 def buckets(hashes: NDArray[np.uint64], count: int) -> NDArray[np.intp]:
     """`count` is a power of two."""
-    return (hashes >> np.uint64(65 - count.bit_length())).astype(np.intp)
+    return (hashes >> (65 - count.bit_length())).astype(np.intp)
 
 
 def ngram_buckets(text: str, count: int) -> NDArray[np.intp]:

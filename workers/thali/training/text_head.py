@@ -16,6 +16,7 @@ from thali.training.sentence_loss import sentence_loss
 from thali.training.text_adapter import TunedText
 from thali.training.variants import romanised
 
+_LABEL_NOISE = 0.02  # the labels are one model's, unchecked: no text deserves full confidence
 _UNFAMILIAR_SHARE = 0.01  # of taught texts in Latin letters, which go to review needlessly
 
 
@@ -44,7 +45,7 @@ def calibrate(
 
     def loss(blend: Floats) -> float:
         logits = blend[0] * by_head + blend[1] * by_ngrams + np.r_[0, blend[2:]]
-        return float(sentence_loss(torch.from_numpy(logits), owners, ranks))
+        return float(sentence_loss(torch.from_numpy(logits), owners, ranks, _LABEL_NOISE))
 
     best = minimize(loss, [0.7, 0.3, 0, 0, 0], method="Powell").x
     seen = _seen(taught)
