@@ -147,6 +147,7 @@ def test_an_officer_works_the_queue_from_link_to_sign_out(page, service, distric
     expect(page.get_by_role("alert")).to_contain_text("यह लिंक इस्तेमाल हो चुका है")
 
 
+@pytest.mark.parametrize("page", [1280], indirect=True)
 def test_the_keyboard_signs_in_and_an_open_page_empties_when_its_key_is_revoked(
     page, service, district
 ):

@@ -58,7 +58,7 @@ def test_the_queue_is_by_level_then_age_and_hides_no_urgent_or_unscored_one(
 def test_search_finds_the_beginnings_of_words_however_they_are_spelt(rig, visitor, monkeypatch):
     texts = {"hindi": "दाल में “कीड़े” थे।", "english": "WORMS, in the rice", "long": "क" * 5000}
     for complaint_id, text in texts.items():
-        rig.send(complaint_id, text=text)
+        rig.send(complaint_id, text=text, metadata={"school_id": f"10{len(text)}"})
         label(rig, complaint_id, "high")
     officer = visitor()
     searches = {
@@ -66,6 +66,7 @@ def test_search_finds_the_beginnings_of_words_however_they_are_spelt(rig, visito
         "rice worm": ["english"],
         "rice lizard": [],
         "orms": [],
+        "105000": ["long"],
         "english": ["english"],
         "क" * 100: ["long"],
         "%25'_%5C:*!%00": [],

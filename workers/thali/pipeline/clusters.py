@@ -14,6 +14,7 @@ _GRAVE_REPORTS, _CRITICAL_REPORTS = 3, 2
 # The threshold of the Mid-Day Meal Rules, 2015.
 _DAYS_RUNNING, _DAYS_IN_A_MONTH = 3, 5
 _SUNDAY = 6
+_CRITICAL = Severity.CRITICAL.rank
 
 
 class Grave(NamedTuple):
@@ -52,6 +53,9 @@ class Cluster:
 def _originals(cases: Sequence[Grave] | Sequence[Missed]) -> list[int]:
     """For each case, the position of the one that it is a copy of, by its words or its photo."""
     parent = list(range(len(cases)))
+    marks = [mark for case in cases for mark in (case.report, case.photo) if mark]
+    if len(set(marks)) == len(marks):
+        return parent
 
     def root(position: int) -> int:
         while parent[position] != position:
@@ -66,23 +70,23 @@ def _originals(cases: Sequence[Grave] | Sequence[Missed]) -> list[int]:
     return [root(position) for position in range(len(cases))]
 
 
-def outbreaks(cases: Iterable[Grave]) -> Iterator[Cluster]:
+def outbreaks(cases: Iterable[Grave], since: date) -> Iterator[Cluster]:
+    """Those that lasted until `since` or later. The cases come oldest first."""
     by_source = defaultdict(list)
     for case in cases:
         if case.kitchen or case.school:
             by_source[case.kitchen, None if case.kitchen else case.school].append(case)
     for together in by_source.values():
-        if len(together) < _CRITICAL_REPORTS:
+        if len(together) < _CRITICAL_REPORTS or together[-1].day < since:
             continue
         for state, in_state in _by_state(together).items():
             for spell in _spells(in_state):
-                if found := _outbreak(spell, state):
+                if spell[-1].day >= since and (found := _outbreak(spell, state)):
                     yield found
 
 
 def _by_state(cases: list[Grave]) -> dict[str | None, list[Grave]]:
     """Two states may use one code for two kitchens. A case with no state joins the first."""
-    cases.sort(key=lambda case: (case.day, case.key))
     first = next((case.state for case in cases if case.state), None)
     found = defaultdict(list)
     for case in cases:
@@ -99,12 +103,17 @@ def _spells(cases: list[Grave]) -> Iterator[list[Grave]]:
             start = end
 
 
+def _is_enough(levels: list[int]) -> bool:
+    return len(levels) >= _GRAVE_REPORTS or levels.count(_CRITICAL) >= _CRITICAL_REPORTS
+
+
 def _outbreak(spell: list[Grave], state: str | None) -> Cluster | None:
+    if not _is_enough([case.level for case in spell]):
+        return None
     levels: dict[int, int] = {}
     for original, case in zip(_originals(spell), spell, strict=True):
         levels[original] = max(case.level, levels.get(original, 0))
-    critical = list(levels.values()).count(Severity.CRITICAL.rank)
-    if len(levels) < _GRAVE_REPORTS and critical < _CRITICAL_REPORTS:
+    if not _is_enough(list(levels.values())):
         return None
     return Cluster(
         kind="outbreak",

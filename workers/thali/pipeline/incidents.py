@@ -18,6 +18,7 @@ _DAY = timedelta(days=1)
 _PAGE_CASES, _PAGE_DAYS = 1000, 3
 # How far before a page its incidents' first complaints are looked for.
 _LEAD_UP = timedelta(days=4)
+_A_MONTH_AND_A_RUN = timedelta(days=35)
 _RECENT = timedelta(days=7)
 _KEYS_AT_ONCE = 20_000  # SQLite limits a statement's parameters
 
@@ -34,13 +35,11 @@ def find(
     first = min(cut, last - (_PAGE_DAYS - 1) * _DAY) if cut else date(1990, 1, 1)
     # Read past the page's end too: an incident that goes on there belongs to the later page.
     grave = alarms.grave(connection, scopes, first - _LEAD_UP, last + clusters.LONGEST_GAP)
-    missed = alarms.missed_meals(
-        connection, scopes, first.replace(day=1) - _LEAD_UP, last + 31 * _DAY
-    )
+    missed = alarms.missed_meals(connection, scopes, first, last, _A_MONTH_AND_A_RUN)
     found = [
         cluster
         for cluster in (
-            *clusters.outbreaks(map(clusters.Grave._make, grave)),
+            *clusters.outbreaks(map(clusters.Grave._make, grave), first),
             *clusters.no_meals(map(clusters.Missed._make, missed)),
         )
         if first <= cluster.last_day <= last

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from datetime import date
+from datetime import date, timedelta
 
 from sqlalchemy import ColumnElement, Connection, func, select, text
 
@@ -29,7 +29,7 @@ def nth_latest_day(
 def grave(
     connection: Connection, scopes: Sequence[Scope], first: date, last: date
 ) -> Sequence[AnyRow]:
-    """A case that names no kitchen gets the one that its school last named."""
+    """Oldest first. A case that names no kitchen gets the one that its school last named."""
     k = complaints.c
     known = (
         select(k.kitchen_id)
@@ -42,16 +42,21 @@ def grave(
     query = select(
         c.day, c.complaint_key, c.level, c.state, kitchen, c.school_id, c.report, c.photo
     ).where(text(ALARMING), c.level >= 2, c.day.between(first, last), *_within(scopes))
-    return connection.execute(query).all()
+    return connection.execute(query.order_by(c.day, c.complaint_key)).all()
 
 
 def missed_meals(
-    connection: Connection, scopes: Sequence[Scope], first: date, last: date
+    connection: Connection, scopes: Sequence[Scope], first: date, last: date, around: timedelta
 ) -> Sequence[AnyRow]:
+    """Of the schools that reported some in these days: those reports, and the ones around them."""
+    missed = (text("missed_days > 0"), *_within(scopes))
+    schools = select(c.school_id).where(text(ALARMING), *missed, c.day.between(first, last))
     query = select(c.day, c.complaint_key, c.school_id, c.missed_days, c.report, c.photo).where(
-        text("missed_days > 0"), c.school_id.is_not(None), c.day.between(first, last)
+        *missed,
+        c.school_id.in_(schools.correlate(None)),
+        c.day.between(first - around, last + around),
     )
-    return connection.execute(query.where(*_within(scopes))).all()
+    return connection.execute(query).all()
 
 
 def schools_served(

@@ -77,7 +77,7 @@ def _derive(row: AnyRow) -> Case:
         missed_days=0 if row.label == Severity.LOW else _missed_days(row.metadata),
         report=report_mark(words, row.school_id),
         photo=row.photo,
-        words=" ".join(dict.fromkeys(words)),
+        words=" ".join(dict.fromkeys([*words, *words_of(row.school_id or "")])),
     )
 
 

@@ -55,6 +55,13 @@ class Selection:
     needs_review: bool = False
     search: str | None = None
 
+    def may_hold(self, band: Band) -> bool:
+        """Postgres would read all of a band to learn that its level is another."""
+        if self.level is None or band is Band.CLOSED:
+            return True
+        is_below_critical = self.level is not Severity.CRITICAL
+        return band.name == self.level.name or (band is Band.URGENT and is_below_critical)
+
     @property
     def conditions(self) -> list[ColumnElement[bool]]:
         """All but the bands and the search."""
@@ -124,6 +131,8 @@ def keys_in(
     among: Collection[int] | None = None,
 ) -> list[int]:
     """`after` is the last key of the page before. `among` is what `search` gave, if it was used."""
+    if not selection.may_hold(band):
+        return []
     query = _in_band(selection, band, after).limit(limit)
     if among is not None:
         query = query.where(c.key.in_(among))

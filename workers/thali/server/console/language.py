@@ -20,7 +20,7 @@ def _hindi() -> dict[str, dict[str, str]]:
 @cache
 def _reason_patterns() -> list[tuple[re.Pattern[str], str]]:
     def pattern(english: str) -> re.Pattern[str]:
-        return re.compile(re.sub(r"\\{(\w+)\\}", r"(?P<\1>.+)", re.escape(english)), re.DOTALL)
+        return re.compile(re.sub(r"\\{(\w+)\\}", r"(?P<\1>.+?)", re.escape(english)), re.DOTALL)
 
     return [(pattern(english), hindi) for english, hindi in _hindi()["reasons"].items()]
 
