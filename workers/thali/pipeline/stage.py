@@ -6,7 +6,16 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from thali.errors import DeviceFault, MachineFault, PhotoMissing, PhotoOutOfReach, Unavailable
+from sqlalchemy.exc import ProgrammingError
+
+from thali.errors import (
+    DeviceFault,
+    MachineFault,
+    PhotoMissing,
+    PhotoOutOfReach,
+    SetupError,
+    Unavailable,
+)
 from thali.logs import TRAFFIC, describe
 from thali.pipeline.intake import Wake
 from thali.pipeline.step import Step
@@ -165,6 +174,7 @@ class Stage:
             else:
                 self.tally.failures["device" if isinstance(error, MachineFault) else "input"] += 1
                 log.error("%s: a batch failed", self.pool, exc_info=error, extra=self._facts(lease))
+                self._check_database(error)
                 self._check_machine()
                 strikes = 1  # the machine works, so the jobs are suspects: each is now tried alone
                 if isinstance(error, MachineFault):
@@ -205,6 +215,13 @@ class Stage:
         return {
             "facts": {"pool": self.pool, "complaint_ids": ids, "attempt": lease.attempt, **more}
         }
+
+    def _check_database(self, error: Exception) -> None:
+        """A database that was migrated or locked down under this worker is no part's fault."""
+        self._store.check_schema()
+        if isinstance(error, ProgrammingError):
+            cause = type(error.orig).__name__
+            raise SetupError(f"the database refuses this worker's statements: {cause}") from error
 
     def _check_machine(self) -> None:
         try:

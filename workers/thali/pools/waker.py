@@ -3,6 +3,7 @@
 import logging
 import threading
 from collections.abc import Iterable
+from typing import Any
 
 from kombu import Connection, Queue
 
@@ -62,7 +63,8 @@ class Waker:
         for pool in pools:
             name = self._broker.queue(pool)
             # One waiting message will do, so a stopped pool's queue does not grow.
-            if not Queue(name)(connection.default_channel).queue_declare().message_count:
+            declared: Any = Queue(name)(connection.default_channel).queue_declare()
+            if not declared.message_count:
                 self._app.send_task(
                     TASK, queue=name, connection=connection, retry=False, ignore_result=True
                 )

@@ -10,7 +10,7 @@ from contextlib import suppress
 from typing import Any
 from uuid import uuid4
 
-from celery.bootsteps import CLOSE
+from celery.bootsteps import CLOSE  # type: ignore[attr-defined]  # the stubs lack it
 from celery.worker import WorkController
 
 from thali.errors import Stuck, Unavailable

@@ -107,7 +107,8 @@ def _outages(engine: Engine) -> Iterator[None]:
     except (driver.OperationalError, driver.InterfaceError) as error:
         # SQLAlchemy does not wrap what is raised while a connection goes back to its pool.
         raise Unavailable("the database is unavailable: the connection was lost") from error
-    except (exc.OperationalError, exc.InterfaceError) as error:
+    except (exc.OperationalError, exc.InterfaceError, exc.InternalError) as error:
+        # Internal: read-only, as after a failover.
         cause = str(error.orig).strip().partition("\n")[0]
         raise Unavailable(f"the database is unavailable: {cause}") from error
     except exc.TimeoutError as error:
