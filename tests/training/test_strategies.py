@@ -65,7 +65,7 @@ def test_feature_fusion_learns_a_label_that_needs_two_modalities_together(name):
         # No linear head can learn an exclusive or. Of its label, each modality holds one half.
         return 2 * first + second if name == "concat-linear" else first ^ second
 
-    (inputs, *signs), (unseen, *unseen_signs) = two_signs(1200, 0), two_signs(400, 1)
+    (inputs, *signs), (unseen, *unseen_signs) = two_signs(1700, 0), two_signs(400, 1)
     strategy = fit_strategy(name, inputs, label(*signs), 0)
 
     def accuracy(shown):

@@ -8,18 +8,19 @@ from torch import Tensor, nn
 
 from thali.fusion.kernel import Kernel
 from thali.fusion.ngrams import ngram_buckets
-from thali_schema.words import LEVELS
+from thali_schema.words import LEVELS, Modality
 
 NGRAM_BUCKETS = 2**18
-_SHARPNESS = 0.5
+_SHARPNESS = {Modality.IMAGE: 0.2, Modality.TEXT: 0.5, Modality.METADATA: 0.5}
 
 
 class ModalityHead(nn.Module):
-    def __init__(self, width: int, centres: int, reads_text: bool) -> None:
+    def __init__(self, modality: Modality, width: int, centres: int) -> None:
         super().__init__()
+        reads_text = modality is Modality.TEXT and centres > 0
         self.centre = nn.Buffer(torch.zeros(width))
         self.scale = nn.Buffer(torch.zeros(width))
-        self.kernel = Kernel(width, centres, _SHARPNESS)
+        self.kernel = Kernel(width, centres, _SHARPNESS[modality])
         self.bias = nn.Buffer(torch.zeros(len(LEVELS)))
         # Per n-gram, a weight for each level and the square of its rarity (TF-IDF).
         self.ngrams = nn.Buffer(torch.zeros(NGRAM_BUCKETS * reads_text, len(LEVELS) + 1))

@@ -70,7 +70,7 @@ class TrainedOptions(BaseModel):
 class Heads(nn.ModuleList):
     def __init__(self, coverage: Coverage) -> None:
         super().__init__(
-            ModalityHead(max(width, 1), centres, bool(width) and modality is Modality.TEXT)
+            ModalityHead(modality, max(width, 1), centres)
             for modality, width, centres in zip(
                 Modality, coverage.widths, coverage.centres, strict=True
             )

@@ -51,7 +51,7 @@ class TrainedScorer:
         alone = rule.rank(inputs.opinions.exp().numpy()).tolist()
         sentences = self._telling_sentences(batch, pooled, ranks)
         starts = inputs.start.numpy()
-        unknown = ~probabilities.any(1) | (self._options.follows_start & ~starts.any(1))
+        unknown = (starts if self._options.follows_start else probabilities).sum(1) == 0
         moved = (rule.rank(starts) != ranks).tolist()
         verdicts = []
         for row, present in enumerate(pooled.present.tolist()):

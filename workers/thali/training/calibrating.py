@@ -19,7 +19,7 @@ from thali_schema.words import LEVELS
 # default model, the officers' leaning towards its mistakes, and each level's bias.
 Beliefs: TypeAlias = tuple[tuple[float, float], ...]
 CORRECTING = ((1, 0.2), (1, 0.05), (0, 3), *[(0, 0.05)] * len(LEVELS))
-FOLLOWING = ((0, 0.1), (1, 0.1), (0, 3), *[(0, 0.05)] * len(LEVELS))
+FOLLOWING = ((0, 0.2), (1, 0.1), (0, 3), *[(0, 0.05)] * len(LEVELS))
 FROM_THE_DEFAULT = ((0, 0.5), (1, 0.25), (0, 3), *[(0, 1)] * len(LEVELS))
 FROM_SCRATCH = ((1, 1), (0, 1), (0, 1), *[(0, 1)] * len(LEVELS))
 _THRESHOLDS = np.arange(0.2, 0.81, 0.025).round(3)

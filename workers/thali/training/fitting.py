@@ -13,7 +13,7 @@ from thali_schema.words import LEVELS
 @dataclass(frozen=True, slots=True)
 class Schedule:
     epochs: int = 10
-    least_steps: int = 30
+    least_steps: int = 50
     most_steps: int = 250
     modality_dropout: float = 0.2
 
@@ -50,7 +50,7 @@ def _descend(strategy: Strategy, inputs: Inputs, ranks: Tensor, schedule: Schedu
     optimiser = torch.optim.AdamW(strategy.parameters(), weight_decay=strategy.decay, fused=True)
     if not strategy.fuses_features:
         inputs = replace(inputs, vectors=())
-    for step, rows in enumerate(torch.cat(orders).split(size)[:steps]):
+    for step, rows in enumerate(torch.split(torch.cat(orders), size)[:steps]):
         optimiser.param_groups[0]["lr"] = strategy.rate * min((step + 1) / 5, 1 - step / steps)
         batch = inputs.rows(rows)
         for vectors in batch.vectors:  # one mask for the batch costs next to nothing

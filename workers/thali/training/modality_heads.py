@@ -48,7 +48,7 @@ def fit_head(
 
     scores = torch.cat([held_out for held_out, _ in fits], 1)
     mixing, head.bias[:] = _as_logits(scores, ranks)
-    mixed = [w @ part for (_, w), part in zip(fits, mixing.split(len(LEVELS)), strict=True)]
+    mixed = [w @ part for (_, w), part in zip(fits, torch.split(mixing, len(LEVELS)), strict=True)]
     head.kernel.weights[:] = mixed[0]
     if len(head.ngrams):
         head.ngrams[:, :-1] = mixed[1]
@@ -122,7 +122,7 @@ def _conjugate_gradients(
 def _as_logits(scores: Tensor, ranks: Tensor) -> tuple[Tensor, Tensor]:
     """The linear map from scores to logits. A level with no example gets next to no chance."""
     mixing, bias = torch.zeros(scores.shape[1], len(LEVELS)), torch.full((len(LEVELS),), -8.0)
-    levels = ranks.unique()
+    levels = torch.unique(ranks)
     bias[levels] = 0
     if len(levels) > 1:
         regression = LogisticRegression(C=3, max_iter=300)

@@ -70,7 +70,7 @@ def train_model(
     taught = lessons.taught_widths(given)
     examples = [e for e in given if any(usable(e.evidence, modality) for modality in taught)]
     ranks = lessons.label_ranks(examples)
-    if start is None and len(ranks.unique()) < 2:
+    if start is None and len(torch.unique(ranks)) < 2:
         raise BadInput("every label is the same, and there is no default model to start from")
     if start is None and recipe.strategy == "corrections":
         raise BadInput("'corrections' needs the default model, and its encoders, to start from")

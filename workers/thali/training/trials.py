@@ -29,7 +29,8 @@ SHUFFLED = 0
 """A view is a set's number: the modalities that are let through. Nothing needs the empty set, so
 its number is the view in which each complaint has another's metadata."""
 
-FEW_LABELS = 300
+_FEW_LABELS, _VERY_FEW_LABELS = 300, 100
+_FAR_BETTER = 0.2  # in log loss
 _TRUSTED = 0.5  # from this weight, the default model knows more of the task than few labels do
 _METADATA = list(Modality).index(Modality.METADATA)
 
@@ -64,7 +65,7 @@ class Trials:
         # Each complaint counts once for each set that it can be cut down to.
         self._counted = set_numbers(self._present) == torch.arange(SETS)[:, None]
         self._counted[SHUFFLED] = False
-        self.follows_default = has_start and len(ranks) < FEW_LABELS and self._trusts_default()
+        self.follows_default = has_start and len(ranks) < _FEW_LABELS and self._trusts_default()
         if self.follows_default:
             self._beliefs = FOLLOWING
 
@@ -109,10 +110,14 @@ class Trials:
         return trial.pair
 
     def _trusts_default(self) -> bool:
-        """Whether its answers keep their weight beside the modalities' own heads."""
+        """Unless the labels show it to be no guide, or are enough to do far better without it."""
         answered = self._starts[WHOLE].any(1)
-        trust = self.single("average").calibration.trust[set_numbers(self._present[WHOLE])]
-        return bool(answered.any() and trust[answered].mean() >= _TRUSTED)
+        alone, losses = self._calibrated(0 * self._starts, self._starts, FROM_THE_DEFAULT)
+        trust = alone.trust[set_numbers(self._present[WHOLE])]
+        if answered.float().mean() < 0.5 or trust[answered].mean() < _TRUSTED:
+            return False
+        gain = (losses - self.single("average").losses).mean()
+        return bool(len(losses) < _VERY_FEW_LABELS or gain < _FAR_BETTER)
 
     def _fitted(self, name: str, rows: Tensor) -> Strategy:
         return fit_strategy(name, self._learnt[WHOLE].rows(rows), self._ranks[rows], self._seed)

@@ -16,7 +16,7 @@ class PerLevel(Pair):
     def choose(self, features: Tensor, decisions: Tensor, ranks: Tensor) -> None:
         from sklearn.metrics import average_precision_score as precision
 
-        for rank in ranks.unique():
+        for rank in torch.unique(ranks):
             labelled = (ranks == rank).numpy()
             self.by_features[rank] = bool(
                 precision(labelled, features[:, rank]) > precision(labelled, decisions[:, rank])
