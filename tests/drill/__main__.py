@@ -31,21 +31,22 @@ def print_row(*cells):
 def rehearse(name, fault, scene):
     """Recovery ends when all that was sent up to the fault's end, and one more, has its result."""
     traffic, struck = scene.traffic, True
-    first, traffic.slowest_reply = len(traffic.acknowledged), 0
+    traffic.slowest_reply = 0
     try:
         fault(scene)
     except Exception:
         traceback.print_exc()
         struck = False
     traffic.send()
-    ids = traffic.acknowledged[first:]
+    hit = traffic.acknowledged[scene.counted :]
     with suppress(TimeoutError):
         scene.await_scoring()
-    recovery = max(traffic.completed_at.get(i, time.monotonic()) for i in ids) - scene.struck_at
+    recovery = max(traffic.completed_at.get(i, time.monotonic()) for i in hit) - scene.struck_at
+    ids = traffic.acknowledged[scene.counted :]  # those sent during the recovery count too
     with suppress(TimeoutError):
-        scene.await_scoring()  # those that were sent during the recovery are counted too
-    ids = [i for i in traffic.acknowledged[first:] if i in ids or i in traffic.completed_at]
+        scene.await_scoring()
     count = traffic.count(ids)
+    scene.counted += len(ids)
     times = (f"{recovery:.1f}" if struck else "FAILED", f"{traffic.slowest_reply:.2f}")
     print_row(name, *vars(count).values(), *times)
     if not traffic.flowing:

@@ -30,6 +30,7 @@ class Scene:
     redis: Redis | None = None
     s3: S3 | None = None
     struck_at: float = 0
+    counted: int = 0  # complaints, in the rows so far
 
     def strike(self):
         """Recovery is timed from the last call of this."""

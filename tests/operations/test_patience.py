@@ -123,3 +123,12 @@ def test_a_schema_that_changes_under_a_worker_ends_it_and_fails_no_part(new_rig,
         rename("stretches", "spans")
         rig.work()
         assert rig.result("c").modalities["metadata"].state == "done"
+
+
+def test_a_worker_that_cannot_even_set_a_part_aside_ends(new_rig, monkeypatch):
+    with new_rig() as rig:
+        rig.send("c", metadata={"name": "c"})
+        monkeypatch.setattr(jobs, "settle", None)
+        with pytest.raises(TypeError):
+            for _ in range(10):
+                rig.stages[Pool.METADATA].work()

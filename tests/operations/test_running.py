@@ -1,6 +1,7 @@
 """Separate processes on Postgres, Redis and S3, as an operator sees them."""
 
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -15,7 +16,8 @@ from tests.drill.traffic import complaint
 from tests.support.commands import ROOT, THALI, environment, eventually, thali
 from tests.support.servers import Redis
 
-WATCH = Path(__file__).with_name("watch")
+WATCH = os.pathsep.join([str(Path(__file__).with_name("watch")), os.environ.get("PYTHONPATH", "")])
+HUB = "huggingface.co:443"  # looked up, and refused by the watch: the encoders are fetched
 
 
 @pytest.fixture(scope="module")
@@ -140,8 +142,8 @@ def test_the_doctor_and_the_probe_pass_and_the_probe_fails_once_the_worker_is_go
     assert "no metadata worker is alive: start 'thali worker metadata'" in told.stderr
 
 
-def test_the_processes_contact_only_what_was_configured(site, redis, s3):
-    contacts = set(site.env["CONTACTS"].read_text().splitlines())
+def test_the_processes_contact_only_what_was_configured_and_the_hub(site, redis, s3):
+    contacts = set(site.env["CONTACTS"].read_text().splitlines()) - {HUB}
     assert contacts == {f"127.0.0.1:{redis.port}", f"127.0.0.1:{s3.port}"}
 
 
@@ -151,9 +153,10 @@ def test_after_fetch_the_default_model_scores_with_no_network_at_all(fetched, tm
     contacts.touch(), calls.touch()
     tracer = ["strace", "-f", "--seccomp-bpf", "-e", "trace=connect,sendto,sendmsg", "-o", calls]
     command = [THALI, "score", ROOT / "docs/examples/complaints.csv", "--format", "jsonl"]
+    env = {"THALI_HOME": tmp_path, "HF_HUB_OFFLINE": 1, "PYTHONPATH": WATCH, "CONTACTS": contacts}
     run = subprocess.run(
         [*(tracer if shutil.which("strace") else []), *command],
-        env=environment({"THALI_HOME": tmp_path, "PYTHONPATH": WATCH, "CONTACTS": contacts}),
+        env=environment(env),
         capture_output=True,
         text=True,
     )

@@ -171,6 +171,8 @@ class Stage:
                 if isinstance(error, PhotoOutOfReach):
                     self._put_off(lease, error.complaint_key)
                 raise error
+            elif lease.attempt > MAX_ATTEMPTS:
+                raise error  # giving up reads no input, so the worker is at fault and would spin
             else:
                 self.tally.failures["device" if isinstance(error, MachineFault) else "input"] += 1
                 log.error("%s: a batch failed", self.pool, exc_info=error, extra=self._facts(lease))
