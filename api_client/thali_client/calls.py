@@ -17,6 +17,7 @@ from thali_schema import limits
 from thali_schema.complaints import Complaint, ComplaintFilter, ComplaintPage, Edit, Label, Receipt
 from thali_schema.incidents import Incident, IncidentFilter, IncidentPage
 from thali_schema.results import FeedPage, Result, Revisions
+from thali_schema.similar import Neighbour, Neighbours
 from thali_schema.status import Status
 from thali_schema.values import ComplaintId, Scalar
 
@@ -120,6 +121,12 @@ def complaints(**filters: Unpack[Filters]) -> Stream[Complaint]:
         if page.cursor is None:
             return
         query = query | {"after": page.cursor}
+
+
+def similar(id: str, limit: int = 10) -> Plan[list[Neighbour]]:
+    """The nearest complaints, with repeated texts and photos marked."""
+    found = yield from ask(Neighbours, Request("GET", _path(id, "/similar"), {"limit": limit}))
+    return found.similar
 
 
 def incidents(

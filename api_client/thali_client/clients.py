@@ -139,6 +139,7 @@ class Client(_Connection[httpx.Client]):
     status = _call(calls.status)
     ping = _call(calls.ping)
     complaints = _stream(calls.complaints)
+    similar = _call(calls.similar)
     incidents = _stream(calls.incidents)
     feed = _stream(calls.feed)
 
@@ -206,6 +207,7 @@ class AsyncClient(_Connection[httpx.AsyncClient]):
     status = _async_call(calls.status)
     ping = _async_call(calls.ping)
     complaints = _async_stream(calls.complaints)
+    similar = _async_call(calls.similar)
     incidents = _async_stream(calls.incidents)
     feed = _async_stream(calls.feed)
 

@@ -21,6 +21,14 @@ class EncoderSpec(BaseModel):
     files: dict[str, str] = {}  # name → SHA-256
 
     @property
+    def reads_metadata(self) -> bool:
+        """Whether this image encoder, or one of a pair, has the metadata merged into it."""
+        members = self.options.get("members")
+        if isinstance(members, list):
+            return any(EncoderSpec.model_validate(member).reads_metadata for member in members)
+        return bool(self.options.get("merge"))
+
+    @property
     def fingerprint(self) -> str:
         # Without defaults, so that a field added later leaves stored fingerprints valid.
         described = json.dumps(self.model_dump(mode="json", exclude_defaults=True), sort_keys=True)

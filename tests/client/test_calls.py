@@ -29,6 +29,13 @@ def test_a_complaint_is_sent_in_parts_scored_amended_and_erased(client, name, jp
         client.get(id)
 
 
+def test_a_forwarded_text_is_the_most_similar(client, name):
+    for id in (name, f"{name} again"):
+        client.submit(id=id, text=f"Stones in the rice at {name}", wait=60)
+    [nearest] = client.similar(name, limit=1)
+    assert (nearest.complaint.id, nearest.same_text) == (f"{name} again", True)
+
+
 def test_each_refusal_has_its_own_type(client, service, name):
     client.submit(id=name, text="No egg")
     with pytest.raises(errors.Conflict, match="text"):

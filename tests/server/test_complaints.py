@@ -111,7 +111,7 @@ def test_a_photo_is_served_upright_without_exif_and_its_time_becomes_metadata(ap
     assert result["needs_review"]
 
     metadata = api.get(f"/v1/complaints/{new_id}").json()["metadata"]
-    assert set(metadata) == {"photo_taken_at", "photo_sharpness"}
+    assert set(metadata) == {"photo_taken_at", "photo_sharpness", "photo_hash"}
     served = Image.open(io.BytesIO(api.get(f"/v1/complaints/{new_id}/photos/1").content))
     assert (served.size, dict(served.getexif())) == ((48, 64), {})
     assert [api.get(f"/v1/complaints/{new_id}/photos/{n}").status_code for n in (0, 2)] == [404] * 2

@@ -243,6 +243,8 @@ vectors = Table(
     Column("data", LargeBinary, nullable=False),  # little-endian float16 rows
     Column("spans", JSON, nullable=False),
     Column("signature", LargeBinary, nullable=False),  # for finding similar complaints
+    # A hash of the metadata, if this is an image encoder that read it too.
+    Column("metadata_mark", Text),
     # The part has grown since: still evidence, but not all of it.
     Column("partial", Boolean, nullable=False),
 )

@@ -1,5 +1,6 @@
 """The API, put together and served."""
 
+import gc
 import socket
 from importlib.metadata import version
 from types import FrameType
@@ -11,14 +12,26 @@ from fastapi_offline import FastAPIOffline
 from thali.errors import SetupError
 from thali.server import (
     complaint_routes,
+    console,
     feed_routes,
     health_routes,
+    incident_routes,
     intake_routes,
+    metrics_routes,
     openapi,
     problems,
 )
 from thali.server.gate import Gate
 from thali.server.service import Service
+
+_ROUTES = (
+    intake_routes,
+    feed_routes,
+    complaint_routes,
+    incident_routes,
+    health_routes,
+    metrics_routes,
+)
 
 
 def build_app(service: Service) -> FastAPI:
@@ -31,8 +44,9 @@ def build_app(service: Service) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.service = service
-    for routes in (intake_routes, feed_routes, complaint_routes, health_routes):
+    for routes in _ROUTES:
         app.include_router(routes.router)
+    console.install(app)
     for kind in (*problems.EXPECTED, Exception):
         app.add_exception_handler(kind, problems.handle)
     app.add_middleware(Gate, service=service)
@@ -65,6 +79,7 @@ class Server(uvicorn.Server):
         )
         super().__init__(config)
         self._service = service
+        gc.freeze()  # or each full collection walks all that the imports made, for some 50 ms
 
     def stop(self) -> None:
         """Answer the requests in hand, the long polls at once, and end."""

@@ -7,7 +7,7 @@ from starlette.concurrency import run_in_threadpool
 
 from thali.errors import BadInput, NotFound
 from thali.photos import clean_jpeg
-from thali.pipeline import amend, views
+from thali.pipeline import amend, similar, views
 from thali.server.intake_routes import await_result
 from thali.server.parameters import Admin, Cursor, Id, Limit, Reader, Reviewer, Shared, Wait
 from thali.server.service import Service
@@ -15,6 +15,7 @@ from thali.store import complaints, results
 from thali.store.keys import Caller
 from thali_schema.complaints import Complaint, ComplaintFilter, ComplaintPage, Edit, Label
 from thali_schema.results import Result, Revisions
+from thali_schema.similar import Neighbours
 
 router = APIRouter(prefix="/v1/complaints", tags=["complaints"])
 
@@ -88,6 +89,17 @@ def get_photo(
     except BadInput as error:
         raise NotFound(f"this photo could not be read: {error.cause}", "n") from error
     return Response(served, media_type="image/jpeg", headers={"Cache-Control": "no-store"})
+
+
+@router.get("/{id}/similar")
+def list_similar(
+    service: Shared,
+    caller: Reader,
+    complaint_id: Id,
+    limit: Annotated[int, Query(ge=1, le=100)] = 10,
+) -> Neighbours:
+    """The nearest complaints that the key may see, with repeated texts and photos marked."""
+    return Neighbours(similar=similar.nearest(service.store, complaint_id, caller.scope, limit))
 
 
 @router.put("/{id}/label")

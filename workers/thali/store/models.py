@@ -57,7 +57,7 @@ def named(connection: Connection, name: str) -> ModelSpec:
 
 @prepared
 def _active(_: str) -> Executable:
-    return select(models.c.spec).join(deployment)
+    return select(models.c.spec).join(deployment, deployment.c.model == models.c.name)
 
 
 def active(connection: Connection) -> ModelSpec:

@@ -1,13 +1,16 @@
 """Vectors, by complaint and by the fingerprint of the encoder that made them."""
 
+import hashlib
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
+import orjson
 from sqlalchemy import Connection, Executable, bindparam, delete, select, update
 
-from thali.evidence import Embedding
+from thali.evidence import Content, Embedding
+from thali.signatures import signature
 from thali.store.dialects import prepared, upsert
 from thali_schema.db.tables import vectors
 from thali_schema.models import EncoderSpec
@@ -21,19 +24,37 @@ _STORED_AS = "<f2"
 class StoredEmbedding:
     embedding: Embedding
     partial: bool
+    metadata_mark: str | None
+
+    def is_current(self, content: Content) -> bool:
+        return not self.partial and (not self.metadata_mark or self.metadata_mark == _mark(content))
+
+
+def _mark(content: Content) -> str:
+    return hashlib.sha256(orjson.dumps(content.metadata, option=orjson.OPT_SORT_KEYS)).hexdigest()
 
 
 @prepared
 def _save(dialect: str) -> Executable:
     insert = upsert(dialect, vectors)
-    replaced = {name: insert.excluded[name] for name in ("data", "spans", "partial")}
+    replaced = {
+        name: insert.excluded[name]
+        for name in ("data", "spans", "signature", "metadata_mark", "partial")
+    }
     # RETURNING makes SQLAlchemy send many rows as one statement.
     return insert.on_conflict_do_update(
         index_elements=[c.complaint_key, c.fingerprint], set_=replaced
     ).returning(c.complaint_key)
 
 
-def save(connection: Connection, encoder: EncoderSpec, embeddings: Mapping[int, Embedding]) -> None:
+def save(
+    connection: Connection,
+    encoder: EncoderSpec,
+    embeddings: Mapping[int, Embedding],
+    contents: Mapping[int, Content] | None = None,
+) -> None:
+    """`contents` are what the encoder was given; one that reads the metadata needs them."""
+    marked = encoder.reads_metadata
     shared = {"fingerprint": encoder.fingerprint, "modality": encoder.modality.value}
     rows = [
         {
@@ -42,6 +63,8 @@ def save(connection: Connection, encoder: EncoderSpec, embeddings: Mapping[int, 
             "width": embedding.vectors.shape[1],
             "data": embedding.vectors.astype(_STORED_AS).tobytes(),
             "spans": embedding.spans,
+            "signature": signature(embedding.vectors),
+            "metadata_mark": _mark(contents[key]) if marked and contents else None,
             "partial": False,
         }
         for key, embedding in embeddings.items()
@@ -52,7 +75,8 @@ def save(connection: Connection, encoder: EncoderSpec, embeddings: Mapping[int, 
 
 @prepared
 def _load(_: str) -> Executable:
-    return select(c.complaint_key, c.modality, c.width, c.data, c.spans, c.partial).where(
+    vector = (c.width, c.data, c.spans)
+    return select(c.complaint_key, c.modality, *vector, c.partial, c.metadata_mark).where(
         c.complaint_key.in_(bindparam("keys")), c.fingerprint.in_(bindparam("fingerprints"))
     )
 
@@ -63,10 +87,10 @@ def load(
     """Only these encoders' vectors: a head never meets another's, whatever their width."""
     wanted = {"keys": list(keys), "fingerprints": [encoder.fingerprint for encoder in encoders]}
     found: defaultdict[int, dict[Modality, StoredEmbedding]] = defaultdict(dict)
-    for key, modality, width, data, spans, partial in connection.execute(_load(connection), wanted):
+    for key, modality, width, data, spans, *state in connection.execute(_load(connection), wanted):
         rows = np.frombuffer(data, _STORED_AS).astype(np.float32).reshape(-1, width)
         embedding = Embedding(rows, [(start, end) for start, end in spans])
-        found[key][Modality(modality)] = StoredEmbedding(embedding, partial)
+        found[key][Modality(modality)] = StoredEmbedding(embedding, *state)
     return found
 
 

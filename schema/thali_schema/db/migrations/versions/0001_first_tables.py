@@ -383,6 +383,7 @@ def upgrade() -> None:
         sa.Column("data", sa.LargeBinary(), nullable=False),
         sa.Column("spans", sa.JSON(), nullable=False),
         sa.Column("signature", sa.LargeBinary(), nullable=False),
+        sa.Column("metadata_mark", sa.Text(), nullable=True),
         sa.Column("partial", sa.Boolean(), nullable=False),
         sa.ForeignKeyConstraint(
             ["complaint_key"], ["complaints.key"], name=op.f("vectors_complaint_key_fk")

@@ -1,0 +1,107 @@
+"""Every complaint's signatures in memory, about 110 bytes each, kept current from the feed."""
+
+import threading
+import time
+from collections.abc import Collection, Mapping
+
+import numpy as np
+from sqlalchemy import Connection
+
+from thali.signatures import BITS
+from thali.store import jobs, models, results, signatures
+from thali.store.jobs import Priority
+from thali.store.scope import Scope, fold
+from thali_schema.words import Modality
+
+_WORDS = BITS // 64
+_REBUILD_SECONDS = 60
+
+
+class SignatureIndex:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._reset(())
+
+    def candidates(
+        self,
+        connection: Connection,
+        fingerprints: Collection[str],
+        wanted: Mapping[Modality, tuple[bytes, float]],
+        scope: Scope,
+        count: int,
+    ) -> list[int]:
+        """Keys of the complaints that seem nearest to these signatures, with their weights."""
+        cosines = np.cos(np.linspace(0, np.pi, BITS + 1, dtype=np.float32))
+        with self._lock:
+            self._catch_up(connection, tuple(fingerprints))
+            slots = self._slots_in(scope)
+            keys = self._keys[slots]
+            nearness = np.zeros(len(keys), np.float32)
+            for modality, (signature, weight) in wanted.items():
+                differing = np.zeros(len(keys), np.uint16)
+                for stored, word in zip(
+                    self._words[modality], np.frombuffer(signature, np.uint64), strict=True
+                ):
+                    differing += np.bitwise_count(stored[slots] ^ word)
+                nearness += (weight * cosines).take(differing) * self._has[modality][slots]
+            best = np.argpartition(-nearness, count)[:count] if len(keys) > count else slice(None)
+            return [int(key) for key in keys[best][nearness[best] > 0]]
+
+    def _reset(self, fingerprints: tuple[str, ...]) -> None:
+        self._fingerprints = fingerprints
+        self._seen: int | None = None
+        self._rebuild_at = float("inf")
+        self._size = 0
+        self._place_numbers: dict[tuple[str | None, str | None], int] = {}
+        self._keys = np.zeros(0, np.int64)
+        self._places = np.zeros(0, np.int32)
+        self._has = {modality: np.zeros(0, bool) for modality in Modality}
+        self._words = {modality: np.zeros((_WORDS, 0), np.uint64) for modality in Modality}
+
+    def _slots_in(self, scope: Scope) -> slice | np.typing.NDArray[np.intp]:
+        if scope == Scope():
+            return slice(self._size)
+        state, district = fold(scope.state), fold(scope.district)
+        inside = [state in (None, s) and district in (None, d) for s, d in self._place_numbers]
+        return np.flatnonzero(np.array(inside, bool)[self._places[: self._size]])
+
+    def _catch_up(self, connection: Connection, fingerprints: tuple[str, ...]) -> None:
+        head = results.head(connection)
+        restored = head < (self._seen or 0)
+        if fingerprints != self._fingerprints or restored or time.monotonic() > self._rebuild_at:
+            self._reset(fingerprints)
+        if self._seen is None:
+            # History that is being embedded again gets vectors that the feed does not announce.
+            rescoring = models.rescored_to(connection) is not None
+            if rescoring or jobs.count_pending(connection, Priority.RESCORE):
+                self._rebuild_at = time.monotonic() + _REBUILD_SECONDS
+            chunks = signatures.every_key(connection)
+        else:
+            chunks = signatures.revised_keys(connection, self._seen, head)
+        for keys in chunks:
+            self._load(connection, np.unique(np.array(keys, np.int64)))
+        self._seen = head
+
+    def _load(self, connection: Connection, keys: np.typing.NDArray[np.int64]) -> None:
+        rows = signatures.load(connection, keys.tolist(), self._fingerprints)
+        known = self._keys[: self._size]
+        slots = np.flatnonzero(np.isin(known, keys))
+        slot_of = dict(zip(known[slots].tolist(), slots.tolist(), strict=True))
+        for has in self._has.values():
+            has[slots] = False
+        self._make_room(len(keys))
+        for key, state, district, modality, signature in rows:
+            slot = slot_of.setdefault(key, self._size)
+            self._size = max(self._size, slot + 1)
+            place = self._place_numbers.setdefault((state, district), len(self._place_numbers))
+            self._keys[slot], self._places[slot] = key, place
+            self._has[modality][slot] = True
+            self._words[modality][:, slot] = np.frombuffer(signature, np.uint64)
+
+    def _make_room(self, more: int) -> None:
+        if self._size + more > len(self._keys):
+            extra = (0, more + self._size // 4)
+            self._keys, self._places = np.pad(self._keys, extra), np.pad(self._places, extra)
+            for modality in Modality:
+                self._has[modality] = np.pad(self._has[modality], extra)
+                self._words[modality] = np.pad(self._words[modality], ((0, 0), extra))
