@@ -20,7 +20,7 @@ from thali_schema.words import Modality
 
 @pytest.fixture(scope="module")
 def cutter():
-    return load_windows(bundled.default_spec().encoders[Modality.TEXT])
+    return load_windows(bundled.default_spec().encoders[Modality.TEXT], bundled.default_file)
 
 
 def spec_of(source, pooling):
@@ -53,7 +53,7 @@ def test_a_merged_adapter_computes_what_was_trained(own_bert):
 
 def test_a_folder_without_a_tokenizer_is_named(tmp_path):
     with pytest.raises(SetupError, match=r"tokenizer\.json"):
-        load_windows(spec_of(str(tmp_path), "cls"))
+        load_windows(spec_of(str(tmp_path), "cls"), bundled.default_file)
 
 
 def test_sentences_end_at_stops_and_dandas_but_not_at_abbreviations():

@@ -21,6 +21,15 @@ COMMANDS = {
     "results": "remote:results",
     "status": "remote:status",
     "evaluate": "evaluate:evaluate",
+    "train": "train:train",
+    "finetune": "finetune:finetune",
+    "models": "models:models",
+    "link": "link:link",
+    "doctor": "doctor:doctor",
+    "health": "doctor:health",
+    "failed": "upkeep:failed",
+    "audit": "upkeep:audit",
+    "fetch": "upkeep:fetch",
 }
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
@@ -12,7 +11,7 @@ import click
 
 from thali.cli.options import device_option
 from thali.cli.output import check_out, output_options, write_results
-from thali.cli.sheets import SheetRun, sheet_options
+from thali.cli.sheets import SheetRun, progress, sheet_options
 
 if TYPE_CHECKING:
     from thali_client.files import ReadOptions
@@ -36,8 +35,6 @@ def score(
     """Score a file of complaints, with no server. Nothing is stored."""
     import logging
 
-    from tqdm import tqdm
-
     from thali import logs
     from thali.errors import BadInput, Conflict
     from thali.pools.scoring import score_all
@@ -46,14 +43,11 @@ def score(
     logs.configure(logging.WARNING)
     check_out(out, file)
     run = SheetRun(file, reading)
-    pause = 0.2 if sys.stderr.isatty() else 10
     rows = ((row.line, row.submission) for row in run)
 
     def results() -> Iterator[Result]:
         with closing(score_all(rows, *open_model(model_name), device)) as scored:
-            for line, outcome in tqdm(
-                scored, "scoring", len(run.sheet), leave=False, delay=pause, mininterval=pause
-            ):
+            for line, outcome in progress(scored, "scoring", len(run.sheet)):
                 if isinstance(outcome, BadInput):
                     problem = "differs" if isinstance(outcome, Conflict) else f"({outcome.cause})"
                     run.refuse(line, f"an earlier row has the same ID: {outcome.field} {problem}")

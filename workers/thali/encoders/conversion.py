@@ -10,6 +10,7 @@ from thali_schema.models import EncoderSpec
 
 GRAPH = "graph.xml"
 INT8_HINTS = "hints.pickle"
+TRIAL = "trial.pickle"
 
 
 def save_graph(spec: EncoderSpec, files: dict[str, bytes], build: Builder, folder: Path) -> None:
@@ -28,5 +29,10 @@ def save_graph(spec: EncoderSpec, files: dict[str, bytes], build: Builder, folde
     ]
     with torch.no_grad(), warnings.catch_warnings(action="ignore"):  # tracing warns at every `if`
         graph = openvino.convert_model(network.module.eval(), example_input=example, input=inputs)
+        trial = network.trial and (
+            network.trial,
+            network.module(*map(torch.tensor, network.trial)).numpy(),
+        )
+    (folder / TRIAL).write_bytes(pickle.dumps(trial))
     openvino.save_model(graph, folder / GRAPH, compress_to_fp16=False)
     (folder / INT8_HINTS).write_bytes(pickle.dumps((network.samples, network.keep_wide)))

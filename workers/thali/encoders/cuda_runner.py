@@ -1,7 +1,7 @@
 """Runs a network on a GPU in half precision, without waiting for it between batches."""
 
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,8 +9,8 @@ import torch
 from numpy.typing import NDArray
 
 from thali.encoders.devices import Device
-from thali.encoders.network import Batch, Network
-from thali.encoders.torch_runner import device_errors
+from thali.encoders.network import Batch, Network, Runner, agrees
+from thali.encoders.torch_runner import PlainRunner, device_errors
 from thali.evidence import Floats
 
 _RECORDING = threading.Lock()  # torch records one graph at a time in a process
@@ -25,6 +25,16 @@ class _Recording:
     output: torch.Tensor
 
 
+def faithful_runner(build: Callable[[], Network], device: Device) -> Runner:
+    """Half precision, unless the network overflows or drifts in it."""
+    network = build()
+    if network.trial is None:
+        return CudaRunner(network, device)
+    [reference] = PlainRunner(network, device).run([network.trial])
+    half = CudaRunner(network, device)  # rounds the network's weights in place
+    return half if agrees(*half.run([network.trial]), reference) else PlainRunner(build(), device)
+
+
 class CudaRunner:
     lanes = 1
     precision = "float16"
@@ -32,8 +42,6 @@ class CudaRunner:
     def __init__(self, network: Network, device: Device) -> None:
         self._device = device
         self._recordings: dict[int, _Recording] | None = {} if network.replayable else None
-        # cuDNN's attention plans anew for each shape, which costs far more than a batch of texts.
-        torch.backends.cuda.enable_cudnn_sdp(False)
         with device_errors(device):
             self._module = network.module.eval().to(device.name, torch.float16)
             # Its own stream, so that the pools of one process do not wait for each other.

@@ -33,6 +33,10 @@ def pick_device(requested: str = "auto", threads: int | None = None) -> Device:
     index = int(requested.partition(":")[2] or 0)
     cause = _why_no_gpu(index)
     if cause is None:
+        import torch
+
+        # cuDNN's attention plans anew for each shape, which costs far more than a batch of texts.
+        torch.backends.cuda.enable_cudnn_sdp(False)
         return Device(f"cuda:{index}", threads)
     if requested == "auto":
         return Device("cpu", threads)

@@ -8,8 +8,11 @@ from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
 
+from thali import likeness
+from thali.encoders.image_network import build_image_network
+from thali.encoders.image_options import ImageOptions
+from thali.encoders.metadata import MetadataEncoder
 from thali.encoders.runtime import Batch, Builder, Device, load_runner
 from thali.encoders.siglip import build_siglip
 from thali.errors import BadInput, SetupError
@@ -19,18 +22,18 @@ from thali_schema.models import EncoderSpec
 
 Pixels: TypeAlias = NDArray[np.uint8]  # height × width × RGB
 
-BUILDERS: dict[str, Builder] = {"siglip": build_siglip}
+BUILDERS: dict[str, Builder] = {"siglip": build_siglip, "backbone": build_image_network}
 """By kind. Each network takes pixels as they are, and gives vectors of length one."""
 
 
 class ImageEncoder:
-    """The spec's options give the `side` of the network's square input and its vectors' `width`."""
-
     def __init__(self, spec: EncoderSpec, device: Device, files: FileSource) -> None:
         if spec.kind not in BUILDERS:
             raise SetupError(f"this version of thali has no image encoder of kind '{spec.kind}'")
-        self._side = int(str(spec.options["side"]))
-        self._width = int(str(spec.options["width"]))
+        self._options = options = ImageOptions.model_validate(spec.options)
+        self._fields = (
+            MetadataEncoder(options.merge.fields, device, files) if options.merge else None
+        )
         self.runner = load_runner(spec, device, files, BUILDERS[spec.kind])
         self._decoders = ThreadPoolExecutor(device.threads, "thali-decode")
         # A core with fast products waits for the weights unless a few photos share each reading.
@@ -41,14 +44,16 @@ class ImageEncoder:
         readings: list[PhotoReading] = []
         photos = [photo for content in contents for photo in content.photos]
 
-        def readable() -> Iterator[Pixels]:
+        def readable() -> Iterator[Batch]:
+            owners = (content for content in contents for _ in content.photos)
             for reading, pixels in self._decoders.map(self._read, photos):
                 readings.append(reading)
+                metadata = next(owners).metadata
                 if pixels is not None:
-                    yield pixels
+                    yield (pixels, self._fields.vector(metadata)) if self._fields else (pixels,)
 
         outputs = self.runner.run(_batches(readable(), self._rows_for(len(photos))))
-        vectors = np.concatenate([np.empty((0, self._width), np.float32), *outputs])
+        vectors = np.concatenate([np.empty((0, self._options.width), np.float32), *outputs])
         unclaimed = iter(readings)
         embeddings = []
         for content in contents:
@@ -65,15 +70,18 @@ class ImageEncoder:
 
     def _read(self, data: bytes) -> tuple[PhotoReading, Pixels | None]:
         try:
-            photo = read_photo(data, self._side)
+            photo = read_photo(data, self._options.shortest_side)
         except BadInput as error:
             return PhotoReading(error=error.cause), None
-        square = photo.image.resize((self._side, self._side), Image.Resampling.BILINEAR)
-        fields = {**photo.fields, "photo_sharpness": sharpness(square)}
-        return PhotoReading(fields), np.asarray(square)
+        square = self._options.square(photo.image)
+        seen = {
+            "photo_sharpness": sharpness(square),
+            likeness.FIELD: likeness.picture_hash(photo.image),
+        }
+        return PhotoReading({**photo.fields, **seen}), np.asarray(square)
 
 
-def _batches(photos: Iterable[Pixels], rows: int) -> Iterator[Batch]:
+def _batches(photos: Iterable[Batch], rows: int) -> Iterator[Batch]:
     remaining = iter(photos)
     while batch := list(islice(remaining, rows)):
-        yield (np.stack(batch),)
+        yield tuple(map(np.stack, zip(*batch, strict=True)))

@@ -7,6 +7,10 @@ from thali_schema.words import Modality
 
 
 def load_encoder(spec: EncoderSpec, device: Device, files: FileSource) -> Encoder:
+    if spec.kind == "pair":
+        from thali.encoders.pair import PairEncoder
+
+        return PairEncoder(spec, files, lambda member: load_encoder(member, device, files))
     if spec.modality is Modality.IMAGE:
         from thali.encoders.image import ImageEncoder
 

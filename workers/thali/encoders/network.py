@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
+import numpy as np
 from numpy.typing import NDArray
 
 from thali.evidence import FileSource, Floats
@@ -26,6 +27,19 @@ class Network:
     replayable: bool = False  # only the rows vary, and it never asks a GPU for a value midway
     samples: Sequence[Batch] = ()  # real inputs, to calibrate and check int8 on; none rules it out
     keep_wide: Sequence[str] = ()  # parts of the names of layers that int8 would harm
+    trial: Batch | None = None  # shaped unlike the example; a faster path must keep its vectors
+
+
+def agrees(vectors: Floats, reference: Floats) -> bool:
+    """The gate for a faster runtime or precision, against plain float32."""
+    found = cosines(vectors, reference)
+    return bool(found.mean() >= 0.99 and found.min() >= 0.97)
+
+
+def cosines(first: Floats, second: Floats) -> Floats:
+    lengths = np.linalg.norm(first, axis=-1) * np.linalg.norm(second, axis=-1)
+    found: Floats = (first * second).sum(-1) / lengths
+    return found
 
 
 Builder: TypeAlias = Callable[[EncoderSpec, FileSource], Network]

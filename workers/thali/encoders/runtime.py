@@ -24,9 +24,9 @@ def load_runner(spec: EncoderSpec, device: Device, files: FileSource, build: Bui
 
         return PlainRunner(build(spec, files), device)
     if device.is_cuda:
-        from thali.encoders.cuda_runner import CudaRunner
+        from thali.encoders.cuda_runner import faithful_runner
 
-        return CudaRunner(build(spec, files), device)
+        return faithful_runner(lambda: build(spec, files), device)
     from thali.encoders.compiling import compiled_network
     from thali.encoders.openvino_runner import OpenVinoRunner
 

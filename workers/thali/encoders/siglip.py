@@ -39,12 +39,12 @@ def build_siglip(spec: EncoderSpec, files: FileSource) -> Network:
         Tower(vision),
         example=(np.zeros((2, side, side, 3), np.uint8),),
         replayable=True,
-        samples=_sample_photos(side),
+        samples=sample_photos(side),
         keep_wide=(".layers.0.", ".head."),
     )
 
 
-def _sample_photos(side: int) -> list[Batch]:
+def sample_photos(side: int) -> list[Batch]:
     """Squares in one strip, from the contributors to Anduin2017/HowToCook (Unlicense)."""
     with Image.open(Path(__file__).with_name("sample_photos.jpg")) as strip:
         count = strip.width // strip.height

@@ -15,31 +15,39 @@ from thali.errors import SetupError
 from thali.evidence import Content, Embedding, FileSource, Floats
 from thali_schema.models import EncoderSpec
 
+TOKENIZER_FILE = "tokenizer.json"
 # A core is saturated by a few hundred tokens, so padding is all that larger batches would add.
 _CPU_BATCH_TOKENS = 384
 _GPU_BATCH_TOKENS = 32_768
 
 
-def load_windows(spec: EncoderSpec) -> Windows:
-    path = Path(spec.source, "tokenizer.json")
+def tokenizer_json(spec: EncoderSpec, files: FileSource) -> bytes:
+    if TOKENIZER_FILE in spec.files:
+        return files(spec.files[TOKENIZER_FILE])
+    path = Path(spec.source, TOKENIZER_FILE)
     if not path.is_file():
         try:
             path = Path(hf_hub_download(spec.source, path.name, revision=spec.revision))
         except (OSError, ValueError, EntryNotFoundError) as error:
             raise SetupError(f"cannot get the {path.name} of {spec.source}: {error}") from error
-    return Windows(Tokenizer.from_file(str(path)), TextOptions.model_validate(spec.options))
+    return path.read_bytes()
+
+
+def load_windows(spec: EncoderSpec, files: FileSource) -> Windows:
+    tokenizer = Tokenizer.from_buffer(tokenizer_json(spec, files))
+    return Windows(tokenizer, TextOptions.model_validate(spec.options))
 
 
 class TextEncoder:
     def __init__(self, spec: EncoderSpec, device: Device, files: FileSource) -> None:
-        self._windows = load_windows(spec)
+        self._windows = load_windows(spec, files)
         self._runner = load_runner(spec, device, files, build_text_network)
         self._batch_tokens = _GPU_BATCH_TOKENS if device.is_cuda else _CPU_BATCH_TOKENS
         self.batch_limit = 512 if device.is_cuda else 32 * max(2, self._runner.lanes)
 
     def encode(self, contents: Sequence[Content]) -> list[Embedding]:
         cutter = self._windows
-        texts = [cutter.pack(cutter.stretches(content.text or "")) for content in contents]
+        texts = list(map(cutter.pack, cutter.stretches_of([c.text or "" for c in contents])))
         windows = [window for text in texts for window in text]
         groups = list(self._group([length(window) for window in windows]))
         outputs = self._runner.run(cutter.batch([windows[n] for n in group]) for group in groups)

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from thali.encoders.network import Network
+from thali.encoders.network import Batch, Network
 from thali.evidence import FileSource
 from thali_schema.models import EncoderSpec
 
@@ -16,7 +16,8 @@ ADAPTER_FILE = "adapter.safetensors"
 
 def build_text_network(spec: EncoderSpec, files: FileSource) -> Network:
     import torch
-    from transformers import AutoModel
+
+    from thali.encoders.checkpoints import stored_transformer
 
     class Pooled(torch.nn.Module):
         def __init__(self, body: torch.nn.Module) -> None:
@@ -28,14 +29,21 @@ def build_text_network(spec: EncoderSpec, files: FileSource) -> Network:
         ) -> torch.Tensor:
             return torch.bmm(weights, self.body(input_ids=ids, attention_mask=mask)[0])
 
-    body = AutoModel.from_pretrained(spec.source, revision=spec.revision, dtype=torch.float32)
+    body = stored_transformer(spec, files)
     if hasattr(body, "pooler"):
         body.pooler = None
     if ADAPTER_FILE in spec.files:
         merge_adapter(body, files(spec.files[ADAPTER_FILE]))
-    mask = np.tri(2, 8, 6, np.int64)
-    example = (mask * 5, mask, np.full((2, 3, 8), 1 / 8, np.float32))
-    return Network(Pooled(body), example, free_axes=(0, 1, 2))
+    words = body.get_input_embeddings().num_embeddings
+    example, trial = _made_up(2, 8, words), _made_up(4, 14, words)
+    return Network(Pooled(body), example, free_axes=(0, 1, 2), trial=trial)
+
+
+def _made_up(windows: int, tokens: int, words: int) -> Batch:
+    """Windows of unequal length, each with a row for each of its first few tokens."""
+    mask = np.tri(windows, tokens, tokens - windows, np.int64)
+    ids = np.random.default_rng(0).integers(words // 20, words // 4, mask.shape) * mask
+    return ids, mask, np.tile(np.eye(windows + 1, tokens, dtype=np.float32), (windows, 1, 1))
 
 
 def merge_adapter(body: "torch.nn.Module", adapter: bytes) -> None:

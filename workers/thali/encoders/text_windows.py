@@ -7,7 +7,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
-from tokenizers import Tokenizer, normalizers
+from tokenizers import Encoding, Tokenizer, normalizers
 
 from thali.encoders.network import Batch
 from thali.encoders.sentences import sentence_spans
@@ -57,7 +57,14 @@ class Windows:
 
     def stretches(self, text: str) -> list[Stretch]:
         """At least one, and every token of the text is in one."""
-        encoding = self._tokenizer.encode(text, add_special_tokens=False)
+        return self._divide(text, self._tokenizer.encode(text, add_special_tokens=False))
+
+    def stretches_of(self, texts: list[str]) -> list[list[Stretch]]:
+        """The same for many texts, tokenised on every core and outside the interpreter's lock."""
+        encodings = self._tokenizer.encode_batch(texts, add_special_tokens=False)
+        return list(map(self._divide, texts, encodings))
+
+    def _divide(self, text: str, encoding: Encoding) -> list[Stretch]:
         tokens, offsets = encoding.ids, encoding.offsets
         ends = [end for _, end in offsets]
         found = []

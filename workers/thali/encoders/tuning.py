@@ -5,16 +5,17 @@ import os
 import pickle
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from thali.encoders.conversion import GRAPH, INT8_HINTS
-from thali.encoders.network import Batch
+from thali.encoders.conversion import GRAPH, INT8_HINTS, TRIAL
+from thali.encoders.network import Batch, agrees, cosines
 from thali.encoders.openvino_runner import import_openvino, lane_settings
 from thali.encoders.quantizing import quantize
+from thali.errors import SetupError
 from thali.evidence import Floats
 
 COMPILED = "compiled"
@@ -40,8 +41,7 @@ class Trial:
     seconds: float
 
     def is_better_than(self, wide: "Trial") -> bool:
-        lengths = np.linalg.norm(self.vectors, axis=-1) * np.linalg.norm(wide.vectors, axis=-1)
-        cosine = ((self.vectors * wide.vectors).sum(-1) / lengths).mean()
+        cosine = cosines(self.vectors, wide.vectors).mean()
         return bool(cosine >= _LEAST_MEAN_COSINE and wide.seconds >= _LEAST_GAIN * self.seconds)
 
 
@@ -64,6 +64,8 @@ def save_fastest(folder: Path, processor: Processor) -> None:
     """From the graph in `folder` to `compiled.PRECISION` beside it."""
     graph = import_openvino().Core().read_model(folder / GRAPH)
     samples, keep_wide = pickle.loads((folder / INT8_HINTS).read_bytes())
+    if trial := pickle.loads((folder / TRIAL).read_bytes()):
+        processor = _faithful(graph, processor, *trial)
     precision = "bfloat16" if processor.bfloat16 else "float32"
     if processor.int8 and samples:
         narrow = int8_graph(graph, samples, keep_wide)
@@ -76,6 +78,14 @@ def save_fastest(folder: Path, processor: Processor) -> None:
         file.write(blob.getbuffer())
         file.flush()
         os.fsync(file.fileno())
+
+
+def _faithful(graph: Any, processor: Processor, batch: Batch, reference: Floats) -> Processor:
+    """The processor, without its bfloat16 if this network's vectors do not survive that."""
+    for each in dict.fromkeys([processor, replace(processor, bfloat16=False)]):
+        if agrees(_try(graph, each, [batch]).vectors, reference):
+            return each
+    raise SetupError("OpenVINO does not give this network's vectors: set THALI_PRECISION=float32")
 
 
 def int8_graph(graph: Any, samples: Sequence[Batch], keep_wide: Sequence[str]) -> Any:

@@ -62,10 +62,10 @@ class Embed:
                 outcomes[key] = PartState.DONE, error
             else:
                 outcomes[key] = PartState.FAILED, error or "there is nothing in it to read"
-        return self._settle(lease, outcomes, embeddings, photo_rows)
+        return self._settle(lease, outcomes, embeddings, contents, photo_rows)
 
     def give_up(self, lease: Lease, cause: str) -> set[Pool]:
-        return self._settle(lease, dict.fromkeys(lease.keys, (PartState.FAILED, cause)), {}, {})
+        return self._settle(lease, dict.fromkeys(lease.keys, (PartState.FAILED, cause)), {}, {}, {})
 
     def _encode(self, contents: Sequence[Content]) -> list[Embedding]:
         embeddings = self._encoder.encode(contents)
@@ -93,12 +93,13 @@ class Embed:
         lease: Lease,
         outcomes: Outcomes,
         embeddings: Mapping[int, Embedding],
+        contents: Mapping[int, Content],
         photo_rows: Mapping[int, list[PhotoRow]],
     ) -> set[Pool]:
         with self._store.write() as connection:
             complaints.lock(connection, lease.keys)
             settled = jobs.settle(connection, lease, outcomes)
             done = {key: embeddings[key] for key in settled if outcomes[key][0] is PartState.DONE}
-            vectors.save(connection, self._spec, done)
+            vectors.save(connection, self._spec, done, contents)
             photos.save(connection, [row for key in settled for row in photo_rows.get(key, ())])
             return schedule.after_parts_settle(connection, settled)

@@ -38,7 +38,9 @@ class Fuse:
             stored = vectors.load(connection, lease.keys, self._model.encoders.values())
             contents = complaints.contents(connection, lease.keys)
         parts = {key: join.parts_of(job_rows[key]) for key in lease.keys}
-        outdated = {key: join.outdated(parts[key], stored[key]) for key in lease.keys}
+        outdated = {
+            key: join.outdated(parts[key], stored[key], contents[key]) for key in lease.keys
+        }
         evidence = {
             key: Evidence({m: kept.embedding for m, kept in stored[key].items()}, contents[key])
             for key in lease.keys

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Protocol
 
-from thali.evidence import Verdict
+from thali.evidence import Content, Verdict
 from thali.store.dialects import AnyRow
 from thali.store.vectors import StoredEmbedding
 from thali_schema.results import PartResult, Result
@@ -42,14 +42,14 @@ def parts_of(job_rows: Iterable[AnyRow]) -> dict[Modality, Part]:
 
 
 def outdated(
-    parts: Mapping[Modality, Part], embeddings: Mapping[Modality, StoredEmbedding]
+    parts: Mapping[Modality, Part], embeddings: Mapping[Modality, StoredEmbedding], content: Content
 ) -> list[Modality]:
-    """The parts that were embedded, but not by the encoders that the model needs."""
+    """The parts that were embedded, but not as they are now or not by the model's encoders."""
     return [
         modality
         for modality, part in parts.items()
         if part.state is PartState.DONE
-        and (modality not in embeddings or embeddings[modality].partial)
+        and (modality not in embeddings or not embeddings[modality].is_current(content))
     ]
 
 

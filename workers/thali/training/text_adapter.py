@@ -70,7 +70,7 @@ def tune_text(
     spec: EncoderSpec, samples: Sequence[Sample], recipe: Recipe, device: str
 ) -> TunedText:
     torch.manual_seed(recipe.seed)
-    cutter = load_windows(spec)
+    cutter = load_windows(spec, lambda _: b"")
     network = build_text_network(spec, lambda _: b"").module
     original = copy.deepcopy(network).requires_grad_(False).eval().to(device)
     body = cast(PreTrainedModel, network.body)

@@ -1,0 +1,122 @@
+"""What fine-tuning, middle fusion and a second encoder gain, on the photos of `listings`.
+
+python -m benchmarks.own_encoders finetuning   # minutes on a GPU, hours on two cores
+python -m benchmarks.own_encoders pair
+
+Every encoder is judged alike: a ridge classifier on its vectors of train.csv, tried on test.csv.
+"""
+
+import random
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import click
+import numpy as np
+import torch
+from sklearn.linear_model import RidgeClassifierCV
+from sklearn.metrics import f1_score
+
+from benchmarks.encoder_timing import DATA, in_batches
+from thali.encoders.devices import pick_device
+from thali.encoders.metadata import METADATA_ENCODER, MetadataEncoder
+from thali.signatures import pooled
+from thali.training import pairing
+from thali.training.evaluation import Labelled
+from thali.training.examples import file_examples
+from thali.training.finetuning.loop import FineTuning, Schedule
+from thali.training.finetuning.preparing import prepare
+from thali.training.own_encoders import resolve
+from thali_client.files import ReadOptions, Sheet
+from thali_schema.words import Modality, Severity
+
+data_option = click.option("--data", type=Path, default=DATA / "listings")
+encoder_option = click.option("--encoder", default="microsoft/resnet-18")
+
+
+def read(data: Path) -> tuple[list[Labelled], list[Labelled]]:
+    sheets = (Sheet(data / name, ReadOptions()) for name in ("train.csv", "test.csv"))
+    train, test = ([Labelled(r.submission, Severity(r.label)) for r in s] for s in sheets)
+    return train, test
+
+
+def macro_f1(vectors: np.ndarray, rows: list[Labelled], known: int) -> float:
+    ranks = np.array([row.label.rank for row in rows])
+    classifier = RidgeClassifierCV(np.logspace(-1, 2, 4), class_weight="balanced")
+    guesses = classifier.fit(vectors[:known], ranks[:known]).predict(vectors[known:])
+    return f1_score(ranks[known:], guesses, average="macro")
+
+
+@click.group()
+def main() -> None:
+    pass
+
+
+@main.command()
+@data_option
+@encoder_option
+@click.option("--seeds", default=5, help="Draws of 150 training rows.")
+@click.option("--only", default="", help="Only the rows whose names match this pattern.")
+def finetuning(data: Path, encoder: str, seeds: int, only: str) -> None:
+    device, (train, test) = pick_device(), read(data)
+    fields = MetadataEncoder(METADATA_ENCODER, device, bytes)
+    _, examples = prepare(Modality.IMAGE, encoder, train + test, device)
+    photos_of = {example.id: example.evidence.content for example in examples}
+
+    def trial(rows: list[Labelled], schedule: Schedule | None, merge: str | None) -> list[float]:
+        """Macro-F1 from the vectors alone, and with the metadata's vector beside them."""
+        subject, examples = prepare(
+            Modality.IMAGE, encoder, rows if schedule else [], device, merge
+        )
+        if schedule:
+            FineTuning(subject, device, schedule).run(examples, lambda _: None)
+        module, vectors = subject.module.to(device.name).eval(), []
+        contents = [photos_of[row.submission.id] for row in rows + test]
+        with torch.no_grad():
+            for batch in in_batches(contents, 64):
+                inputs, _ = subject.batch(batch, augment=False)
+                vectors.append(module(*(torch.tensor(a, device=device.name) for a in inputs)).cpu())
+        image = torch.cat(vectors).numpy()
+        facts = np.stack([pooled(each.vectors) for each in fields.encode(contents)])
+        return [macro_f1(v, rows + test, len(rows)) for v in (image, np.hstack([image, facts]))]
+
+    def show(name: str, trials: list[list[float]]) -> None:
+        figures = zip(np.mean(trials, 0), np.std(trials, 0), strict=True)
+        print(
+            f"{name:<46}", *(f"{mean:.3f} ± {spread:.3f}  " for mean, spread in figures), flush=True
+        )
+
+    print(f"{'macro-F1':<46} encoder alone    with the metadata's vector")
+    ways = {
+        "frozen": (None, None),
+        "fine-tuned": (Schedule(), None),
+        "middle fusion, concat": (Schedule(), "concat"),
+        "middle fusion, attention": (Schedule(), "attention"),
+    }
+    draws = [random.Random(seed).sample(train, 150) for seed in range(seeds)]
+    everything = ways | {"fine-tuned, all layers": (Schedule(None), None)}
+    for samples, tried in ((draws, ways), ([train], everything)):
+        for way, (schedule, merge) in tried.items():
+            if re.search(only, name := f"{len(samples[0]):,} rows: {way}"):
+                seeded = (schedule and replace(schedule, seed=n) for n in range(len(samples)))
+                show(name, [trial(*each, merge) for each in zip(samples, seeded, strict=True)])
+
+
+@main.command()
+@data_option
+@encoder_option
+def pair(data: Path, encoder: str) -> None:
+    train, test = read(data)
+    rows, vectors = train + test, []
+    for choice in ("default", encoder):
+        spec, files = resolve(Modality.IMAGE, [choice])
+        examples = file_examples(rows, {Modality.IMAGE: spec}, files.__getitem__, pick_device())
+        vectors.append(np.stack([pooled(e.evidence.embeddings["image"].vectors) for e in examples]))
+    ranks = np.array([row.label.rank for row in rows])
+    fold = np.split(np.arange(len(rows)), [len(train)])
+    for name, merit in pairing.compare(*vectors, ranks, [fold]).items():
+        print(f"{name:<16} accuracy {merit.accuracy:.3f}   5 nearest alike {merit.retrieval:.3f}")
+
+
+if __name__ == "__main__":
+    main()

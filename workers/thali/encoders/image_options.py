@@ -1,0 +1,45 @@
+"""How an image encoder prepares a photo and pools its network's output."""
+
+from typing import Literal
+
+from PIL import Image
+from pydantic import BaseModel, ConfigDict, Field
+
+from thali_schema.models import EncoderSpec
+
+
+class MergeOptions(BaseModel):
+    """Middle fusion: where and how the metadata joins the backbone."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    method: Literal["concat", "attention"]
+    after: str  # a block of the backbone
+    fields: EncoderSpec
+
+
+class ImageOptions(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    side: int = Field(ge=16, le=1024)  # of the network's square input
+    width: int = Field(gt=0)  # of its vectors
+    # The shorter side before the middle is cut out; 0 squeezes the whole photo into the square.
+    resize: int = Field(0, ge=0, le=2048)
+    resample: Literal["bilinear", "bicubic"] = "bilinear"
+    mean: tuple[float, float, float] = (0.5, 0.5, 0.5)
+    std: tuple[float, float, float] = (0.5, 0.5, 0.5)
+    pooling: Literal["pooled", "cls", "mean"] = "pooled"
+    architecture: str | None = None  # torchvision's name for it
+    merge: MergeOptions | None = None
+
+    @property
+    def shortest_side(self) -> int:
+        return max(self.side, self.resize)
+
+    def square(self, photo: Image.Image) -> Image.Image:
+        box = None
+        if self.resize:
+            kept = min(photo.size) * self.side / self.shortest_side
+            left, top = (photo.width - kept) / 2, (photo.height - kept) / 2
+            box = (left, top, min(left + kept, photo.width), min(top + kept, photo.height))
+        return photo.resize((self.side, self.side), Image.Resampling[self.resample.upper()], box)

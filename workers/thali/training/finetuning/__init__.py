@@ -1,0 +1,1 @@
+"""Fine-tunes an image or text encoder on labelled complaints."""
