@@ -18,7 +18,7 @@ from thali_schema.words import LEVELS
 # What is believed before any label, as (mean, spread) of: the strategy's scale, the trust in the
 # default model, the officers' leaning towards its mistakes, and each level's bias.
 Beliefs: TypeAlias = tuple[tuple[float, float], ...]
-CORRECTING = ((1, 0.2), (1, 0.05), (0, 3), *[(0, 0.05)] * len(LEVELS))
+CORRECTING = ((1, 0.1), (1, 0.05), (0, 3), *[(0, 0.05)] * len(LEVELS))
 FOLLOWING = ((0, 0.2), (1, 0.1), (0, 3), *[(0, 0.05)] * len(LEVELS))
 FROM_THE_DEFAULT = ((0, 0.5), (1, 0.25), (0, 3), *[(0, 1)] * len(LEVELS))
 FROM_SCRATCH = ((1, 1), (0, 1), (0, 1), *[(0, 1)] * len(LEVELS))

@@ -40,8 +40,8 @@ def fit_head(
 
     # A column per fold, and a last one, which learns from every row.
     learns = torch.from_numpy(folds[:, None] != np.append(np.unique(folds), -1))
-    labels = torch.eye(len(LEVELS))[ranks]
-    targets = (labels - labels.mean(0))[:, None] * learns[..., None]
+    labels = torch.eye(len(LEVELS))[ranks][:, None] * learns[..., None]
+    targets = (labels - labels.sum(0) / learns.sum(0).clamp(min=1)[:, None]) * learns[..., None]
     fits = [_by_kernel(head, head.standardise(vectors), targets, learns, seed)]
     if len(head.ngrams):
         fits.append(_by_ngrams(head, texts, targets, learns))

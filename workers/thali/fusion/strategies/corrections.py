@@ -10,7 +10,7 @@ from thali.fusion.strategies.base import Inputs, Strategy
 from thali_schema.words import LEVELS
 
 _REMEMBERED = 512
-_SHARPNESS = 1.25
+_SHARPNESS = 1.5
 _NOISE = 0.5
 _REACH = 4.0  # in logits: the most that a level is moved by
 
