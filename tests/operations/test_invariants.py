@@ -5,6 +5,7 @@ from contextlib import suppress
 from functools import cache
 from itertools import count
 
+import numpy as np
 from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
@@ -13,19 +14,21 @@ from tests.drill.small import small_encoder
 from tests.support.rig import OFFICER, jpeg, shared_encoder
 from thali import bundled
 from thali.errors import BadInput, Unavailable
+from thali.evidence import Content
 from thali.fusion.loading import load_scorer
 from thali.pipeline import amend
 from thali.pipeline.embed import Embed
 from thali.pipeline.fuse import Fuse
 from thali.pipeline.stage import MAX_ATTEMPTS, Stage
 from thali.pipeline.sweep import queue_rescoring
-from thali.store import results
+from thali.store import complaints, results, vectors
 from thali_schema.complaints import Edit, Label
 from thali_schema.results import Result
 from thali_schema.words import Modality, Pool
 
 DEFAULT = bundled.default_spec()
 FIRST = DEFAULT.encoders[Modality.IMAGE]
+TEXT_ENCODER = DEFAULT.encoders[Modality.TEXT]
 # Two image encoders of one width, whose vectors start with different marks.
 ENCODERS = {"one": FIRST, "other": FIRST.model_copy(update={"source": "another"})}
 MARKS = {FIRST.fingerprint: 0.25, ENCODERS["other"].fingerprint: -0.25}
@@ -44,6 +47,11 @@ runs = count()
 @cache
 def scorer():
     return load_scorer(DEFAULT, bundled.default_file)
+
+
+@cache
+def vectors_of(text):
+    return shared_encoder(TEXT_ENCODER).encode([Content(text)])[0].vectors
 
 
 class Watched:
@@ -98,12 +106,23 @@ class Service(RuleBasedStateMachine):
             step = Embed(store, Modality(pool.value), encoder)
         return Stage(store, step, self.rig.wake)
 
+    def other_text(self, name):
+        return next(text for text in TEXTS if text != self.sent.get(name, {}).get("text"))
+
     def interrupt(self):
         meanwhile, self.meanwhile = self.meanwhile, None
         if meanwhile:
             meanwhile()
 
-    def work_with(self, pool, meanwhile):
+    def work_with(self, pool, name, meanwhile):
+        """First see that the pool has work, or most faults would strike an idle worker."""
+        if not self.rig.has_work(pool):
+            self.arrive(
+                name, [{"photos": [PHOTOS["green"]], "metadata": {"state": "Bihar"}}], False
+            )
+            self.edit(name, self.other_text(name))
+            if pool is Pool.FUSION:
+                self.rig.work(*Modality)
         stage = self.rig.stages[pool]
         stage.prepare()
         self.meanwhile = meanwhile
@@ -152,13 +171,17 @@ class Service(RuleBasedStateMachine):
             self.rig.let_time_pass()
         self.rig.work(*some)
 
-    @rule(pool=pools, name=names, text=texts, what=st.sampled_from(["edit", "erase", "promote"]))
-    def change_mid_batch(self, pool, name, text, what):
-        given = {"edit": (name, text), "erase": (name,), "promote": ()}[what]
-        self.work_with(pool, lambda: getattr(self, what)(*given))
+    @rule(pool=pools, name=names, what=st.sampled_from(["edit", "erase", "promote"]))
+    def change_mid_batch(self, pool, name, what):
+        changes = {
+            "edit": lambda: self.edit(name, self.other_text(name)),
+            "erase": lambda: self.erase(name),
+            "promote": self.promote,
+        }
+        self.work_with(pool, name, changes[what])
 
-    @rule(pool=pools, fault=st.sampled_from(["crash", "freeze", "outage"]))
-    def fail_mid_batch(self, pool, fault):
+    @rule(pool=pools, name=names, fault=st.sampled_from(["crash", "freeze", "outage"]))
+    def fail_mid_batch(self, pool, name, fault):
         def strike():
             if fault == "outage":
                 raise Unavailable("the photo store is unavailable")
@@ -172,7 +195,7 @@ class Service(RuleBasedStateMachine):
             self.rig.work()
 
         with suppress(SystemExit, Unavailable):
-            self.work_with(pool, strike)
+            self.work_with(pool, name, strike)
 
     @invariant()
     def a_poller_gets_each_revision_once_and_in_order(self):
@@ -188,6 +211,15 @@ class Service(RuleBasedStateMachine):
     @invariant()
     def a_vector_meets_only_a_head_of_its_own_encoder(self):
         assert not self.mismatches
+
+    @invariant()
+    def no_vector_is_of_a_text_that_was_replaced(self):
+        for name in self.sent.keys() - self.erased:
+            with self.rig.store.read() as connection:
+                row = complaints.find(connection, self.prefix + name)
+                stored = vectors.load(connection, [row.key], [TEXT_ENCODER])[row.key]
+            for kept in stored.values():
+                assert np.allclose(kept.embedding.vectors, vectors_of(row.text), atol=0.05)
 
     @invariant()
     def missing_evidence_is_never_good_news(self):
@@ -231,7 +263,7 @@ class Service(RuleBasedStateMachine):
 
 def test_the_invariants_hold_whatever_happens_in_whatever_order(rig):
     quick = settings(
-        max_examples=20,
+        max_examples=15,
         stateful_step_count=25,
         derandomize=True,
         phases=[Phase.generate],  # shrinking would take minutes

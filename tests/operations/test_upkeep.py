@@ -9,11 +9,15 @@ import pytest
 from click.testing import CliRunner
 from sqlalchemy import update
 
+from tests.support.commands import eventually
 from tests.support.rig import OFFICER, jpeg
 from thali.cli.main import main
 from thali.errors import Conflict, Erased
 from thali.pipeline import amend
 from thali.pipeline.retention import Retention
+from thali.pools import worker
+from thali.pools.crew import Crew
+from thali.pools.steps import step_for
 from thali.settings import Settings, sqlite_url
 from thali.store import cursors, results
 from thali.store.dialects import now
@@ -79,6 +83,15 @@ def test_the_audit_trail_names_who_did_what_and_none_of_the_content(rig):
     ]
     assert "Asha" not in str(trail)
     assert command(rig, "audit", "--since", "2999-01-01")[0] == []
+
+
+def test_a_fusion_worker_sees_to_retention(new_rig, monkeypatch):
+    monkeypatch.setattr(worker, "_RETENTION_SECONDS", 0.1)
+    with new_rig(retention_days=1e-6) as rig:
+        rig.send("c", metadata=FACTS)
+        with Crew(rig.store, [step_for(rig.store, Pool.FUSION)], preload=False):
+            [last] = eventually(rig.feed)
+        assert (last.complaint_id, last.status) == ("c", "erased")
 
 
 def test_retention_is_off_by_default_and_erases_only_what_is_old(rig, monkeypatch):
