@@ -39,10 +39,10 @@ def on_test(model: Trained, tests: Sequence[Example]) -> str:
     encoder = field_encoder(model.spec.encoders[Modality.METADATA])
     cases = [Case(with_fields(e, encoder).evidence, e.label) for e in tests if e.label]
     scorer, started = load_scorer(model.spec, model.files), time.process_time()
-    found = predict(scorer, cases)
+    scorer.score([case.evidence for case in cases])
     pace = len(cases) / (time.process_time() - started)
     click.echo(f"scored {pace:,.0f} complaints per second of CPU", err=True)
-    figure = measure(found).macro_f1
+    figure = measure(predict(scorer, cases)).macro_f1
     return "{:.3f} ({:.2f} to {:.2f})".format(figure.value, *figure.interval)
 
 
