@@ -11,6 +11,7 @@ from thali.training.metrics import NO_LEVEL, Figure, Predictions, Quality, boots
 from thali_schema.words import LEVELS, Modality, Severity
 
 REPORT_FILE = "report.json"
+_FEWEST_FOR_PRECISION = 5  # with fewer, which fold held a level out shows in its scores
 
 
 class Score(BaseModel):
@@ -59,7 +60,7 @@ def score(found: Predictions) -> Score:
         critical_recall=critical.mean() if len(critical) else None,
         average_precision={
             level: average_precision_score(rows, found.probabilities[:, level.rank])
-            if rows.any()
+            if rows.sum() >= _FEWEST_FOR_PRECISION
             else None
             for level, rows in labelled.items()
         },
