@@ -31,4 +31,5 @@ class ActiveModel(BaseModel):
 class Status(BaseModel):
     pools: dict[Pool, PoolStatus]
     model: ActiveModel
+    rescoring: int = Field(0, description="Complaints that the active model has yet to go over.")
     findings: list[Finding] = Field(default_factory=list, description="Empty when all is well.")

@@ -35,6 +35,14 @@ def build_replayable(spec, files):
     return Network(build_small(spec, files).module, batch(2), replayable=True)
 
 
+def build_overflowing(spec, files):
+    """Its first layer's output is past what half precision holds."""
+    module = build_small(spec, files).module
+    module[0].weight.data *= 1e5
+    module[2].weight.data /= 1e5
+    return Network(module, batch(2), free_axes=(0, 1), trial=batch(3, tokens=4))
+
+
 def build_nothing(spec, files):
     raise OSError("the checkpoint is missing")
 

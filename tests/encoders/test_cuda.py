@@ -7,6 +7,7 @@ from tests.encoders.networks import (
     FILES,
     SPEC,
     batch,
+    build_overflowing,
     build_replayable,
     build_small,
     cosines,
@@ -61,3 +62,9 @@ def test_a_batch_that_does_not_fit_is_a_memory_error_and_a_smaller_one_then_runs
 def test_any_other_failure_is_a_device_fault(gpu):
     with pytest.raises(DeviceFault, match="cuda:0"):
         load_runner(SPEC, gpu, FILES, build_small).run([(np.zeros((1, 2, 3), np.float32),)])
+
+
+def test_a_network_that_overflows_in_half_precision_runs_in_float32(gpu):
+    runner = load_runner(SPEC, gpu, FILES, build_overflowing)
+    assert runner.precision == "float32"
+    assert np.isfinite(runner.run([batch(5)])[0]).all()

@@ -1,3 +1,4 @@
+import shutil
 from collections import Counter
 
 import pytest
@@ -46,6 +47,7 @@ def test_the_command_rebuilds_a_model_that_loads_and_scores(own_bert, tmp_path, 
     monkeypatch.setenv("THALI_PRECISION", "float32")
     rows = (CORPUS / "en-plain.tsv").read_text("utf-8").splitlines()[:300]
     (tmp_path / "en.tsv").write_text("\n".join(rows), "utf-8")
+    shutil.copytree(CORPUS / "empty", tmp_path / "empty")
     options = ["--corpus", tmp_path, "--out", tmp_path / "out", "--epochs", 1, "--device", "cpu"]
 
     outcome = CliRunner().invoke(

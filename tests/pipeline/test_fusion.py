@@ -177,3 +177,11 @@ def test_a_poller_beside_four_writers_gets_each_revision_once_and_in_order(rig):
     assert polled == [result.model_dump_json() for result in rig.feed()]
     for n in range(8):
         assert [r.revision for r in rig.feed() if r.complaint_id == str(n)] == list(range(1, 22))
+
+
+def test_a_text_that_says_nothing_is_no_evidence_and_a_short_report_is(rig):
+    rig.send("pointer", text="Please see the attached photo")
+    rig.send("report", text="See photo, worms in the rice")
+    rig.work()
+    assert (rig.result("pointer").severity, rig.result("pointer").needs_review) == (None, True)
+    assert rig.result("report").severity == "high"

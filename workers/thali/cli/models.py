@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import getpass
 from collections.abc import Iterable, Mapping
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -157,6 +158,7 @@ def promote(
     reading: ReadOptions,
 ) -> None:
     """Make a model the active one, unless it is worse than the one that is."""
+    from thali.pipeline.standby import loaded_everywhere
     from thali.store import promotions
 
     store = ready_store()
@@ -175,7 +177,7 @@ def promote(
                 f"Use --force to promote it anyway, or {other}"
             )
         grounds = comparison.because
-    with store.write() as connection:
+    with loaded_everywhere(store, name, _say), store.write() as connection:
         promotions.promote(connection, name, old.name, getpass.getuser(), grounds)
     click.echo(f"Promoted '{name}' in place of '{old.name}': {grounds}", err=True)
     if run:
@@ -185,9 +187,14 @@ def promote(
 @models.command()
 def rollback() -> None:
     """Go back to the model that was active before the last promotion."""
+    from thali.pipeline.standby import loaded_everywhere
     from thali.store import promotions
 
-    with ready_store().write() as connection:
+    store = ready_store()
+    with store.read() as connection:
+        earlier = promotions.earlier_model(connection)
+    loaded = loaded_everywhere(store, earlier, _say) if earlier else nullcontext()
+    with loaded, store.write() as connection:
         name = promotions.roll_back(connection, getpass.getuser())
     click.echo(f"Rolled back to '{name}'", err=True)
 
@@ -235,6 +242,10 @@ def show_findings(findings: Findings, as_json: bool, html: Path | None) -> None:
         click.echo(findings.model_dump_json(indent=2))
     else:
         _print(findings_lines(findings))
+
+
+def _say(message: str) -> None:
+    click.echo(message, err=True)
 
 
 def _print(lines: Iterable[str]) -> None:

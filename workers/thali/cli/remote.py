@@ -133,6 +133,8 @@ def status(as_json: bool) -> None:
         click.echo(row(name, f"{pool.backlog:,}", waited, pool.workers))
     encoders = ", ".join(f"{name}: {source}" for name, source in found.model.encoders.items())
     click.echo("\n" + printable(f"model {found.model.name} ({encoders})"))
+    if found.rescoring:
+        click.echo(f"{found.rescoring:,} stored complaints are yet to be scored by it")
     for finding in found.findings:
         click.echo(printable(f"{finding.cause}: {finding.cure}"), err=True)
     if failed := sum(pool.failed for pool in found.pools.values()):

@@ -22,6 +22,7 @@ from thali_schema.words import Modality
 if TYPE_CHECKING:
     from thali.evidence import FileSource
     from thali.store.store import Store
+    from thali.training.examples import Example
     from thali_client.files import ReadOptions
     from thali_schema.models import EncoderSpec
 
@@ -104,6 +105,8 @@ def train(
 
     from thali.training.trainer import Recipe, train_model
 
+    for modality in (modality for modality, choices in own.items() if len(choices) == 2):
+        encoders[modality], files, examples = _tuned_pair(encoders[modality], files, examples, seed)
     click.echo(f"Training on {len(examples):,} labelled complaints", err=True)
     recipe = Recipe(strategy, ignore, keep, split == "date" or bool(date_field), date_field, seed)
     start = None if from_scratch else registry.default_for(store, encoders)
@@ -135,3 +138,16 @@ def _encoders(
             encoders[modality], files = resolve(modality, choices)
             contents |= files
     return encoders, lambda digest: contents.get(digest) or store.model_file(digest)
+
+
+def _tuned_pair(
+    spec: EncoderSpec, files: FileSource, examples: list[Example], seed: int
+) -> tuple[EncoderSpec, FileSource, list[Example]]:
+    from thali.training.pairing import tune
+
+    tuned = tune(spec, examples, seed)
+    click.echo(f"{'joining the ' + spec.modality + ' encoders':<28}accuracy  retrieval", err=True)
+    for way, merit in tuned.merits.items():
+        mark = "  chosen" if way == tuned.chosen else ""
+        click.echo(f"{way:<28}{merit.accuracy:>8.3f}{merit.retrieval:>11.3f}{mark}", err=True)
+    return tuned.spec, lambda digest: tuned.files.get(digest) or files(digest), tuned.examples

@@ -2,7 +2,14 @@
 
 import re
 
-_END = re.compile(r"[.!?…]+[\"'”’)]*\s+|[।॥۔。|\n]+\s*|(?<=[^\W\d]{3})[.!?]+(?=[^\W\d]{3})")
+# It opens with one set of characters, which `re` scans for far faster than for three branches.
+_END = re.compile(
+    r"[.!?…।॥۔。|\n](?:"
+    r"(?<=[.!?…])[.!?…]*[\"'”’)]*\s+"
+    r"|(?<=[।॥۔。|\n])[।॥۔。|\n]*\s*"
+    r"|(?<=[^\W\d]{3}[.!?])[.!?]*(?=[^\W\d]{3})"  # no space was typed after it
+    r")"
+)
 _ABBREVIATION = re.compile(
     r"(?:^|[\s.(])(?:[a-z]|mr|mrs|ms|dr|sh|smt|shri|rs|no|st|govt|dist|distt|vill|std|pvt|ltd"
     r"|approx|www|डॉ|जि|ता|प्रा|वि|रु)$",

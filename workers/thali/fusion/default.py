@@ -25,9 +25,9 @@ class DefaultScorer:
         self._photos = PhotoJudge(files(spec.files[CONCEPTS_FILE]))
 
     def score(self, batch: Sequence[Evidence]) -> list[Verdict]:
-        return [fuse_opinions(self._opinions(evidence), self._rule) for evidence in batch]
+        return [fuse_opinions(self.opinions(evidence), self._rule) for evidence in batch]
 
-    def _opinions(self, evidence: Evidence) -> dict[Modality, Opinion]:
+    def opinions(self, evidence: Evidence) -> dict[Modality, Opinion]:
         parts = {m: part for m, part in evidence.embeddings.items() if len(part.vectors)}
         opinions = {}
         if text := parts.get(Modality.TEXT):

@@ -5,16 +5,18 @@ from safetensors.numpy import load
 
 from thali.evidence import Embedding, Floats
 from thali.fusion.decision import DecisionRule, at_least, gravest, softmax
+from thali.fusion.emptiness import UNSURE, emptiness
 from thali.fusion.languages import LATIN, TAUGHT_SCRIPTS, familiarity, main_script
 from thali.fusion.ngrams import ngram_logits
 from thali.fusion.opinion import Opinion
+from thali.urgent import is_urgent
 
 _LONGEST_QUOTE = 240
 
 
 class TextJudge:
     def __init__(self, weights: bytes, rule: DecisionRule) -> None:
-        tensors = load(weights)
+        self._tensors = tensors = load(weights)
         self._head: Floats = tensors["head"]
         self._bias: Floats = tensors["bias"]
         self._ngrams = tensors["ngrams"].astype(np.float32)
@@ -26,6 +28,9 @@ class TextJudge:
         script = main_script(text)
         if script is None:
             return Opinion(None, "the text has no words")
+        empty = emptiness(text, embedding, self._tensors)
+        if empty > 0 and not is_urgent(text):
+            return Opinion(None, "the text says nothing about the meal", doubtful=empty < UNSURE)
         logits = embedding.vectors.astype(np.float32) @ self._head + self._bias
         each = softmax(logits + ngram_logits(text, embedding.spans, self._ngrams))
         probabilities = gravest(each)
@@ -36,7 +41,7 @@ class TextJudge:
         ):
             warning = "in a language or spelling that the model was not taught"
             return Opinion(probabilities, f"{warning}, {reason}", doubtful=True)
-        return Opinion(probabilities, reason)
+        return Opinion(probabilities, reason, doubtful=empty > -UNSURE)
 
     def _weightiest(self, each: Floats, probabilities: Floats) -> int:
         """The sentence that gave the level; in a harmless text, the one that came nearest."""

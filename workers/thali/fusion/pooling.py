@@ -19,7 +19,7 @@ class Start(DefaultScorer):
     """The default model, as the starting point of a trained one."""
 
     def opinions(self, evidence: Evidence) -> dict[Modality, Opinion]:
-        return self._opinions(evidence)
+        return self.opinions(evidence)
 
 
 @dataclass(frozen=True, slots=True)

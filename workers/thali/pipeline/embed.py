@@ -8,9 +8,9 @@ from typing import TypeAlias
 import numpy as np
 from PIL import Image
 
-from thali.errors import Unavailable
 from thali.evidence import Content, Embedding, Encoder
 from thali.pipeline import schedule
+from thali.pipeline.standby import Loader
 from thali.store import complaints, jobs, photos, vectors
 from thali.store.jobs import Lease
 from thali.store.photos import PhotoRow
@@ -31,7 +31,7 @@ class Embed:
         self.pool = schedule.POOL_OF[modality]
         self._store = store
         self._modality = modality
-        self._load = load
+        self._loader = Loader(load)
 
     @property
     def batch_limit(self) -> int:
@@ -42,16 +42,22 @@ class Embed:
 
     def prepare(self, model: ModelSpec) -> None:
         spec = model.encoders[self._modality]
-        self._encoder, self._spec = self._load(spec), spec
+        self._encoder, self._spec = self._loader.take(spec), spec
+
+    def prepare_ahead(self, model: ModelSpec | None) -> None:
+        if model is None:
+            self._loader.forget()
+        else:
+            _encode(self._loader.load_ahead(model.encoders[self._modality]), [_known_good()])
 
     def check(self) -> None:
-        photo = io.BytesIO()
-        Image.new("RGB", (64, 64), "orange").save(photo, "JPEG")
-        self._encode([Content("The dal was warm.", {"district": "Saran"}, [photo.getvalue()])])
+        _encode(self._encoder, [_known_good()])
 
     def process(self, lease: Lease) -> set[Pool]:
         contents, photo_rows = self._read(lease.keys)
-        embeddings = dict(zip(contents, self._encode(list(contents.values())), strict=True))
+        embeddings = dict(
+            zip(contents, _encode(self._encoder, list(contents.values())), strict=True)
+        )
         outcomes = {}
         for key, embedding in embeddings.items():
             read = [row for row in photos.shown(photo_rows.get(key, ())) if row.usable]
@@ -67,12 +73,6 @@ class Embed:
     def give_up(self, lease: Lease, cause: str) -> set[Pool]:
         return self._settle(lease, dict.fromkeys(lease.keys, (PartState.FAILED, cause)), {}, {}, {})
 
-    def _encode(self, contents: Sequence[Content]) -> list[Embedding]:
-        embeddings = self._encoder.encode(contents)
-        if not all(np.isfinite(embedding.vectors).all() for embedding in embeddings):
-            raise FloatingPointError("the encoder gave a vector that is not finite")
-        return embeddings
-
     def _read(self, keys: list[int]) -> tuple[dict[int, Content], Mapping[int, list[PhotoRow]]]:
         with self._store.read() as connection:
             contents = complaints.contents(connection, keys)
@@ -82,10 +82,7 @@ class Embed:
             for key, rows in photo_rows.items():
                 usable = [row for row in photos.shown(rows) if row.usable]
                 files = [self._store.photos.get(connection, key, row.digest) for row in usable]
-                if None in files:
-                    # Erased meanwhile, which voids the job, or the store is the wrong one.
-                    raise Unavailable("a photo is missing from the photo store")
-                contents[key] = replace(contents[key], photos=[data for data in files if data])
+                contents[key] = replace(contents[key], photos=files)
         return contents, photo_rows
 
     def _settle(
@@ -103,3 +100,16 @@ class Embed:
             vectors.save(connection, self._spec, done, contents)
             photos.save(connection, [row for key in settled for row in photo_rows.get(key, ())])
             return schedule.after_parts_settle(connection, settled)
+
+
+def _encode(encoder: Encoder, contents: Sequence[Content]) -> list[Embedding]:
+    embeddings = encoder.encode(contents)
+    if not all(np.isfinite(embedding.vectors).all() for embedding in embeddings):
+        raise FloatingPointError("the encoder gave a vector that is not finite")
+    return embeddings
+
+
+def _known_good() -> Content:
+    photo = io.BytesIO()
+    Image.new("RGB", (64, 64), "orange").save(photo, "JPEG")
+    return Content("The dal was warm.", {"district": "Saran"}, [photo.getvalue()])

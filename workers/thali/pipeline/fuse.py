@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from thali.evidence import Content, Evidence, Scorer, Verdict
 from thali.pipeline import join, schedule
 from thali.pipeline.join import Part
+from thali.pipeline.standby import Loader
 from thali.store import complaints, jobs, results, vectors
 from thali.store.jobs import Lease, NewJob, Priority
 from thali.store.store import Store
@@ -20,13 +21,19 @@ class Fuse:
 
     def __init__(self, store: Store, load: Callable[[ModelSpec], Scorer]) -> None:
         self._store = store
-        self._load = load
+        self._loader = Loader(load)
 
     def is_prepared_for(self, model: ModelSpec) -> bool:
         return hasattr(self, "_model") and self._model.name == model.name
 
     def prepare(self, model: ModelSpec) -> None:
-        self._scorer, self._model = self._load(model), model
+        self._scorer, self._model = self._loader.take(model), model
+
+    def prepare_ahead(self, model: ModelSpec | None) -> None:
+        if model is None:
+            self._loader.forget()
+        else:
+            self._loader.load_ahead(model).score([Evidence({}, Content())])
 
     def check(self) -> None:
         self._scorer.score([Evidence({}, Content())])

@@ -18,6 +18,9 @@ class Step(Protocol):
     def prepare(self, model: ModelSpec) -> None:
         """Load what this pool needs of a model. No lease is held meanwhile."""
 
+    def prepare_ahead(self, model: ModelSpec | None) -> None:
+        """From another thread: load and try it for a later `prepare`. None lets go of it."""
+
     def check(self) -> None:
         """Run a known good input, to tell a broken machine from a bad complaint."""
 

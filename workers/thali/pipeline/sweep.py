@@ -64,7 +64,7 @@ class Sweeper:
 
 
 def _gist(report: Report) -> tuple[object, ...]:
-    return report.state, report.fingerprint
+    return report.state, report.fingerprint, report.next_model
 
 
 def queue_rescoring(store: Store) -> None:

@@ -79,4 +79,6 @@ def status(connection: Connection, *, for_operator: bool = False) -> Status:
         findings += diagnosis.of_pool(pool, pools[pool], own, model, for_operator=for_operator)
     encoders = {modality: spec.source for modality, spec in model.encoders.items()}
     active = ActiveModel(name=model.name, encoders=encoders)
-    return Status(pools=pools, model=active, findings=findings)
+    return Status(
+        pools=pools, model=active, rescoring=counts.rescoring(connection), findings=findings
+    )

@@ -17,6 +17,7 @@ from thali.errors import Stuck, Unavailable
 from thali.logs import describe
 from thali.pipeline.retention import Retention
 from thali.pipeline.stage import Stage
+from thali.pipeline.standby import Standby
 from thali.pipeline.step import Step
 from thali.pipeline.sweep import Sweeper, queue_rescoring
 from thali.pools.broker import TASK, Broker
@@ -55,6 +56,7 @@ class Worker:
         self._wake = wake
         self._on_fault = on_fault
         self._stage = Stage(store, step, wake)
+        self._standby = Standby(store, step)
         self._sweeper = Sweeper(store, self._stage, self.name, device, self.report)
         self._stopping = threading.Event()
         self._turn = threading.Event()
@@ -76,6 +78,7 @@ class Worker:
             state=state,
             cause=cause,
             fingerprint=self._stage.fingerprint,
+            next_model=self._standby.readiness,
             histograms=self._stage.tally.histograms,
             failures=self._stage.tally.failures,
         )
@@ -86,6 +89,7 @@ class Worker:
         self._in_background(self._sweep)
         self._in_background(lambda: self._consume(preload=preload))
         self._in_background(self._take_turns)
+        self._repeat(self._standby.look, _SWEEP_SECONDS)
         if self.pool is Pool.FUSION:
             self._repeat(lambda: queue_rescoring(self._store), _SWEEP_SECONDS)
             if days := self._store.settings.retention_days:

@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Response
 
 from thali.server.parameters import Cursor, Limit, Reader, Shared, Wait
-from thali.store import results
+from thali.store import cursors, results
 from thali_schema.results import FeedPage
 from thali_schema.words import Severity
 
@@ -24,17 +24,18 @@ async def read_feed(
     `min_severity` also lets through whatever needs review, and later revisions of what it
     once let through.
     """
-    position = int(after or 0)
+    cursor = after or "0"
 
     def look() -> tuple[list[str], bool]:
-        nonlocal position
+        nonlocal cursor
         with service.store.read() as connection:
-            found, position = results.read_feed(
-                connection, position, limit, caller.scope, min_severity
-            )
+            start = cursors.position_of(connection, cursor)
+            found, end = results.read_feed(connection, start, limit, caller.scope, min_severity)
+            if end != start:
+                cursor = cursors.at(connection, end)
         return found, bool(found)
 
     documents = await service.watcher.until(look, wait)
     # Results are stored as JSON, so a page is put together without parsing them.
-    page = f'{{"results":[{",".join(documents)}],"cursor":"{position}"}}'
+    page = f'{{"results":[{",".join(documents)}],"cursor":"{cursor}"}}'
     return Response(page, media_type="application/json")

@@ -2,6 +2,7 @@
 
 from sqlalchemy import Connection, and_, func, literal_column, or_, select
 
+from thali.store import models
 from thali.store.dialects import now
 from thali.store.jobs import Priority, is_pending
 from thali_schema.db.tables import complaints, jobs
@@ -43,3 +44,12 @@ def by_severity(connection: Connection) -> dict[tuple[Severity | None, bool], in
         (None if rank is None else LEVELS[rank], bool(review)): count
         for rank, review, count in connection.execute(query.group_by(*kinds))
     }
+
+
+def rescoring(connection: Connection) -> int:
+    """Complaints that are queued for a new model, and those that will be."""
+    queued = select(func.count(c.complaint_key.distinct()))
+    count = connection.scalar(queued.where(is_pending(), c.priority == int(Priority.RESCORE))) or 0
+    if (last_key := models.rescored_to(connection)) is not None:
+        count += connection.scalar(select(func.count()).where(complaints.c.key > last_key)) or 0
+    return count

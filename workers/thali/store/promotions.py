@@ -1,6 +1,6 @@
 """Changing the active model and changing it back, each in one transaction."""
 
-from sqlalchemy import Connection, delete, insert, select
+from sqlalchemy import Connection, delete, insert, select, update
 
 from thali.errors import Conflict
 from thali.store import audit, models
@@ -30,6 +30,24 @@ def roll_back(connection: Connection, actor: str) -> str:
     models.activate(connection, name)
     audit.record(connection, actor, "rollback", name, f"in place of {active}")
     return name
+
+
+def earlier_model(connection: Connection) -> str | None:
+    """The one that `roll_back` would make active."""
+    return connection.scalar(select(c.model).order_by(c.key.desc()).limit(1))
+
+
+def next_model(connection: Connection) -> str | None:
+    return connection.scalar(select(deployment.c.next_model))
+
+
+def set_next_model(connection: Connection, name: str) -> None:
+    connection.execute(update(deployment).values(next_model=name))
+
+
+def clear_next_model(connection: Connection, name: str) -> None:
+    own = update(deployment).where(deployment.c.next_model == name)
+    connection.execute(own.values(next_model=None))
 
 
 def _lock_active(connection: Connection) -> str:

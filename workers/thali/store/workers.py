@@ -30,12 +30,20 @@ class Histogram(BaseModel):
     total: float = 0
 
 
+class Readiness(BaseModel):
+    """The model that a worker has loaded ahead of a promotion, or could not."""
+
+    model: str
+    error: str | None = None
+
+
 class Report(BaseModel):
     """What a worker says of itself. Its counts run from its start."""
 
     state: State = State.READY
     cause: str | None = None
     fingerprint: str | None = None  # of its encoder; for fusion, the model's name
+    next_model: Readiness | None = None
     histograms: dict[str, Histogram] = {}
     failures: dict[str, int] = {}  # batches, by kind
 

@@ -7,6 +7,8 @@ from pathlib import Path
 from thali.errors import BadInput
 from thali_schema.words import Severity
 
+SAYS_NOTHING = -1
+"""The rank of a text that tells nothing about a meal, such as "see photo"."""
 _HELD_OUT_ONE_IN = 6
 
 
@@ -28,7 +30,8 @@ def read_corpus(folder: Path) -> list[Sample]:
         for number, line in enumerate(path.read_text(encoding="utf-8").splitlines()[1:], 2):
             try:
                 severity, language, text = line.split("\t")
-                samples.append(Sample(Severity(severity).rank, language, text))
+                rank = SAYS_NOTHING if severity == "none" else Severity(severity).rank
+                samples.append(Sample(rank, language, text))
             except ValueError as error:
                 raise BadInput(f"{path}, line {number}: {error}") from error
     if not samples:

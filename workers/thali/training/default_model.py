@@ -11,7 +11,7 @@ from thali import bundled
 from thali.encoders.devices import Device, pick_device
 from thali.encoders.metadata import METADATA_ENCODER
 from thali.encoders.text_network import ADAPTER_FILE
-from thali.evidence import Content
+from thali.evidence import Content, Floats
 from thali.fusion.decision import DecisionRule
 from thali.fusion.default import CONCEPTS_FILE, TEXT_HEAD_FILE
 from thali.training.concepts import IMAGE_ENCODER, build_concepts
@@ -20,6 +20,7 @@ from thali.training.embedding import Embedder
 from thali.training.evaluation import Case, Evaluation, evaluate_cases
 from thali.training.report import report_lines
 from thali.training.text_adapter import Recipe, TunedText, tune_text
+from thali.training.text_emptiness import fit_emptiness
 from thali.training.text_head import Calibration, calibrate, text_head
 from thali.training.text_ngrams import fit_ngrams
 from thali_schema.models import EncoderSpec, ModelSpec
@@ -72,18 +73,21 @@ def _tuned(samples: Sequence[Sample], recipe: Recipe, device: Device, work: Path
 
 
 def _trial(
-    tuned: TunedText, samples: Sequence[Sample], concepts: bytes, device: Device
+    tuned: TunedText,
+    samples: Sequence[Sample],
+    emptiness: dict[str, Floats],
+    concepts: bytes,
+    embedder: Embedder,
 ) -> tuple[Calibration, Evaluation]:
     """Calibrate and measure, on the held-out rows, a model that has not seen them."""
     taught = [sample for sample in samples if not sample.held_out]
     held_out = [sample for sample in samples if sample.held_out]
-    embedder = Embedder({Modality.TEXT: _text_encoder(tuned)}, lambda _: tuned.adapter, device)
     contents = (Content(sample.text, {"language": sample.language}) for sample in held_out)
     evidence = list(embedder.embed(contents))
     ngrams = fit_ngrams(taught)
     embeddings = [each.embeddings[Modality.TEXT] for each in evidence]
     calibration = calibrate(tuned, ngrams, taught, held_out, embeddings)
-    head = text_head(tuned, ngrams, taught, calibration)
+    head = text_head(tuned, ngrams, emptiness, taught, calibration)
     files = {_digest(content): content for content in (head, concepts)}
     cases = [Case(e, LEVELS[sample.rank]) for e, sample in zip(evidence, held_out, strict=True)]
     return calibration, evaluate_cases(cases, _model(tuned, head, concepts), files.__getitem__)
@@ -112,9 +116,12 @@ def main(
     with TemporaryDirectory() as scratch:
         taught = [sample for sample in samples if not sample.held_out]
         tuned = _tuned(taught, recipe, chosen, work or Path(scratch))
-    calibration, evaluation = _trial(tuned, samples, concepts, chosen)
+    embedder = Embedder({Modality.TEXT: _text_encoder(tuned)}, lambda _: tuned.adapter, chosen)
+    empty = [sample for sample in read_corpus(corpus / "empty") if not sample.held_out]
+    emptiness = fit_emptiness([*taught, *empty], embedder)
+    calibration, evaluation = _trial(tuned, samples, emptiness, concepts, embedder)
     click.echo("\n".join(report_lines(evaluation)))
-    head = text_head(tuned, fit_ngrams(samples), samples, calibration)
+    head = text_head(tuned, fit_ngrams(samples), emptiness, samples, calibration)
     described = _model(tuned, head, concepts).model_dump_json(indent=2) + "\n"
     out.mkdir(parents=True, exist_ok=True)
     files = {_ADAPTER: tuned.adapter, TEXT_HEAD_FILE: head, CONCEPTS_FILE: concepts}

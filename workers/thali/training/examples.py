@@ -65,7 +65,9 @@ def stored_examples(
             kept = vectors.load(connection, chunk, encoders.values())
             photo_rows = photos.load(connection, chunk)
         found = {
-            key: {m: part.embedding for m, part in kept[key].items() if not part.partial}
+            key: {
+                m: part.embedding for m, part in kept[key].items() if part.is_current(contents[key])
+            }
             for key in chunk
         }
         for modality, embedder in embedders.items():

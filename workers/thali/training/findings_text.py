@@ -6,7 +6,7 @@ from typing import TypeAlias
 from thali.training.comparison import Comparison
 from thali.training.evaluation import Evaluation
 from thali.training.findings import Findings, Score
-from thali.training.report import _shown, _table, report_lines
+from thali.training.report import report_lines, shown_figure, table_lines
 from thali_schema.words import LEVELS
 
 Rows: TypeAlias = list[Sequence[str]]
@@ -47,7 +47,7 @@ def score_rows(title: str, scores: Mapping[str, Score]) -> Rows:
     for name, score in scores.items():
         figures = score.log_loss, score.critical_recall, *score.average_precision.values()
         cells = ("-" if figure is None else f"{figure:.3f}" for figure in figures)
-        rows.append((name, f"{score.count:,}", _shown(score.macro_f1), *cells))
+        rows.append((name, f"{score.count:,}", shown_figure(score.macro_f1), *cells))
     return rows
 
 
@@ -73,7 +73,7 @@ def findings_lines(findings: Findings) -> list[str]:
     )
     return _joined(
         warnings(findings),
-        *(_table(rows) for rows in tables if len(rows) > 1),
+        *(table_lines(rows) for rows in tables if len(rows) > 1),
         report_lines(evaluation),
     )
 
@@ -89,7 +89,7 @@ def comparison_lines(comparison: Comparison) -> list[str]:
         ),
     ]
     figures = [("", old, new, "difference, with its 95% interval")] + [
-        (name, f"{pair.old:.3f}", f"{pair.new:.3f}", _shown(pair.difference))
+        (name, f"{pair.old:.3f}", f"{pair.new:.3f}", shown_figure(pair.difference))
         for name, pair in comparison.figures.items()
     ]
     listed = [("complaint", "label", old, new)] + [
@@ -99,8 +99,8 @@ def comparison_lines(comparison: Comparison) -> list[str]:
     rest = "; --json lists them all" if len(changes) > _LISTED_CHANGES else ""
     return _joined(
         heading,
-        _table(figures) if comparison.figures else [],
-        [f"{len(changes):,} would change level{rest}", *(_table(listed) if changes else [])],
+        table_lines(figures) if comparison.figures else [],
+        [f"{len(changes):,} would change level{rest}", *(table_lines(listed) if changes else [])],
         [f"{new}: {comparison.because}"],
     )
 

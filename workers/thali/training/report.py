@@ -11,15 +11,21 @@ def report_lines(evaluation: Evaluation) -> list[str]:
     overall = evaluation.overall
     critical = overall.levels[Severity.CRITICAL].count
     summary = [
-        ("macro-F1", _shown(overall.macro_f1)),
-        ("accuracy", _shown(overall.accuracy)),
-        ("calibration error", _shown(overall.calibration_error)),
-        ("sent to review", _shown(overall.sent_to_review)),
+        ("macro-F1", shown_figure(overall.macro_f1)),
+        ("accuracy", shown_figure(overall.accuracy)),
+        ("calibration error", shown_figure(overall.calibration_error)),
+        ("sent to review", shown_figure(overall.sent_to_review)),
         ("given no level", f"{overall.without_level:,}"),
         ("critical, missed and not reviewed", f"{overall.buried_critical:,} of {critical:,}"),
     ]
     levels = [("level", "count", "recall", "precision", "average precision")] + [
-        (level, f"{q.count:,}", _shown(q.recall), _shown(q.precision), _shown(q.average_precision))
+        (
+            level,
+            f"{q.count:,}",
+            shown_figure(q.recall),
+            shown_figure(q.precision),
+            shown_figure(q.average_precision),
+        )
         for level, q in overall.levels.items()
     ]
     confusion = [("label \\ given", *overall.confusion[Severity.LOW])] + [
@@ -39,10 +45,10 @@ def report_lines(evaluation: Evaluation) -> list[str]:
         _groups("modalities", evaluation.by_modalities),
     ]
     title = f"{evaluation.model} on {overall.count:,} labelled complaints, with 95% intervals"
-    return [title, *(line for rows in tables if len(rows) > 1 for line in ("", *_table(rows)))]
+    return [title, *(line for rows in tables if len(rows) > 1 for line in ("", *table_lines(rows)))]
 
 
-def _shown(figure: Figure | None) -> str:
+def shown_figure(figure: Figure | None) -> str:
     if figure is None:
         return "-"
     return "{:.3f} ({:.2f} to {:.2f})".format(figure.value, *figure.interval)
@@ -55,10 +61,10 @@ def _groups(title: str, groups: Mapping[str, Quality]) -> list[Sequence[str]]:
     for name, group in groups.items():
         figures = group.macro_f1, group.accuracy, group.levels[Severity.CRITICAL].recall
         review = f"{group.sent_to_review.value:.2f}"
-        rows.append((name, f"{group.count:,}", *map(_shown, figures), review))
+        rows.append((name, f"{group.count:,}", *map(shown_figure, figures), review))
     return rows
 
 
-def _table(rows: Sequence[Sequence[str]]) -> list[str]:
+def table_lines(rows: Sequence[Sequence[str]]) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]

@@ -28,7 +28,7 @@ from thali_schema.words import LEVELS
 @dataclass(frozen=True, slots=True)
 class Recipe:
     epochs: int = 10
-    batch: int = 96
+    batch: int = 192
     rate: float = 3e-3
     rank: int = 32
     joined: float = 0.2  # the share of texts read after another, so a level stays in its sentence

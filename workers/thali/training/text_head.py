@@ -55,7 +55,11 @@ def calibrate(
 
 
 def text_head(
-    tuned: TunedText, ngrams: Floats, taught: Sequence[Sample], calibration: Calibration
+    tuned: TunedText,
+    ngrams: Floats,
+    emptiness: dict[str, Floats],
+    taught: Sequence[Sample],
+    calibration: Calibration,
 ) -> bytes:
     """The file that `TextJudge` reads."""
     return save(
@@ -63,6 +67,7 @@ def text_head(
             "head": tuned.weights * calibration.head_scale,
             "bias": (tuned.bias * calibration.head_scale + calibration.bias).astype(np.float32),
             "ngrams": (ngrams * calibration.ngram_scale).astype(np.float16),
+            **emptiness,
             "seen": _seen(taught),
             "least_familiar": np.array([calibration.least_familiar], np.float32),
         }

@@ -23,12 +23,7 @@ def fit_ngrams(samples: Sequence[Sample]) -> Floats:
     texts = [sample.text for sample in samples]
     texts += [variant(s.text, s.language, chance) for _ in range(_VARIANTS) for s in samples]
     ranks = np.tile([sample.rank for sample in samples], 1 + _VARIANTS)
-    hits = [ngram_buckets(text, BUCKETS) for text in texts]
-    sizes = np.array([len(hit) for hit in hits])
-    features = sparse.csr_matrix(
-        (np.repeat((sizes + 1.0) ** -0.5, sizes), np.concatenate(hits), np.r_[0, sizes.cumsum()]),
-        (len(texts), BUCKETS),
-    )
+    features = ngram_features(texts, BUCKETS)
     counts = features.sign().T @ np.eye(len(LEVELS))[ranks] / (1 + _VARIANTS) + 1
     rates = counts / counts.sum(0)
     scales = 0.1 + np.abs(np.log(rates / rates.mean(1, keepdims=True))).max(1)
@@ -36,3 +31,12 @@ def fit_ngrams(samples: Sequence[Sample]) -> Floats:
     regression.fit(features @ sparse.diags(scales), ranks)
     weights: Floats = np.ascontiguousarray(regression.coef_.T * scales[:, None], np.float32)
     return weights
+
+
+def ngram_features(texts: Sequence[str], count: int) -> sparse.csr_matrix:
+    hits = [ngram_buckets(text, count) for text in texts]
+    sizes = np.array([len(hit) for hit in hits])
+    return sparse.csr_matrix(
+        (np.repeat((sizes + 1.0) ** -0.5, sizes), np.concatenate(hits), np.r_[0, sizes.cumsum()]),
+        (len(texts), count),
+    )

@@ -90,7 +90,7 @@ def _key(spec: EncoderSpec, content: Content) -> bytes:
     read: list[object] = [content.text]
     if spec.modality is Modality.IMAGE:
         read = [hashlib.sha256(photo).hexdigest() for photo in content.photos]
-        if spec.kind != "siglip":  # a user's own image encoder may read the fields too
+        if spec.reads_metadata:
             read.append(sorted(content.metadata.items()))
     return hashlib.sha256(json.dumps([spec.fingerprint, read]).encode()).digest()
 
