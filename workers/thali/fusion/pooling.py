@@ -15,13 +15,6 @@ from thali.fusion.opinion import Opinion
 from thali_schema.words import LEVELS, Modality
 
 
-class Start(DefaultScorer):
-    """The default model, as the starting point of a trained one."""
-
-    def opinions(self, evidence: Evidence) -> dict[Modality, Opinion]:
-        return self.opinions(evidence)
-
-
 @dataclass(frozen=True, slots=True)
 class Pooled:
     vectors: list[Tensor]  # per modality; zeros where it is missing or has no width
@@ -38,7 +31,7 @@ def usable(evidence: Evidence, modality: Modality) -> Embedding | None:
     return part if part and part.vectors.any() and not wordless else None
 
 
-def pool(batch: Sequence[Evidence], widths: Sequence[int], start: Start | None) -> Pooled:
+def pool(batch: Sequence[Evidence], widths: Sequence[int], start: DefaultScorer | None) -> Pooled:
     vectors = [np.zeros((len(batch), max(width, 1)), np.float32) for width in widths]
     present = np.zeros((len(batch), len(Modality)), bool)
     priors = np.zeros((*present.shape, len(LEVELS)), np.float32)

@@ -11,8 +11,9 @@ from torch import Tensor
 from thali.errors import SetupError
 from thali.evidence import Evidence, FileSource, Floats, Verdict
 from thali.fusion.decision import at_least
+from thali.fusion.default import DefaultScorer
 from thali.fusion.network import WEIGHTS_FILE, Network, TrainedOptions
-from thali.fusion.pooling import Pooled, Start, pool
+from thali.fusion.pooling import Pooled, pool
 from thali.fusion.strategies.base import Inputs
 from thali.fusion.trained_reasons import Explainer, Reading
 from thali_schema.models import ModelSpec
@@ -26,7 +27,7 @@ _TEXT = _MODALITIES.index(Modality.TEXT)
 class TrainedScorer:
     def __init__(self, spec: ModelSpec, files: FileSource) -> None:
         self._options = options = TrainedOptions.model_validate(spec.options)
-        self._start = Start(options.start, files) if options.start else None
+        self._start = DefaultScorer(options.start, files) if options.start else None
         weights = load(files(spec.files[WEIGHTS_FILE]))
         if not all(tensor.isfinite().all() for tensor in weights.values()):
             raise SetupError(f"model '{spec.name}' has a weight that is not a number")

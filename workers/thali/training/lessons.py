@@ -11,8 +11,9 @@ from thali.encoders.devices import Device
 from thali.encoders.metadata import MetadataEncoder
 from thali.errors import BadInput
 from thali.evidence import Embedding, Evidence, Floats
+from thali.fusion.default import DefaultScorer
 from thali.fusion.network import Coverage, Heads
-from thali.fusion.pooling import Start, pool, usable
+from thali.fusion.pooling import pool, usable
 from thali.fusion.strategies.base import Inputs
 from thali.training.examples import Example
 from thali.training.modality_heads import MOST_CENTRES, fit_head
@@ -66,7 +67,7 @@ def prepare_lessons(
     examples: Sequence[Example],
     taught: Mapping[Modality, int],
     split: Split,
-    start: Start | None,
+    start: DefaultScorer | None,
     seed: int,
 ) -> Lessons:
     ranks, widths = label_ranks(examples), [taught.get(modality, 0) for modality in Modality]

@@ -13,9 +13,10 @@ from thali.errors import BadInput
 from thali.evidence import FileSource
 from thali.fusion.calibration import members
 from thali.fusion.decision import DecisionRule
+from thali.fusion.default import DefaultScorer
 from thali.fusion.loading import load_scorer
 from thali.fusion.network import WEIGHTS_FILE, Network, TrainedOptions
-from thali.fusion.pooling import Start, usable
+from thali.fusion.pooling import usable
 from thali.fusion.strategies import STRATEGIES
 from thali.fusion.strategies.building import strategy_class
 from thali.fusion.strategies.pair import Pair
@@ -79,7 +80,7 @@ def train_model(
     else:
         split = splits.by_groups(examples, ranks.numpy(), recipe.seed)
 
-    default = Start(start, files) if start else None
+    default = DefaultScorer(start, files) if start else None
     ready = lessons.prepare_lessons(examples, taught, split, default, recipe.seed)
     trials = Trials(ready.inputs, ranks, split, ready.coverage, start is not None, recipe.seed)
     tried = _try(trials, recipe.strategy)

@@ -51,7 +51,11 @@ def upgrade() -> None:
             "band",
             sa.SmallInteger(),
             sa.Computed(
-                "CASE WHEN erased THEN NULL WHEN progress = 'closed' THEN 6 WHEN label = 'critical' OR (label IS NULL AND severity = 3) THEN 0 WHEN CASE WHEN label IS NULL THEN urgent ELSE progress = 'returned' END THEN 1 WHEN label = 'high' THEN 2 WHEN label = 'medium' THEN 4 WHEN label = 'low' THEN 5 WHEN severity = 2 THEN 2 WHEN severity = 1 THEN 4 WHEN severity = 0 THEN 5 ELSE 3 END",
+                "CASE WHEN erased THEN NULL WHEN progress = 'closed' THEN 6 WHEN label = "
+                "'critical' OR (label IS NULL AND severity = 3) THEN 0 WHEN CASE WHEN label IS "
+                "NULL THEN urgent ELSE progress = 'returned' END THEN 1 WHEN label = 'high' "
+                "THEN 2 WHEN label = 'medium' THEN 4 WHEN label = 'low' THEN 5 WHEN severity = "
+                "2 THEN 2 WHEN severity = 1 THEN 4 WHEN severity = 0 THEN 5 ELSE 3 END",
                 persisted=True,
             ),
             nullable=True,
