@@ -40,12 +40,12 @@ def text_states(rig):
 
 def send_three(rig):
     for name in "abc":
-        rig.send(name, text=f"lunch {name}")
+        rig.send(name, text=f"cold lunch {name}")
 
 
 def test_a_text_that_breaks_the_encoder_fails_alone_and_stays_out_of_the_log(rig, capsys):
     def break_on_b(texts):
-        if "lunch b" in texts:
+        if "cold lunch b" in texts:
             raise ValueError(texts)
 
     handlers = logging.root.handlers[:]
@@ -65,7 +65,7 @@ def test_a_text_that_breaks_the_encoder_fails_alone_and_stays_out_of_the_log(rig
 
 def test_a_text_that_kills_its_worker_is_set_aside_alone(rig):
     def die_on_b(texts):
-        if "lunch b" in texts:
+        if "cold lunch b" in texts:
             raise SystemExit
 
     send_three(rig)
@@ -111,7 +111,7 @@ def test_a_broken_machine_ends_its_worker_and_fails_no_part(rig, fault):
 
 def test_a_complaint_that_breaks_the_scorer_still_gets_a_result(rig):
     def break_on_b(texts):
-        if "lunch b" in texts:
+        if "cold lunch b" in texts:
             raise ZeroDivisionError
 
     meddle(rig, "fusion", break_on_b)

@@ -3,11 +3,12 @@
 import json
 import subprocess
 import sys
+from functools import partial
 
 import httpx
 import pytest
 
-from tests.support.commands import ROOT, THALI, environment, thali
+from tests.support.commands import ROOT, THALI, environment, eventually, thali
 from tests.support.programs import find
 from tests.support.servers import Redis
 from tests.support.services import Cluster, Installation
@@ -96,7 +97,8 @@ def test_the_files_own_commands_and_environment_score_a_complaint(tmp_path, post
         for name in ("api", "image"):
             _, program, *arguments = map(localised, found[name]["healthcheck"]["test"])
             command = [{"python": sys.executable, "thali": THALI}[program], *arguments]
-            subprocess.run(command, env=environment(settings(name)), check=True)
+            probe = partial(subprocess.run, command, env=environment(settings(name)))
+            eventually(lambda probe=probe: probe().returncode == 0, 30, f"{name} to be healthy")
 
         reply = httpx.post(
             f"{local.url}/v1/complaints?wait=120",

@@ -28,17 +28,18 @@ class TextJudge:
         script = main_script(text)
         if script is None:
             return Opinion(None, "the text has no words")
+        untaught = script not in TAUGHT_SCRIPTS or (
+            script == LATIN and familiarity(text, self._seen) < self._least_familiar
+        )
         empty = emptiness(text, embedding, self._tensors)
-        if empty > 0 and not is_urgent(text):
+        if empty > 0 and not untaught and not is_urgent(text):
             return Opinion(None, "the text says nothing about the meal", doubtful=empty < UNSURE)
         logits = embedding.vectors.astype(np.float32) @ self._head + self._bias
         each = softmax(logits + ngram_logits(text, embedding.spans, self._ngrams))
         probabilities = gravest(each)
         start, end = embedding.spans[self._weightiest(each, probabilities)]
         reason = f"the text says: “{_quote(text[start:end])}”"
-        if script not in TAUGHT_SCRIPTS or (
-            script == LATIN and familiarity(text, self._seen) < self._least_familiar
-        ):
+        if untaught:
             warning = "in a language or spelling that the model was not taught"
             return Opinion(probabilities, f"{warning}, {reason}", doubtful=True)
         return Opinion(probabilities, reason, doubtful=empty > -UNSURE)

@@ -15,6 +15,7 @@ from thali.fusion.default import DefaultScorer
 from thali.fusion.network import WEIGHTS_FILE, Network, TrainedOptions
 from thali.fusion.pooling import Pooled, pool
 from thali.fusion.strategies.base import Inputs
+from thali.fusion.threads import one_thread
 from thali.fusion.trained_reasons import Explainer, Reading
 from thali_schema.models import ModelSpec
 from thali_schema.words import LEVELS, Modality
@@ -36,6 +37,7 @@ class TrainedScorer:
         self._heads = list(self._network.heads)
         self._explainer = Explainer(options)
 
+    @one_thread()
     def score(self, batch: Sequence[Evidence]) -> list[Verdict]:
         chunks = (batch[first : first + _CHUNK] for first in range(0, len(batch), _CHUNK))
         return [verdict for chunk in chunks for verdict in self._score(chunk)]

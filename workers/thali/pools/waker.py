@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 from collections.abc import Iterable
 from typing import Any
 
@@ -13,6 +14,7 @@ from thali_schema.words import Pool
 
 log = logging.getLogger(__name__)
 _RETRY_SECONDS = 1
+_GAP_SECONDS = 0.02  # between wake-ups: a trickle of complaints then shares its batches too
 
 
 class Waker:
@@ -46,6 +48,7 @@ class Waker:
                         connection.ensure_connection(max_retries=0)
                         self._send(connection, pools)
                         self.reachable = True
+                        time.sleep(_GAP_SECONDS)
             except Exception as error:  # the sweepers make up for any wake-up that is dropped
                 if self.reachable:
                     log.warning("cannot reach the broker (%s); workers will poll", describe(error))

@@ -7,6 +7,7 @@ from torch import Tensor, nn
 
 from thali.fusion.strategies.base import Inputs, Strategy
 from thali.fusion.strategies.building import build_strategy
+from thali.fusion.threads import one_thread
 from thali_schema.words import LEVELS
 
 
@@ -41,6 +42,7 @@ def drop_modalities(present: Tensor, chance: float) -> Tensor:
     return kept.where(kept.any(1, keepdim=True), present)
 
 
+@one_thread()
 def _descend(strategy: Strategy, inputs: Inputs, ranks: Tensor, schedule: Schedule) -> None:
     size = min(len(inputs), 128 if len(inputs) < 3000 else 256)
     steps = schedule.epochs * len(inputs) // size
