@@ -28,7 +28,7 @@ from thali.encoders.devices import pick_device
 
 Contender = Callable[[list[dict]], float]
 """Scores complaints and gives the seconds that it took."""
-COUNTS = {"mixed": 80, "text": 400, "camera": 20}
+COUNTS = {"mixed": 48, "text": 300, "camera": 12}
 _WARM_UP = 8
 _CONNECTIONS = 32
 
@@ -104,7 +104,7 @@ def main(scale: int) -> None:
             measure("thali: HTTP, Redis, Postgres", score)
         measure("bare tuned encoders", bare)
         for dtype in dtypes:
-            for workers, batch in dict.fromkeys([(cores, 1), (cores, 4), (cores, 16), (1, 8)]):
+            for workers, batch in dict.fromkeys([(cores, 1), (cores, 4), (1, 8)]):
                 with litserve(folder, dtype, workers, cores // workers, batch) as score:
                     measure(f"LitServe: {dtype}, {workers} workers, batches of {batch}", score)
         with chord.running(folder, postgres.new_database(), redis.url, dtypes[0], cores):

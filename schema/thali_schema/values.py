@@ -45,7 +45,7 @@ def _clean_id(value: Any) -> Any:
     return value
 
 
-def tidy_field(name: str, value: Any) -> Scalar | None:
+def tidy_field(name: str, value: object) -> Scalar | None:
     if isinstance(value, str):
         if len(value) > limits.TEXT_CHARACTERS:
             raise ValueError(f"'{name}' is longer than {limits.TEXT_CHARACTERS:,} characters")

@@ -10,6 +10,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.support.commands import ROOT
 
 PREFIX = ROOT / ".services"
@@ -21,6 +23,7 @@ PACKAGES = {
     "chromium": ("chromium", None),
     "weed": (None, "seaweedfs"),
 }
+_ESSENTIAL = ("initdb", "redis-server")
 
 
 def _locate(program):
@@ -35,8 +38,10 @@ def _locate(program):
 
 
 def find(program):
-    """A missing server fails the tests; it does not skip them."""
+    """A missing server fails the tests. Outside CI, a missing extra skips those that need it."""
     found = _locate(program)
+    if not found and program not in _ESSENTIAL and not os.environ.get("CI"):
+        pytest.skip(f"{program} is not installed")
     if not found:
         raise RuntimeError(f"{program} is missing: run 'make test', or install it")
     return found
@@ -64,7 +69,11 @@ def install_missing():
         if not _locate(program):
             print(f"Installing {program}", file=sys.stderr)
             if not (_install_from_debian(debian) or _install_from_conda_forge(conda)):
-                sys.exit(f"Cannot install {program}: install it yourself, or install micromamba.")
+                print(
+                    f"Cannot install {program}: do it yourself, or get micromamba", file=sys.stderr
+                )
+                if program in _ESSENTIAL:
+                    sys.exit(1)
 
 
 if __name__ == "__main__":

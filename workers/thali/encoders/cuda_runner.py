@@ -32,7 +32,7 @@ def faithful_runner(build: Callable[[], Network], device: Device) -> Runner:
         return CudaRunner(network, device)
     [reference] = PlainRunner(network, device).run([network.trial])
     half = CudaRunner(network, device)  # rounds the network's weights in place
-    return half if agrees(*half.run([network.trial]), reference) else PlainRunner(build(), device)
+    return half if agrees(half.run([network.trial])[0], reference) else PlainRunner(build(), device)
 
 
 class CudaRunner:

@@ -19,6 +19,7 @@ from thali.errors import BadInput, SetupError
 from thali.evidence import Content, Embedding, FileSource, PhotoReading
 from thali.photos import read_photo, sharpness
 from thali_schema.models import EncoderSpec
+from thali_schema.values import Scalar
 
 Pixels: TypeAlias = NDArray[np.uint8]  # height × width × RGB
 
@@ -74,7 +75,7 @@ class ImageEncoder:
         except BadInput as error:
             return PhotoReading(error=error.cause), None
         square = self._options.square(photo.image)
-        seen = {
+        seen: dict[str, Scalar] = {
             "photo_sharpness": sharpness(square),
             likeness.FIELD: likeness.picture_hash(photo.image),
         }

@@ -8,7 +8,7 @@ import torch
 
 @contextmanager
 def one_thread() -> Iterator[None]:
-    """Threads gain nothing on tiny steps, and beside busy pools they wait on each other for long."""
+    """Threads gain nothing on tiny steps, and beside busy pools they wait on each other."""
     before = torch.get_num_threads()
     torch.set_num_threads(1)
     try:

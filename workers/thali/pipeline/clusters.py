@@ -50,7 +50,7 @@ class Cluster:
     days_without_meal: int | None = None
 
 
-def _originals(cases: Sequence[Grave] | Sequence[Missed]) -> list[int]:
+def _originals(cases: Sequence[Grave | Missed]) -> list[int]:
     """For each case, the position of the one that it is a copy of, by its words or its photo."""
     parent = list(range(len(cases)))
     marks = [mark for case in cases for mark in (case.report, case.photo) if mark]

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from datetime import date, timedelta
 
-from sqlalchemy import ColumnElement, Connection, func, select, text
+from sqlalchemy import ColumnElement, Connection, and_, func, select, text
 
 from thali.store.dialects import AnyRow
 from thali.store.scope import Scope
@@ -23,7 +23,8 @@ def nth_latest_day(
     connection: Connection, scopes: Sequence[Scope], until: date, n: int
 ) -> date | None:
     query = select(c.day).where(text(ALARMING), c.day <= until, *_within(scopes))
-    return connection.scalar(query.order_by(c.day.desc()).offset(n - 1).limit(1))
+    found: date | None = connection.scalar(query.order_by(c.day.desc()).offset(n - 1).limit(1))
+    return found
 
 
 def grave(
@@ -49,10 +50,10 @@ def missed_meals(
     connection: Connection, scopes: Sequence[Scope], first: date, last: date, around: timedelta
 ) -> Sequence[AnyRow]:
     """Of the schools that reported some in these days: those reports, and the ones around them."""
-    missed = (text("missed_days > 0"), *_within(scopes))
-    schools = select(c.school_id).where(text(ALARMING), *missed, c.day.between(first, last))
+    missed = and_(text("missed_days > 0"), *_within(scopes))
+    schools = select(c.school_id).where(text(ALARMING), missed, c.day.between(first, last))
     query = select(c.day, c.complaint_key, c.school_id, c.missed_days, c.report, c.photo).where(
-        *missed,
+        missed,
         c.school_id.in_(schools.correlate(None)),
         c.day.between(first - around, last + around),
     )

@@ -166,5 +166,5 @@ def leave_tombstone(connection: Connection, key: int) -> None:
         connection.execute(delete(table).where(table.c.complaint_key == key))
     verdict = ("label", "label_note", "judged_model", "judged_severity")
     blanks = dict.fromkeys(("text", "school_id", "kitchen_id", *verdict))
-    values = {**blanks, "metadata": {}, "urgent": False, "erased": True}
+    values: dict[str, object] = {**blanks, "metadata": {}, "urgent": False, "erased": True}
     connection.execute(update(complaints).where(c.key == key).values(values))

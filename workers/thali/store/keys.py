@@ -5,7 +5,7 @@ import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, func, insert, or_, select, update
+from sqlalchemy import ColumnElement, Connection, func, insert, or_, select, update
 
 from thali.store.dialects import AnyRow, now
 from thali.store.scope import Scope
@@ -15,7 +15,6 @@ from thali_schema.words import Role
 c = keys.c
 CACHE_SECONDS = 1
 """How long an API process may go on trusting a key that it has looked up."""
-_ID = func.substr(c.digest, 1, 8)
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +22,10 @@ class Caller:
     name: str
     role: Role
     scope: Scope
+
+
+def _public_id() -> ColumnElement[str]:
+    return func.substr(c.digest, 1, 8)
 
 
 def digest_of(key: str) -> str:
@@ -51,10 +54,10 @@ def find(connection: Connection, digest: str) -> Caller | None:
 
 def every(connection: Connection) -> Sequence[AnyRow]:
     shown = (c.name, c.role, c.state, c.district, c.created_at, c.revoked_at)
-    return connection.execute(select(_ID.label("id"), *shown).order_by(c.created_at)).all()
+    return connection.execute(select(_public_id().label("id"), *shown).order_by(c.created_at)).all()
 
 
 def revoke(connection: Connection, name_or_id: str) -> int:
-    matching = or_(c.name == name_or_id, name_or_id == _ID)
+    matching = or_(c.name == name_or_id, _public_id() == name_or_id)
     statement = update(keys).where(matching, c.revoked_at.is_(None)).values(revoked_at=now())
     return connection.execute(statement).rowcount

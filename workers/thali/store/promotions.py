@@ -34,11 +34,13 @@ def roll_back(connection: Connection, actor: str) -> str:
 
 def earlier_model(connection: Connection) -> str | None:
     """The one that `roll_back` would make active."""
-    return connection.scalar(select(c.model).order_by(c.key.desc()).limit(1))
+    found: str | None = connection.scalar(select(c.model).order_by(c.key.desc()).limit(1))
+    return found
 
 
 def next_model(connection: Connection) -> str | None:
-    return connection.scalar(select(deployment.c.next_model))
+    found: str | None = connection.scalar(select(deployment.c.next_model))
+    return found
 
 
 def set_next_model(connection: Connection, name: str) -> None:

@@ -36,15 +36,18 @@ def _is_live(kind: Kind, token: str) -> ColumnElement[bool]:
 
 def key_of(connection: Connection, token: str) -> str | None:
     """The digest of a session's key."""
-    return connection.scalar(select(c.key_digest).where(_is_live(Kind.SESSION, token)))
+    found: str | None = connection.scalar(select(c.key_digest).where(_is_live(Kind.SESSION, token)))
+    return found
 
 
 def end(connection: Connection, kind: Kind, token: str) -> str | None:
     """Gives the key's digest to one caller only, so a link works once."""
     ended = delete(sessions).where(_is_live(kind, token)).returning(c.key_digest)
-    return connection.scalar(ended)
+    found: str | None = connection.scalar(ended)
+    return found
 
 
 def newest_key_named(connection: Connection, name: str) -> str | None:
     query = select(keys.c.digest).where(keys.c.name == name, keys.c.revoked_at.is_(None))
-    return connection.scalar(query.order_by(keys.c.created_at.desc()).limit(1))
+    found: str | None = connection.scalar(query.order_by(keys.c.created_at.desc()).limit(1))
+    return found

@@ -61,7 +61,8 @@ def within(scope: Scope, table: Table = tallies) -> list[ColumnElement[bool]]:
 def last_day(connection: Connection, scope: Scope, until: date) -> date | None:
     counted = c.unscored + c.low + c.medium + c.high + c.critical > 0
     query = select(c.day).where(counted, c.day <= until, *within(scope))
-    return connection.scalar(query.order_by(c.day.desc()).limit(1))
+    found: date | None = connection.scalar(query.order_by(c.day.desc()).limit(1))
+    return found
 
 
 def by_day(connection: Connection, scope: Scope, first: date, last: date) -> Sequence[AnyRow]:

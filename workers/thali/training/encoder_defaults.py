@@ -41,7 +41,7 @@ def for_images(body: Any, source: str, revision: str | None) -> dict[str, Any]:
         side = getattr(body.config, "image_size", 224)
         return {"side": side, "resize": side * 8 // 7, **_IMAGENET, **pooling}
     try:
-        processor = AutoImageProcessor.from_pretrained(  # type: ignore[no-untyped-call]
+        processor = AutoImageProcessor.from_pretrained(
             source, revision=revision, trust_remote_code=False
         )
     except (OSError, ValueError) as error:

@@ -82,10 +82,7 @@ def _resolve_one(modality: Modality, choice: str) -> tuple[EncoderSpec, dict[str
     for setting in settings:
         name, _, value = setting.partition("=")
         found.options[name] = value.split(",") if name in ("mean", "std") else value
-    if modality is Modality.IMAGE:
-        options, width = _image_options(found)
-    else:
-        options, width = _text_options(found)
+    options, width = _image_options(found) if modality is Modality.IMAGE else _text_options(found)
     digests = {name: hashlib.sha256(data).hexdigest() for name, data in found.files.items()}
     spec = EncoderSpec(
         modality=modality,

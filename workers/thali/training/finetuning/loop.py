@@ -47,10 +47,11 @@ class FineTuning:
     def run(self, examples: Sequence[Example], report: Callable[[Epoch], None]) -> Epoch:
         """Leaves the subject at its best epoch, and gives that."""
         schedule, ranks = self._schedule, _ranks(examples)
-        if len(examples) < _FEWEST or len(ranks.unique()) < 2:
+        levels = len(set(ranks.tolist()))
+        if len(examples) < _FEWEST or levels < 2:
             raise BadInput(
                 f"fine-tuning needs {_FEWEST} labelled complaints with this part, of two levels "
-                f"or more; there are {len(examples)}, of {len(ranks.unique())}"
+                f"or more; there are {len(examples)}, of {levels}"
             )
         learnt, held_out = (
             [examples[row] for row in rows]
