@@ -88,7 +88,7 @@ def test_swapping_encoders_under_load_and_back_loses_and_mixes_nothing(cluster, 
             promoted = run(cluster, "models", "promote", "second", "--force")
             assert "workers to load 'second'" in promoted.stderr
             assert scored_by("second")
-            eventually(settled)
+            eventually(lambda: not api.get("/v1/status").json()["rescoring"])
             before = vectors_of("first")
             assert {key for key, _ in before} <= {key for key, _ in vectors_of("second")}
             run(cluster, "models", "rollback")
@@ -106,10 +106,10 @@ def test_swapping_encoders_under_load_and_back_loses_and_mixes_nothing(cluster, 
 
 def test_a_model_that_a_worker_cannot_load_is_not_promoted(cluster, trained):
     with closing(cluster.store()) as store, store.write() as connection:
-        good = models.named(connection, "first")
+        good = models.active(connection)
         models.add(connection, good.model_copy(update={"name": "odd", "kind": "odd"}), bytes)
     refused = thali("models", "promote", "odd", "--force", env=cluster.env)
     assert (refused.returncode, "cannot load 'odd'" in refused.stderr) == (2, True)
     with cluster.http() as api:
         result = api.post("/v1/complaints?wait=60", json={"text": TEXTS["low"]}).json()["result"]
-    assert (result["model"], result["severity"]) == ("first", "low")
+    assert (result["model"], result["severity"]) == (good.name, "low")

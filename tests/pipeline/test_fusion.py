@@ -139,6 +139,18 @@ def test_rescoring_writes_no_revision_where_the_answer_stays(rig):
     assert len(rig.feed()) == 1
 
 
+def test_rescoring_ends_and_does_not_chase_new_arrivals(rig):
+    rig.send("old", metadata={"children_ill": 1})
+    rig.work()
+    rig.promote("twin")
+    queue_rescoring(rig.store)
+    rig.send("new", metadata={"children_ill": 1})
+    rig.work()
+    queue_rescoring(rig.store)
+    assert not rig.has_work("fusion")
+    assert rig.result("new").model == "twin"
+
+
 def test_min_severity_lets_through_review_cases_and_what_follows_them(rig):
     rig.send("fine", text=FINE)
     rig.send("ill", text=ILL)

@@ -82,4 +82,5 @@ def queue_rescoring(store: Store) -> None:
         rows = complaints.lock(connection, keys)
         again = [NewJob(key, Pool.FUSION, Priority.RESCORE) for key in keys if not rows[key].erased]
         jobs.enqueue(connection, again, keep_deadline=True)
-        models.set_rescored_to(connection, keys[-1] if keys else None)
+        # A short stretch is the last: whatever comes after it meets the new model anyway.
+        models.set_rescored_to(connection, keys[-1] if len(keys) == _RESCORE_CHUNK else None)
