@@ -103,4 +103,3 @@ def running(folder: Path, database: str, redis: str, dtype: str, count: int) -> 
         for worker in workers:
             worker.wait_until(lambda worker=worker: "encoders" in worker.output)
         yield [worker.pid for worker in workers]
-        app.backend.result_consumer.stop()  # or pending results look for Redis at exit
