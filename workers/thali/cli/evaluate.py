@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from thali.cli.options import device_option
 from thali.cli.output import printable
 from thali.cli.sheets import SheetRun, sheet_options
 from thali.errors import BadInput
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @click.option("--model", metavar="NAME", help="Default: the active one.")
 @click.option("--json", "as_json", is_flag=True, help="Print the figures as JSON.")
-@click.option("--device", default="auto", help="auto, cpu, cuda or cuda:N.")
+@device_option
 @sheet_options
 def evaluate(
     file: Path, model: str | None, as_json: bool, device: str, reading: ReadOptions
