@@ -14,6 +14,7 @@ from benchmarks.stock_encoders import StockImageEncoder
 from thali.bundled import default_file, default_spec
 from thali.encoders.devices import Device, pick_device
 from thali.encoders.loading import load_encoder
+from thali.encoders.network import cosines
 from thali.evidence import Content, Embedding, Encoder, Evidence
 from thali.fusion.default import DefaultScorer
 from thali_schema.words import Modality
@@ -37,14 +38,14 @@ def agreement(
     plain: Sequence[Embedding],
 ) -> Agreement:
     ours, theirs = (np.concatenate([e.vectors for e in side]) for side in (tuned, plain))
-    cosines = (ours * theirs).sum(1) / np.linalg.norm(ours, axis=1) / np.linalg.norm(theirs, axis=1)
+    found = cosines(ours, theirs)
     scorer = DefaultScorer(default_spec(), default_file)
     verdicts = (
         scorer.score([Evidence({modality: e}, c) for e, c in zip(side, contents, strict=True)])
         for side in (tuned, plain)
     )
     same = [one.severity == other.severity for one, other in zip(*verdicts, strict=True)]
-    return Agreement(float(cosines.mean()), float(cosines.min()), float(np.mean(same)))
+    return Agreement(float(found.mean()), float(found.min()), float(np.mean(same)))
 
 
 def embed(encoder: Encoder, contents: Sequence[Content]) -> list[Embedding]:

@@ -17,6 +17,7 @@ from benchmarks.stock_encoders import StockImageEncoder, StockTextEncoder
 from thali.bundled import default_file
 from thali.encoders.devices import Device, pick_device
 from thali.encoders.loading import load_encoder
+from thali.encoders.network import cosines
 from thali.evidence import Content, Encoder
 from thali.training.corpus import read_corpus
 from thali_schema.models import EncoderSpec
@@ -29,8 +30,8 @@ def print_agreement(
     with patch.dict(os.environ, THALI_PRECISION="float32"):
         plain = load_encoder(spec, device, default_file)
     half, full = (np.concatenate([e.vectors for e in x.encode(contents)]) for x in (ours, plain))
-    cosines = (half * full).sum(1) / np.linalg.norm(half, axis=1) / np.linalg.norm(full, axis=1)
-    print(f"{spec.modality}: cosine with float32 {cosines.mean():.5f}, worst {cosines.min():.5f}")
+    found = cosines(half, full)
+    print(f"{spec.modality}: cosine with float32 {found.mean():.5f}, worst {found.min():.5f}")
 
 
 def compare(

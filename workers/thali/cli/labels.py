@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from thali.cli.sheets import SheetRun
+from thali.cli.sheets import SheetRun, progress
 from thali_schema.words import LEVELS
 
 if TYPE_CHECKING:
@@ -64,10 +63,7 @@ def embed_stored(
     files: FileSource,
     device: Device,
 ) -> list[Example]:
-    from tqdm import tqdm
-
     from thali.training.examples import stored_examples
 
-    pause = 0.2 if sys.stderr.isatty() else 10
     examples = stored_examples(store, rows, encoders, files, device)
-    return list(tqdm(examples, "reading", len(rows), leave=False, delay=pause, mininterval=pause))
+    return list(progress(examples, "reading", len(rows)))
