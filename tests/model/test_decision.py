@@ -16,7 +16,7 @@ def fuse(**said):
         Modality(name): Opinion(None if chances is None else np.float32(chances), name)
         for name, chances in said.items()
     }
-    return fuse_opinions(opinions, RULE)
+    return fuse_opinions([opinions], RULE)[0]
 
 
 def test_no_second_opinion_lowers_the_level():
@@ -27,7 +27,7 @@ def test_no_second_opinion_lowers_the_level():
 
 
 def test_many_harmless_sentences_add_no_alarm():
-    np.testing.assert_allclose(gravest(np.float32([CLEAN] * 200)), CLEAN, atol=1e-6)
+    np.testing.assert_allclose(gravest(np.float32([CLEAN] * 200), [0])[0], CLEAN, atol=1e-6)
 
 
 def test_a_modest_chance_of_critical_outweighs_a_likelier_mild_level():

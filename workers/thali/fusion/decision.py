@@ -1,5 +1,7 @@
 """From probabilities to a level and a call for review. Levels lie on the last axis."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict
@@ -31,17 +33,19 @@ def noisy_or(opinions: Floats) -> Floats:
     return opinions[0] if len(opinions) == 1 else exactly(1 - (1 - at_least(opinions)).prod(0))
 
 
-def gravest(opinions: Floats) -> Floats:
-    """Fuse rows that are not independent, like sentences: their number adds no alarm."""
-    return opinions[0] if len(opinions) == 1 else exactly(at_least(opinions).max(0))
+def gravest(opinions: Floats, firsts: Sequence[int]) -> Floats:
+    """Fuse each run of dependent rows, like sentences: their number adds no alarm."""
+    return exactly(np.maximum.reduceat(at_least(opinions), firsts))
 
 
-def shares(opinions: Floats, rank: int) -> Floats:
-    """Each row's share in a noisy-or's reaching a level. To stay at the lowest takes them all."""
-    if len(opinions) == 1:
-        return np.ones(1, np.float32)
-    pull = 1e-9 - np.log1p(-np.minimum(at_least(opinions)[:, rank], 0.999))
-    parts: Floats = pull / pull.sum()
+def shares(opinions: Floats, ranks: NDArray[np.intp]) -> Floats:
+    """Each row's share in a noisy-or's reaching a level. To stay at the lowest takes them all.
+
+    `opinions` are rows × complaints × levels; one of zeros is no opinion, and has no share.
+    """
+    reached = at_least(opinions)[:, np.arange(len(ranks)), ranks]
+    pull = (1e-9 - np.log1p(-np.minimum(reached, 0.999))) * opinions.any(-1)
+    parts: Floats = pull / np.maximum(pull.sum(0), 1e-9)
     return parts
 
 

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from thali.evidence import Evidence, FileSource, Verdict
+from thali.evidence import Embedding, Evidence, FileSource, Verdict
 from thali.fusion.decision import DecisionRule, noisy_or, shares
 from thali.fusion.default_facts import judge_facts
 from thali.fusion.default_text import TextJudge
-from thali.fusion.opinion import Opinion
+from thali.fusion.opinion import Opinions
 from thali.fusion.photo_concepts import PhotoJudge
 from thali_schema.models import ModelSpec
 from thali_schema.words import LEVELS, Modality
@@ -25,43 +25,64 @@ class DefaultScorer:
         self._photos = PhotoJudge(files(spec.files[CONCEPTS_FILE]))
 
     def score(self, batch: Sequence[Evidence]) -> list[Verdict]:
-        return [fuse_opinions(self.opinions(evidence), self._rule) for evidence in batch]
+        return fuse_opinions(self.opinions(batch), self._rule)
 
-    def opinions(self, evidence: Evidence) -> dict[Modality, Opinion]:
-        parts = {m: part for m, part in evidence.embeddings.items() if len(part.vectors)}
-        opinions = {}
-        if text := parts.get(Modality.TEXT):
-            opinions[Modality.TEXT] = self._texts.judge(evidence.content.text or "", text)
-        if photos := parts.get(Modality.IMAGE):
-            opinions[Modality.IMAGE] = self._photos.judge(photos)
-        if metadata := parts.get(Modality.METADATA):
-            opinions[Modality.METADATA] = judge_facts(metadata)
-        return opinions
+    def opinions(self, batch: Sequence[Evidence]) -> list[Opinions]:
+        found: list[Opinions] = [{} for _ in batch]
+        parts = _parts(batch, Modality.TEXT)
+        texts = [batch[n].content.text or "" for n in parts]
+        for n, opinion in zip(parts, self._texts.judge(texts, list(parts.values())), strict=True):
+            found[n][Modality.TEXT] = opinion
+        for n, part in _parts(batch, Modality.IMAGE).items():
+            found[n][Modality.IMAGE] = self._photos.judge(part)
+        for n, part in _parts(batch, Modality.METADATA).items():
+            found[n][Modality.METADATA] = judge_facts(part)
+        return found
 
 
-def fuse_opinions(opinions: dict[Modality, Opinion], rule: DecisionRule) -> Verdict:
+def _parts(batch: Sequence[Evidence], modality: Modality) -> dict[int, Embedding]:
+    parts = (evidence.embeddings.get(modality) for evidence in batch)
+    return {n: part for n, part in enumerate(parts) if part and len(part.vectors)}
+
+
+def fuse_opinions(batch: Sequence[Opinions], rule: DecisionRule) -> list[Verdict]:
+    each = np.zeros((len(Modality), len(batch), len(LEVELS)), np.float32)
+    for n, opinions in enumerate(batch):
+        for m, opinion in enumerate(opinions.values()):
+            if opinion.probabilities is not None:
+                each[m, n] = opinion.probabilities
+    fused = noisy_or(each)
+    ranks = rule.rank(fused)
+    columns = (fused, ranks, rule.in_doubt(fused, ranks), shares(each, ranks).T, rule.rank(each).T)
+    return list(map(_verdict, batch, *(column.tolist() for column in columns)))
+
+
+def _verdict(
+    opinions: Opinions,
+    probabilities: list[float],
+    rank: int,
+    in_doubt: bool,
+    own_shares: list[float],
+    own_ranks: list[int],
+) -> Verdict:
     """The reasons come weightiest first."""
-    usable = {m: o.probabilities for m, o in opinions.items() if o.probabilities is not None}
+    usable = {m: n for n, m in enumerate(opinions) if opinions[m].probabilities is not None}
     if not usable:
         return Verdict(reasons=[opinion.reason for opinion in opinions.values()])
-    each = np.array(list(usable.values()))
-    probabilities = noisy_or(each)
-    rank = rule.rank(probabilities)
-    influence = dict(zip(usable, shares(each, int(rank)).tolist(), strict=True))
+    influence = {modality: own_shares[n] for modality, n in usable.items()}
     reasons = [
         opinions[modality].reason
         for modality in sorted(opinions, key=lambda modality: -influence.get(modality, -1))
         # Most complaints name a school and no fact, which is not worth saying each time.
         if modality in usable or modality is not Modality.METADATA or opinions[modality].doubtful
     ]
-    doubtful = any(opinion.doubtful for opinion in opinions.values())
+    doubtful = in_doubt or any(opinion.doubtful for opinion in opinions.values())
     if len(usable) > 1:
-        ranks = dict(zip(usable, rule.rank(each).tolist(), strict=True))
+        ranks = {modality: own_ranks[n] for modality, n in usable.items()}
         mild, *_, grave = sorted(ranks, key=ranks.__getitem__)
         if ranks[grave] - ranks[mild] >= _DISAGREEMENT:
             doubtful = True
             reasons.append(
                 f"the {grave} points to {LEVELS[ranks[grave]]}, the {mild} to {LEVELS[ranks[mild]]}"
             )
-    doubtful = doubtful or bool(rule.in_doubt(probabilities, rank))
-    return Verdict(LEVELS[int(rank)], probabilities.tolist(), doubtful, reasons, influence)
+    return Verdict(LEVELS[rank], probabilities, doubtful, reasons, influence)

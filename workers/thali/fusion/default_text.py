@@ -1,5 +1,8 @@
 """The default model's opinion of a text: each sentence is scored, and the gravest decides."""
 
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, chain
+
 import numpy as np
 from safetensors.numpy import load
 
@@ -7,11 +10,12 @@ from thali.evidence import Embedding, Floats
 from thali.fusion.decision import DecisionRule, at_least, gravest, softmax
 from thali.fusion.emptiness import UNSURE, emptiness
 from thali.fusion.languages import LATIN, TAUGHT_SCRIPTS, familiarity, main_script
-from thali.fusion.ngrams import ngram_logits
+from thali.fusion.ngrams import in_context, ngram_logits
 from thali.fusion.opinion import Opinion
 from thali.urgent import is_urgent
 
 _LONGEST_QUOTE = 240
+_UNTAUGHT = "in a language or spelling that the model was not taught"
 
 
 class TextJudge:
@@ -24,31 +28,46 @@ class TextJudge:
         self._least_familiar = float(tensors["least_familiar"][0])
         self._rule = rule
 
-    def judge(self, text: str, embedding: Embedding) -> Opinion:
-        script = main_script(text)
-        if script is None:
-            return Opinion(None, "the text has no words")
-        untaught = script not in TAUGHT_SCRIPTS or (
-            script == LATIN and familiarity(text, self._seen) < self._least_familiar
-        )
-        empty = emptiness(text, embedding, self._tensors)
-        if empty > 0 and not untaught and not is_urgent(text):
-            return Opinion(None, "the text says nothing about the meal", doubtful=empty < UNSURE)
-        logits = embedding.vectors.astype(np.float32) @ self._head + self._bias
-        each = softmax(logits + ngram_logits(text, embedding.spans, self._ngrams))
-        probabilities = gravest(each)
-        start, end = embedding.spans[self._weightiest(each, probabilities)]
-        reason = f"the text says: “{_quote(text[start:end])}”"
-        if untaught:
-            warning = "in a language or spelling that the model was not taught"
-            return Opinion(probabilities, f"{warning}, {reason}", doubtful=True)
-        return Opinion(probabilities, reason, doubtful=empty > -UNSURE)
+    def judge(self, texts: Sequence[str], embeddings: Sequence[Embedding]) -> list[Opinion]:
+        if not texts:
+            return []
+        scripts = list(map(main_script, texts))
+        familiar = familiarity(texts, self._seen)
+        untaught = [
+            script not in TAUGHT_SCRIPTS or (script == LATIN and share < self._least_familiar)
+            for script, share in zip(scripts, familiar, strict=True)
+        ]
+        empty = emptiness(texts, embeddings, self._tensors)
+        opinions = []
+        for n, (probabilities, (start, end)) in enumerate(self._read(texts, embeddings)):
+            reason = f"the text says: “{_quote(texts[n][start:end])}”"
+            if scripts[n] is None:
+                opinion = Opinion(None, "the text has no words")
+            elif untaught[n]:
+                opinion = Opinion(probabilities, f"{_UNTAUGHT}, {reason}", doubtful=True)
+            elif empty[n] > 0 and not is_urgent(texts[n]):
+                opinion = Opinion(None, "the text says nothing about the meal", empty[n] < UNSURE)
+            else:
+                opinion = Opinion(probabilities, reason, doubtful=empty[n] > -UNSURE)
+            opinions.append(opinion)
+        return opinions
 
-    def _weightiest(self, each: Floats, probabilities: Floats) -> int:
-        """The sentence that gave the level; in a harmless text, the one that came nearest."""
-        if len(each) == 1:
-            return 0
-        return int(at_least(each)[:, max(1, int(self._rule.rank(probabilities)))].argmax())
+    def _read(
+        self, texts: Sequence[str], embeddings: Sequence[Embedding]
+    ) -> Iterator[tuple[Floats, tuple[int, int]]]:
+        """Each text's probabilities, and the span of the sentence that gave its level.
+
+        In a harmless text that is the sentence which came nearest.
+        """
+        spans = [embedding.spans for embedding in embeddings]
+        passages = list(chain.from_iterable(map(in_context, texts, spans)))
+        by_head = np.concatenate([e.vectors @ self._head for e in embeddings]) + self._bias
+        each = softmax(by_head + ngram_logits(passages, self._ngrams))
+        firsts = [0, *accumulate(map(len, spans[:-1]))]
+        fused, reached = gravest(each, firsts), at_least(each)
+        ranks = np.maximum(1, self._rule.rank(fused)).tolist()
+        for probabilities, own, first, rank in zip(fused, spans, firsts, ranks, strict=True):
+            yield probabilities, own[reached[first : first + len(own), rank].argmax()]
 
 
 def _quote(sentence: str) -> str:

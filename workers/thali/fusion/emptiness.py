@@ -1,6 +1,6 @@
 """Tells a text that says nothing about a meal: a greeting, a plea, or "see photo"."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from thali.evidence import Embedding, Floats
 from thali.fusion.ngrams import ngram_logits
@@ -10,10 +10,13 @@ LONGEST = 50  # characters
 UNSURE = 1.0  # log odds this near to even ask for review
 
 
-def emptiness(text: str, embedding: Embedding, tensors: Mapping[str, Floats]) -> float:
-    """The log odds that it is empty."""
-    if len(text) > LONGEST:
-        return float("-inf")
-    by_ngrams = ngram_logits(text, [(0, len(text))], tensors["empty_ngrams"])[0]
-    by_vector = pooled(embedding.vectors) @ tensors["empty_vector"]
-    return float(by_ngrams + by_vector + tensors["empty_bias"][0])
+def emptiness(
+    texts: Sequence[str], embeddings: Sequence[Embedding], tensors: Mapping[str, Floats]
+) -> list[float]:
+    """The log odds that each is empty."""
+    odds = [float("-inf")] * len(texts)
+    short = [n for n, text in enumerate(texts) if len(text) <= LONGEST]
+    by_ngrams = ngram_logits([texts[n] for n in short], tensors["empty_ngrams"])
+    for n, logit in zip(short, by_ngrams + tensors["empty_bias"], strict=True):
+        odds[n] = float(logit + pooled(embeddings[n].vectors) @ tensors["empty_vector"])
+    return odds

@@ -2,13 +2,13 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 
-from thali.fusion.ngrams import buckets, ngram_hashes
+from thali.fusion.ngrams import Owners, buckets, in_chunks, ngram_hashes
 
 LATIN = "Latin"
 TAUGHT_SCRIPTS = frozenset(
@@ -42,19 +42,26 @@ def main_script(text: str) -> str | None:
     return "Assamese" if script == "Bengali" and _ASSAMESE_LETTERS.intersection(text) else script
 
 
-def _spellings(text: str) -> NDArray[np.intp]:
-    return buckets(ngram_hashes(text)[-1], _SEEN_BITS)
+def _spellings(texts: Sequence[str]) -> Iterator[tuple[NDArray[np.uint32], Owners, int]]:
+    """A chunk of the texts at a time: its runs of five letters, their texts, and its size."""
+    for chunk in in_chunks(texts):
+        *_, (hashes, owners) = ngram_hashes(chunk)
+        inside = owners < len(chunk)
+        yield buckets(hashes[inside], _SEEN_BITS), owners[inside], len(chunk)
 
 
-def seen_spellings(texts: Iterable[str]) -> NDArray[np.uint8]:
+def seen_spellings(texts: Sequence[str]) -> NDArray[np.uint8]:
     """A bit for each run of five letters in the texts."""
     seen = np.zeros(_SEEN_BITS, bool)
-    for text in texts:
-        seen[_spellings(text)] = True
+    for runs, _, _ in _spellings(texts):
+        seen[runs] = True
     return np.packbits(seen, bitorder="little")
 
 
-def familiarity(text: str, seen: NDArray[np.uint8]) -> float:
-    """The share of the text's runs that were seen: how French differs from romanised Hindi."""
-    runs = _spellings(text)
-    return float(((seen[runs >> 3] >> (runs & 7)) & 1).sum() + 2) / (len(runs) + 2)
+def familiarity(texts: Sequence[str], seen: NDArray[np.uint8]) -> list[float]:
+    """The share of each text's runs that were seen: how French differs from romanised Hindi."""
+    shares: list[float] = []
+    for runs, owners, count in _spellings(texts):
+        known = np.bincount(owners, (seen[runs >> 3] >> (runs & 7)) & 1, count)
+        shares += ((known + 2) / (np.bincount(owners, minlength=count) + 2)).tolist()
+    return shares

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from thali.fusion.kernel import Kernel
-from thali.fusion.ngrams import ngram_buckets
+from thali.fusion.ngrams import ngram_sums
 from thali_schema.words import LEVELS, Modality
 
 NGRAM_BUCKETS = 2**18
@@ -32,8 +32,6 @@ class ModalityHead(nn.Module):
         """Log-probabilities."""
         logits: Tensor = self.kernel(standardised) + self.bias
         if len(self.ngrams):
-            table = self.ngrams.numpy()
-            hits = (ngram_buckets(text, NGRAM_BUCKETS) for text in texts)
-            sums = np.stack([np.ones(len(hit), np.float32) @ table.take(hit, 0) for hit in hits])
+            sums, _ = ngram_sums(texts, self.ngrams.numpy())
             logits += torch.from_numpy(sums[:, :-1] / np.sqrt(sums[:, -1:] + 1))
         return logits.log_softmax(-1)

@@ -1,15 +1,24 @@
 """Hashed character n-grams, which read the spellings that a subword vocabulary shatters."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from thali.evidence import Floats
 
+if TYPE_CHECKING:
+    from scipy import sparse
+
+Owners: TypeAlias = NDArray[np.uint32]
+
 _SIZES = (2, 3, 4, 5)
+_CHUNK_CHARACTERS = 16_384
+_LEAST_CHARACTERS = 8  # so a chunk has at most 2**11 texts, and text and bucket fit 32 bits
 _CONTEXT = 100  # characters on each side
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 _SPACE = ord(" ")
@@ -30,38 +39,89 @@ def _letters() -> NDArray[np.uint64]:
     return table
 
 
-def ngram_hashes(text: str) -> list[NDArray[np.uint64]]:
-    """For each size from 2 to 5, a hash per position. Its high bits are the well-mixed ones."""
-    plain = unicodedata.normalize("NFKC", f" {text} ").lower()
-    codes = _letters().take(np.frombuffer(plain.encode("utf-32-le", "replace"), "<u4"), mode="clip")
-    codes = codes[codes != 0]
+def ngram_hashes(texts: Sequence[str]) -> Iterator[tuple[NDArray[np.uint64], Owners]]:
+    """For each size from 2 to 5, a hash per position, and the number of the text that it lies in.
+
+    The high bits are the well-mixed ones. A run that crosses into the next text has `len(texts)`.
+    """
+    plain = [unicodedata.normalize("NFKC", f" {text} ").lower() for text in texts]
+    points = np.frombuffer("".join(plain).encode("utf-32-le", "replace"), "<u4")
+    codes = _letters().take(points, mode="clip")
+    owners = np.arange(len(texts), dtype=np.uint32).repeat([len(text) for text in plain])
+    kept = codes != 0
+    codes, owners = codes[kept], owners[kept]
     # A doubled letter is the commonest difference between two romanisations.
-    codes = codes[np.concatenate(([True], codes[1:] != codes[:-1]))]
-    hashes = [codes * _MIXER]
+    kept = _changes(codes) | _changes(owners)
+    codes, owners = codes[kept], owners[kept]
+    hashes = codes * _MIXER
     for size in _SIZES:
-        previous = hashes[-1][:-1]
-        hashes.append(((previous >> 29) ^ previous ^ codes[size - 1 :]) * _MIXER)
-    return hashes[1:]
+        previous, last = hashes[:-1], owners[size - 1 :]
+        hashes = ((previous >> 29) ^ previous ^ codes[size - 1 :]) * _MIXER
+        yield hashes, np.where(owners[: len(last)] == last, last, len(texts))
 
 
-def buckets(hashes: NDArray[np.uint64], count: int) -> NDArray[np.intp]:
+def _changes(values: NDArray[Any]) -> NDArray[np.bool_]:
+    differs = np.ones(len(values), bool)
+    np.not_equal(values[1:], values[:-1], out=differs[1:])
+    return differs
+
+
+def buckets(hashes: NDArray[np.uint64], count: int) -> NDArray[np.uint32]:
     """`count` is a power of two."""
-    return (hashes >> (65 - count.bit_length())).astype(np.intp)
+    return (hashes >> (65 - count.bit_length())).astype(np.uint32)
 
 
-def ngram_buckets(text: str, count: int) -> NDArray[np.intp]:
-    """Each bucket once, however often it is hit."""
-    hit = np.sort(buckets(np.concatenate(ngram_hashes(text)), count))
-    first = np.ones(len(hit), bool)
-    first[1:] = hit[1:] != hit[:-1]
-    return hit[first]
+def in_chunks(texts: Sequence[str]) -> Iterator[Sequence[str]]:
+    """Enough texts to share the cost of NumPy's calls, and few enough to stay in the cache."""
+    first = characters = 0
+    for last, text in enumerate(texts, 1):
+        characters += len(text) + _LEAST_CHARACTERS
+        if characters >= _CHUNK_CHARACTERS or last == len(texts):
+            yield texts[first:last]
+            first, characters = last, 0
 
 
-def ngram_logits(text: str, spans: Sequence[tuple[int, int]], weights: Floats) -> Floats:
-    """A row for each sentence, read with its surroundings. `weights` has a row per bucket."""
-    around = [text[max(0, start - _CONTEXT) : end + _CONTEXT] for start, end in spans]
-    logits = {}
-    for passage in set(around):
-        hit = ngram_buckets(passage, len(weights))
-        logits[passage] = np.full(len(hit), (len(hit) + 1) ** -0.5, "f") @ weights.take(hit, 0)
-    return np.array([logits[passage] for passage in around])
+def _hits(texts: Sequence[str], count: int) -> tuple[NDArray[np.uint32], NDArray[np.intp]]:
+    """Each text's buckets in turn, once however often they are hit; and where each text's begin."""
+    both = [owners * count + buckets(hashes, count) for hashes, owners in ngram_hashes(texts)]
+    hit = np.sort(np.concatenate(both))
+    hit = hit[_changes(hit)]
+    starts = hit.searchsorted(np.arange(len(texts) + 1, dtype=np.uint32) * count)
+    return hit[: starts[-1]] & (count - 1), starts
+
+
+def ngram_matrix(texts: Sequence[str], count: int) -> "sparse.csr_array":
+    """Texts × buckets, with a 1 for each bucket that is hit."""
+    from scipy import sparse
+
+    rows = [sparse.csr_array((0, count), dtype=np.float32)]
+    for chunk in in_chunks(texts):
+        hit, starts = _hits(chunk, count)
+        ones = np.ones(len(hit), np.float32)
+        rows.append(sparse.csr_array((ones, hit, starts), (len(chunk), count)))
+    return sparse.vstack(rows, "csr")
+
+
+def ngram_sums(texts: Sequence[str], weights: Floats) -> tuple[Floats, Floats]:
+    """For each text, the sum of its buckets' rows of `weights`, and their number."""
+    sums, sizes = np.zeros((len(texts), *weights.shape[1:]), np.float32), []
+    for chunk in in_chunks(texts):
+        hit, starts = _hits(chunk, len(weights))
+        rows, ones = weights.take(hit, 0), np.ones(len(hit), np.float32)
+        for start, end in pairwise(starts.tolist()):
+            sums[len(sizes)] = ones[start:end] @ rows[start:end]
+            sizes.append(end - start)
+    return sums, np.array(sizes, np.float32)
+
+
+def ngram_logits(passages: Sequence[str], weights: Floats) -> Floats:
+    """A row for each passage. `weights` has a row per bucket."""
+    numbers = {passage: n for n, passage in enumerate(dict.fromkeys(passages))}
+    sums, sizes = ngram_sums(list(numbers), weights)
+    logits: Floats = (sums.T / np.sqrt(sizes + 1)).T[[numbers[passage] for passage in passages]]
+    return logits
+
+
+def in_context(text: str, spans: Sequence[tuple[int, int]]) -> list[str]:
+    """Each sentence with its surroundings."""
+    return [text[max(0, start - _CONTEXT) : end + _CONTEXT] for start, end in spans]

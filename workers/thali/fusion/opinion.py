@@ -1,8 +1,10 @@
 """What one modality says, before the default model fuses the decisions."""
 
 from dataclasses import dataclass
+from typing import TypeAlias
 
 from thali.evidence import Floats
+from thali_schema.words import Modality
 
 
 @dataclass(frozen=True, slots=True)
@@ -10,3 +12,6 @@ class Opinion:
     probabilities: Floats | None  # mildest level first; None if the part is no evidence
     reason: str
     doubtful: bool = False
+
+
+Opinions: TypeAlias = dict[Modality, Opinion]

@@ -11,7 +11,7 @@ from thali.evidence import Embedding, Evidence, Floats
 from thali.fusion.default import DefaultScorer
 from thali.fusion.default_facts import judge_facts
 from thali.fusion.languages import main_script
-from thali.fusion.opinion import Opinion
+from thali.fusion.opinion import Opinions
 from thali_schema.words import LEVELS, Modality
 
 
@@ -21,7 +21,7 @@ class Pooled:
     present: Tensor
     texts: list[str]
     priors: Tensor
-    defaults: list[dict[Modality, Opinion]]  # the same, with their reasons
+    defaults: list[Opinions]  # the same, with their reasons
 
 
 def usable(evidence: Evidence, modality: Modality) -> Embedding | None:
@@ -35,7 +35,7 @@ def pool(batch: Sequence[Evidence], widths: Sequence[int], start: DefaultScorer 
     vectors = [np.zeros((len(batch), max(width, 1)), np.float32) for width in widths]
     present = np.zeros((len(batch), len(Modality)), bool)
     priors = np.zeros((*present.shape, len(LEVELS)), np.float32)
-    defaults = [start.opinions(evidence) if start else _facts(evidence) for evidence in batch]
+    defaults = start.opinions(batch) if start else list(map(_facts, batch))
     for m, modality in enumerate(Modality):
         for row, evidence in enumerate(batch):
             if part := usable(evidence, modality):
@@ -49,7 +49,7 @@ def pool(batch: Sequence[Evidence], widths: Sequence[int], start: DefaultScorer 
     return Pooled(tensors, torch.from_numpy(present), texts, torch.from_numpy(priors), defaults)
 
 
-def _facts(evidence: Evidence) -> dict[Modality, Opinion]:
+def _facts(evidence: Evidence) -> Opinions:
     """These need no model, so they count whatever the other encoders are."""
     part = usable(evidence, Modality.METADATA)
     return {Modality.METADATA: judge_facts(part)} if part else {}

@@ -11,7 +11,7 @@ from sklearn.linear_model import LogisticRegression
 from torch import Tensor
 
 from thali.fusion.modality_head import NGRAM_BUCKETS, ModalityHead
-from thali.fusion.ngrams import ngram_buckets
+from thali.fusion.ngrams import ngram_matrix
 from thali_schema.words import LEVELS
 
 MOST_CENTRES = 768
@@ -85,13 +85,11 @@ def _by_kernel(
 
 def _by_ngrams(head: ModalityHead, texts: Sequence[str], targets: Tensor, learns: Tensor) -> Fit:
     """TF-IDF of character n-grams. One that a single text has is left out, as it could name it."""
-    hits = [ngram_buckets(text, NGRAM_BUCKETS) for text in texts]
-    buckets = np.concatenate(hits)
-    counts = np.bincount(buckets, minlength=NGRAM_BUCKETS)
+    hits = ngram_matrix(texts, NGRAM_BUCKETS)
+    counts = np.bincount(hits.indices, minlength=NGRAM_BUCKETS)
     rarity = ((1 + np.log((len(texts) + 1) / (counts + 1))) * (counts > 1)).astype(np.float32)
-    starts = np.cumsum([0, *map(len, hits)])
-    features = sparse.csr_array((rarity[buckets], buckets, starts), (len(texts), NGRAM_BUCKETS))
-    features = features[:, counts > 1]
+    hits.data = rarity[hits.indices]
+    features = hits[:, counts > 1]
     features = (sparse.diags_array((features.power(2).sum(1) + 1) ** -0.5) @ features).tocsr()
     mask = learns[..., None].expand_as(targets).flatten(1).numpy()
     duals = _conjugate_gradients(

@@ -10,7 +10,7 @@ from scipy.optimize import minimize
 
 from thali.evidence import Embedding, Floats
 from thali.fusion.languages import LATIN, familiarity, main_script, seen_spellings
-from thali.fusion.ngrams import ngram_logits
+from thali.fusion.ngrams import in_context, ngram_logits
 from thali.training.corpus import Sample
 from thali.training.sentence_loss import sentence_loss
 from thali.training.text_adapter import TunedText
@@ -37,9 +37,8 @@ def calibrate(
 ) -> Calibration:
     """The blend under which the held-out labels are likeliest."""
     by_head = np.concatenate([e.vectors for e in embeddings]) @ tuned.weights + tuned.bias
-    by_ngrams = np.concatenate(
-        [ngram_logits(s.text, e.spans, ngrams) for s, e in zip(held_out, embeddings, strict=True)]
-    )
+    pairs = zip(held_out, embeddings, strict=True)
+    by_ngrams = ngram_logits([p for s, e in pairs for p in in_context(s.text, e.spans)], ngrams)
     owners = torch.tensor([n for n, e in enumerate(embeddings) for _ in e.spans])
     ranks = torch.tensor([sample.rank for sample in held_out])
 
@@ -49,7 +48,7 @@ def calibrate(
 
     best = minimize(loss, [0.7, 0.3, 0, 0, 0], method="Powell").x
     seen = _seen(taught)
-    familiar = [familiarity(s.text, seen) for s in held_out if main_script(s.text) == LATIN]
+    familiar = familiarity([s.text for s in held_out if main_script(s.text) == LATIN], seen)
     least_familiar = float(np.quantile(familiar, _UNFAMILIAR_SHARE))
     return Calibration(float(best[0]), float(best[1]), np.r_[0, best[2:]], least_familiar)
 
@@ -75,4 +74,4 @@ def text_head(
 
 
 def _seen(samples: Sequence[Sample]) -> np.typing.NDArray[np.uint8]:
-    return seen_spellings(romanised(sample.text) for sample in samples)
+    return seen_spellings([romanised(sample.text) for sample in samples])

@@ -8,7 +8,7 @@ from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 
 from thali.evidence import Floats
-from thali.fusion.ngrams import ngram_buckets
+from thali.fusion.ngrams import ngram_matrix
 from thali.training.corpus import Sample
 from thali.training.variants import variant
 from thali_schema.words import LEVELS
@@ -33,10 +33,6 @@ def fit_ngrams(samples: Sequence[Sample]) -> Floats:
     return weights
 
 
-def ngram_features(texts: Sequence[str], count: int) -> sparse.csr_matrix:
-    hits = [ngram_buckets(text, count) for text in texts]
-    sizes = np.array([len(hit) for hit in hits])
-    return sparse.csr_matrix(
-        (np.repeat((sizes + 1.0) ** -0.5, sizes), np.concatenate(hits), np.r_[0, sizes.cumsum()]),
-        (len(texts), count),
-    )
+def ngram_features(texts: Sequence[str], count: int) -> sparse.csr_array:
+    hits = ngram_matrix(texts, count)
+    return sparse.diags_array((np.diff(hits.indptr) + 1.0) ** -0.5) @ hits
