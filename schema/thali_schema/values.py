@@ -101,7 +101,7 @@ def _decode_photo(value: Any) -> Any:
     if not isinstance(value, str):
         return value
     prefix = _DATA_URL.match(value)
-    encoded = storable(value[prefix.end() :] if prefix else value).encode()
+    encoded = (value[prefix.end() :] if prefix else value).encode(errors="replace")
     try:
         return base64.urlsafe_b64decode(encoded + b"==")  # takes the standard alphabet too
     except binascii.Error:

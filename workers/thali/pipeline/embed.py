@@ -93,7 +93,7 @@ class Embed:
         contents: Mapping[int, Content],
         photo_rows: Mapping[int, list[PhotoRow]],
     ) -> set[Pool]:
-        with self._store.write() as connection:
+        with self._store.write(redoable=True) as connection:
             complaints.lock(connection, lease.keys)
             settled = jobs.settle(connection, lease, outcomes)
             done = {key: embeddings[key] for key in settled if outcomes[key][0] is PartState.DONE}

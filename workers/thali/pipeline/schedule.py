@@ -51,9 +51,11 @@ def after_change(
         for modality in draft.changed
         if draft.has(modality)
     ]
-    jobs.enqueue(connection, parts)
     unsettled = {job.complaint_key for job in parts if job.state is PartState.PENDING}
-    if known:
+    to_queue = parts
+    if known:  # which of their older parts are still pending shows only once these are in
+        jobs.enqueue(connection, parts)
+        to_queue = []
         jobs.expedite(connection, {key: priorities[key] for key in known})
         unsettled |= jobs.unsettled(connection, known)
         for modality in Modality:
@@ -66,7 +68,7 @@ def after_change(
         else NewJob(key, Pool.FUSION, priority)
         for key, priority in priorities.items()
     ]
-    jobs.enqueue(connection, fusions)
+    jobs.enqueue(connection, to_queue + fusions)
     return {job.pool for job in parts + fusions if job.state is PartState.PENDING and not job.delay}
 
 

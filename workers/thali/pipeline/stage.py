@@ -116,7 +116,7 @@ class Stage:
     def _claim(self) -> Lease | None:
         seconds = self._store.settings.lease_seconds
         while True:
-            with self._store.write() as connection:
+            with self._store.write(redoable=True) as connection:
                 model = models.active(connection)
                 if self._step.is_prepared_for(model):
                     self.fingerprint, self.loading = fingerprint_for(self.pool, model), False
@@ -211,9 +211,7 @@ class Stage:
             log.error("%s: %s", self.pool, missing, extra=self._facts(_only(lease, key)))
 
     def _facts(self, lease: Lease, **more: object) -> dict[str, object]:
-        ids = None
-        with suppress(Unavailable), self._store.read() as connection:
-            ids = complaints.ids(connection, lease.keys)
+        ids = [lease.complaint_ids[key] for key in lease.keys]
         return {
             "facts": {"pool": self.pool, "complaint_ids": ids, "attempt": lease.attempt, **more}
         }

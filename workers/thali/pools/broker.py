@@ -6,6 +6,7 @@ from uuid import uuid4
 
 from celery import Celery
 
+from thali.pools import in_process
 from thali.settings import IN_PROCESS_BROKER, Settings
 from thali_schema.words import Pool
 
@@ -21,8 +22,8 @@ class Broker:
     @classmethod
     def of(cls, settings: Settings) -> "Broker":
         # The in-process transport is one per process, whatever the number of installations.
-        in_process = settings.broker_url == IN_PROCESS_BROKER
-        return cls(settings.broker_url, f"thali-{uuid4().hex}" if in_process else "thali")
+        shared = settings.broker_url != IN_PROCESS_BROKER
+        return cls(settings.broker_url, "thali" if shared else f"thali-{uuid4().hex}")
 
     def queue(self, pool: Pool) -> str:
         return f"{self.prefix}.{pool}"
@@ -34,8 +35,11 @@ class Broker:
             "socket_timeout": _SOCKET_SECONDS,
             "socket_connect_timeout": _SOCKET_SECONDS,
             "socket_keepalive": True,
+            "ack_emulation": False,  # else Redis keeps a copy of each message until it is taken
+            "priority_steps": [0],  # the claim has the priorities
         }
         if self.url == IN_PROCESS_BROKER:
+            app.conf.broker_transport = f"{in_process.__name__}:Transport"
             transport = {"polling_interval": 0.01}
         app.conf.update(
             # These two outrank CELERY_BROKER_URL, which may be another program's.

@@ -5,8 +5,9 @@ import threading
 import time
 from collections.abc import Iterable
 from typing import Any
+from uuid import uuid4
 
-from kombu import Connection, Queue
+from kombu import Connection, Producer, Queue
 
 from thali.logs import describe
 from thali.pools.broker import TASK, Broker
@@ -14,14 +15,16 @@ from thali_schema.words import Pool
 
 log = logging.getLogger(__name__)
 _RETRY_SECONDS = 1
-_GAP_SECONDS = 0.02  # between wake-ups: a trickle of complaints then shares its batches too
+_GAP_SECONDS = 0.02  # between a pool's wake-ups, so that a trickle shares its batches too
 
 
 class Waker:
     def __init__(self, broker: Broker) -> None:
         self._broker = broker
         self._app = broker.new_app()
+        self._message = self._app.amqp.as_task_v2(uuid4().hex, TASK, ignore_result=True)
         self._wanted: set[Pool] = set()
+        self._quiet_until = dict.fromkeys(Pool, 0.0)
         self._closed = False
         self.reachable = True
         """Whether the last wake-up got to the broker."""
@@ -31,8 +34,8 @@ class Waker:
     def __call__(self, pools: Iterable[Pool]) -> None:
         """Wake-ups that arrive while one is being sent merge."""
         with self._change:
-            self._wanted.update(pools)
-            if self._wanted:
+            if new := set(pools) - self._wanted:
+                self._wanted |= new
                 self._change.notify()
 
     def close(self) -> None:
@@ -46,9 +49,9 @@ class Waker:
                 with self._app.connection_for_write() as connection:
                     while pools := self._next():
                         connection.ensure_connection(max_retries=0)
-                        self._send(connection, pools)
+                        for pool in pools:
+                            self._send(connection, pool)
                         self.reachable = True
-                        time.sleep(_GAP_SECONDS)
             except Exception as error:  # the sweepers make up for any wake-up that is dropped
                 if self.reachable:
                     log.warning("cannot reach the broker (%s); workers will poll", describe(error))
@@ -57,17 +60,25 @@ class Waker:
                     self._change.wait_for(lambda: self._closed, _RETRY_SECONDS)
 
     def _next(self) -> set[Pool]:
+        """Waits for the wanted pools that were not woken a moment ago. Empty once closed."""
         with self._change:
-            self._change.wait_for(lambda: self._wanted or self._closed)
-            pools, self._wanted = self._wanted, set()
-            return set() if self._closed else pools
+            while not self._closed:
+                clock = time.monotonic()
+                waits = {pool: self._quiet_until[pool] - clock for pool in self._wanted}
+                if pools := {pool for pool, wait in waits.items() if wait <= 0}:
+                    self._wanted -= pools
+                    self._quiet_until |= dict.fromkeys(pools, clock + _GAP_SECONDS)
+                    return pools
+                self._change.wait(min(waits.values(), default=None))
+            return set()
 
-    def _send(self, connection: Connection, pools: set[Pool]) -> None:
-        for pool in pools:
-            name = self._broker.queue(pool)
-            # One waiting message will do, so a stopped pool's queue does not grow.
-            declared: Any = Queue(name)(connection.default_channel).queue_declare()
-            if not declared.message_count:
-                self._app.send_task(
-                    TASK, queue=name, connection=connection, retry=False, ignore_result=True
-                )
+    def _send(self, connection: Connection, pool: Pool) -> None:
+        name, channel = self._broker.queue(pool), connection.default_channel
+        # One waiting message will do, so a stopped pool's queue does not grow.
+        declared: Any = Queue(name)(channel).queue_declare()
+        if not declared.message_count:
+            # `send_task` would spend a millisecond on building the same message each time.
+            message = self._message
+            Producer(channel).publish(
+                message.body, routing_key=name, headers=message.headers, serializer="json"
+            )

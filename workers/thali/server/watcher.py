@@ -13,7 +13,7 @@ from thali.store import results
 from thali.store.store import Store
 
 Found = TypeVar("Found")
-_QUICKEST_SECONDS, _SLOWEST_SECONDS = 0.003, 0.1
+_QUICKEST_SECONDS, _SLOWEST_SECONDS = 0.002, 0.1
 
 
 class Watcher:
@@ -56,22 +56,25 @@ class Watcher:
     async def _watch(self) -> None:
         seen = None
         while self._waiters:
+            # Polling adds at most a twentieth to a wait, however long that is.
+            waited = time.monotonic() - self._last_asked
+            await asyncio.sleep(min(max(waited / 20, _QUICKEST_SECONDS), _SLOWEST_SECONDS))
+            several = sum(map(bool, self._waiters.values())) > 1
             try:
-                head, ids = await run_in_threadpool(self._since, seen)
+                head, ids = await run_in_threadpool(self._since, seen, several)
             except Unavailable:
                 head, ids = None, None  # each waiter looks, and gets the error for itself
             for news, complaint_id in self._waiters.items():
-                moved = head != seen and complaint_id is None
-                if ids is None or moved or complaint_id in ids or self.closing:
+                moved = head is None or head != seen
+                its_own = ids is None or complaint_id is None or complaint_id in ids
+                if (moved and its_own) or self.closing:
                     news.set()
             seen = head
-            # Polling adds about a tenth to a wait, however long that is.
-            waited = time.monotonic() - self._last_asked
-            await asyncio.sleep(min(max(waited / 10, _QUICKEST_SECONDS), _SLOWEST_SECONDS))
 
-    def _since(self, seen: int | None) -> tuple[int | None, set[str] | None]:
+    def _since(self, seen: int | None, with_ids: bool) -> tuple[int | None, set[str] | None]:
+        """The head, and the complaints revised since `seen`; None if it may be any."""
         with self._store.read() as connection:
             head = results.head(connection)
-            if seen is None:
-                return head, None
-            return head, results.changed_ids(connection, seen, head) if head > seen else set()
+            if with_ids and seen is not None and head > seen:
+                return head, results.changed_ids(connection, seen, head)
+            return head, None

@@ -9,11 +9,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta, timezone
 
-from sqlalchemy import Connection, Executable, bindparam, delete, select, true
+from sqlalchemy import Connection, Executable, delete, select, true
 
 from thali.facts import Slot, fact_slots, slot
 from thali.store import handling, tallies
-from thali.store.dialects import AnyRow, given_rows, pack, prepared, upsert
+from thali.store.dialects import AnyRow, among_keys, given_rows, pack, prepared, upsert
 from thali.store.wording import report_mark, words_of
 from thali_schema.db.tables import cases, complaints, photos
 from thali_schema.values import Scalar
@@ -82,7 +82,7 @@ def _derive(row: AnyRow) -> Case:
 
 
 @prepared
-def _complaints(_: str) -> Executable:
+def _complaints(dialect: str) -> Executable:
     p = photos.c
     first_photo = (
         select(p.digest)
@@ -91,13 +91,13 @@ def _complaints(_: str) -> Executable:
         .limit(1)
     )
     query = select(complaints, first_photo.scalar_subquery().label("photo"))
-    return query.where(complaints.c.key.in_(bindparam("keys")))
+    return query.where(among_keys(dialect, complaints.c.key))
 
 
 @prepared
-def _stored(_: str) -> Executable:
+def _stored(dialect: str) -> Executable:
     query = select(c.complaint_key, c.version, c.day, c.state, c.district, c.level, c.missed_days)
-    return query.where(c.complaint_key.in_(bindparam("keys")))
+    return query.where(among_keys(dialect, c.complaint_key))
 
 
 @prepared
@@ -110,9 +110,12 @@ def _save(dialect: str) -> Executable:
 
 def refresh(connection: Connection, keys: Collection[int]) -> None:
     """Bring the cases in step with their complaints, and bring back those that got worse."""
-    wanted = {"keys": list(keys)}
-    rows = connection.execute(_complaints(connection), wanted).all()
-    stored = {row.complaint_key: row for row in connection.execute(_stored(connection), wanted)}
+    rows = connection.execute(_complaints(connection), {"keys": keys}).all()
+    stored = {}
+    # Only an earlier revision or an edit can have left a case.
+    if old := [row.key for row in rows if row.revision > 1 or row.version > 1]:
+        found = connection.execute(_stored(connection), {"keys": old})
+        stored = {row.complaint_key: row for row in found}
     handling.bring_back(connection, [row for row in rows if handling.got_worse(row)])
     erased = [row.key for row in rows if row.erased]
     if erased:

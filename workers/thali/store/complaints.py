@@ -8,7 +8,6 @@ from sqlalchemy import (
     Connection,
     Executable,
     Select,
-    bindparam,
     delete,
     select,
     true,
@@ -17,7 +16,7 @@ from sqlalchemy import (
 
 from thali.errors import Erased, NotFound
 from thali.evidence import Content
-from thali.store.dialects import AnyRow, given_rows, now, pack, prepared, upsert
+from thali.store.dialects import AnyRow, among_keys, given_rows, now, pack, prepared, upsert
 from thali.store.scope import EVERYWHERE, Scope, fold
 from thali_schema.complaints import ComplaintFilter, Label
 from thali_schema.db.tables import complaints, edits, jobs, notes, photos, results, vectors
@@ -76,16 +75,16 @@ def lock_by_id(connection: Connection, ids: Collection[str]) -> Sequence[AnyRow]
 
 
 @prepared
-def _lock(_: str) -> Executable:
+def _lock(dialect: str) -> Executable:
     facts = (c.key, c.id, c.urgent, c.label, c.erased)
     counters = (c.version, c.scored_version, c.revision, c.reach)
-    query = select(*facts, *counters, now().label("now")).where(c.key.in_(bindparam("keys")))
+    query = select(*facts, *counters, now().label("now")).where(among_keys(dialect, c.key))
     return _locking(query)
 
 
 def lock(connection: Connection, keys: Collection[int]) -> dict[int, AnyRow]:
     """Lock complaints, and give what a new revision needs of each."""
-    return {row.key: row for row in connection.execute(_lock(connection), {"keys": list(keys)})}
+    return {row.key: row for row in connection.execute(_lock(connection), {"keys": keys})}
 
 
 def find(
@@ -102,17 +101,13 @@ def find(
 
 
 @prepared
-def _contents(_: str) -> Executable:
-    return select(c.key, c.text, c.metadata).where(c.key.in_(bindparam("keys")))
+def _contents(dialect: str) -> Executable:
+    return select(c.key, c.text, c.metadata).where(among_keys(dialect, c.key))
 
 
 def contents(connection: Connection, keys: Iterable[int]) -> dict[int, Content]:
-    rows = connection.execute(_contents(connection), {"keys": list(keys)})
+    rows = connection.execute(_contents(connection), {"keys": keys})
     return {key: Content(text, metadata) for key, text, metadata in rows}
-
-
-def ids(connection: Connection, keys: Collection[int]) -> list[str]:
-    return list(connection.scalars(select(c.id).where(c.key.in_(keys))))
 
 
 def keys_after(connection: Connection, key: int, limit: int) -> list[int]:

@@ -1,5 +1,6 @@
 """Connections and transactions."""
 
+import selectors
 import sqlite3
 import threading
 from collections import Counter
@@ -13,6 +14,7 @@ from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, make_
 from sqlalchemy.engine.interfaces import DBAPIConnection
 
 from thali.errors import SetupError, Unavailable
+from thali.store import binary_copy
 
 _POSTGRES_TIMEOUTS = {
     "connect_timeout": 3,
@@ -45,13 +47,20 @@ class Database:
         )
 
     @contextmanager
-    def write(self) -> Iterator[Connection]:
-        """A transaction. Keep it short, and lock in one order: complaints, jobs, feed."""
+    def write(self, *, redoable: bool = False) -> Iterator[Connection]:
+        """A transaction. Keep it short, and lock in one order: complaints, jobs, feed.
+
+        A `redoable` one does not wait for the disk. A crash of the database may undo it, but then
+        also all that came after it, so no lasting write rests on a lost one.
+        """
         sequels: list[Callable[[], None]] = []
         with self._visit(), _outages(self._engine), self._turn, self._engine.begin() as connection:
             connection.info[_SEQUELS] = sequels
             if self.is_sqlite:
+                connection.exec_driver_sql(f"PRAGMA synchronous={'NORMAL' if redoable else 'FULL'}")
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
+            elif redoable:
+                connection.exec_driver_sql("SET LOCAL synchronous_commit = off")
             yield connection
         while sequels:
             sequels.pop(0)()
@@ -141,12 +150,12 @@ def _postgres(url: URL, idle_seconds: float, **options: Any) -> Engine:
     timeouts = {name: value for name, value in _POSTGRES_TIMEOUTS.items() if name not in url.query}
     engine = _engine(
         url,
-        pool_pre_ping=True,
         client_encoding="utf8",
         connect_args=timeouts,
         max_overflow=0,
         **options,
     )
+    binary_copy.install(engine)
 
     @event.listens_for(engine, "connect")
     def configure(connection: DBAPIConnection, _: object) -> None:
@@ -154,7 +163,17 @@ def _postgres(url: URL, idle_seconds: float, **options: Any) -> Engine:
         # Not a start-up option, which PgBouncer would refuse.
         milliseconds = min(int(idle_seconds * 1000), 2**31 - 1)
         connection.cursor().execute(f"SET idle_in_transaction_session_timeout = {milliseconds}")
+        # At the default, meant for spinning disks, a batch's rows are found by reading them all.
+        connection.cursor().execute("SET random_page_cost = 1.1")
         connection.commit()
+
+    @event.listens_for(engine, "checkout")
+    def refuse_if_ended(connection: DBAPIConnection, *_: object) -> None:
+        # An idle connection has something to read only if it was ended: no round trip is needed.
+        with selectors.DefaultSelector() as selector:
+            selector.register(connection.fileno(), selectors.EVENT_READ)
+            if selector.select(0):
+                raise exc.DisconnectionError("the server ended this connection")
 
     return engine
 

@@ -7,15 +7,21 @@ from typing import Any, TypeAlias, TypeVar
 
 import orjson
 from sqlalchemy import (
+    ARRAY,
+    BigInteger,
     Column,
     ColumnClause,
     ColumnElement,
     Connection,
+    Dialect,
     FromClause,
     Row,
     Table,
     Text,
+    TypeDecorator,
+    any_,
     bindparam,
+    cast,
     column,
     func,
     literal_column,
@@ -57,6 +63,23 @@ def now(plus_seconds: float | ColumnElement[Any] | None = None) -> ColumnElement
 
 def upsert(dialect: str, table: Table) -> Upsert:
     return sqlite.insert(table) if dialect == "sqlite" else postgresql.insert(table)
+
+
+class _Keys(TypeDecorator[Iterable[int]]):
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: Iterable[int] | None, dialect: Dialect) -> str:
+        listed = orjson.dumps(list(value or ())).decode()
+        return listed if dialect.name == "sqlite" else f"{{{listed[1:-1]}}}"
+
+
+def among_keys(dialect: str, key: ColumnElement[int]) -> ColumnElement[bool]:
+    """`key IN :keys`, as one parameter: `in_` would write the statement anew for each list."""
+    keys = bindparam("keys", type_=_Keys())
+    if dialect == "sqlite":
+        return key.in_(select(func.json_each(keys).table_valued("value")))
+    return key == any_(cast(keys, ARRAY(BigInteger)))
 
 
 def given_rows(dialect: str, *columns: Column[Any] | ColumnClause[Any]) -> FromClause:

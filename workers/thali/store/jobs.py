@@ -32,9 +32,9 @@ from sqlalchemy import (
     update,
 )
 
-from thali.store.dialects import AnyRow, given_rows, now, pack, prepared, upsert
-from thali_schema.db.tables import jobs
-from thali_schema.words import PartState, Pool
+from thali.store.dialects import AnyRow, among_keys, given_rows, now, pack, prepared, upsert
+from thali_schema.db.tables import complaints, jobs
+from thali_schema.words import Modality, PartState, Pool
 
 c = jobs.c
 
@@ -64,6 +64,7 @@ class Lease:
     pool: Pool
     token: str
     priorities: Mapping[int, Priority]  # by complaint key
+    complaint_ids: Mapping[int, str]  # likewise, for the log
     attempt: int  # above 1 only for a job claimed alone
     more_waiting: bool
 
@@ -83,9 +84,9 @@ def _waiting(pool: Pool | ColumnElement[str]) -> ColumnElement[bool]:
     return and_(is_pending(), every_priority, c.pool == pool, c.due_at <= now())
 
 
-def _held() -> ColumnElement[bool]:
+def _held(dialect: str) -> ColumnElement[bool]:
     return and_(
-        c.complaint_key.in_(bindparam("keys")),
+        among_keys(dialect, c.complaint_key),
         c.pool == bindparam("lease_pool"),
         c.token == bindparam("lease_token"),
     )
@@ -153,8 +154,9 @@ def expedite(connection: Connection, priorities: Mapping[int, Priority]) -> None
 
 @prepared
 def _candidates(_: str) -> Executable:
+    complaint_id = select(complaints.c.id).where(complaints.c.key == c.complaint_key)
     return (
-        select(c.complaint_key, c.priority, c.attempts)
+        select(c.complaint_key, c.priority, c.attempts, complaint_id.scalar_subquery().label("id"))
         .where(_waiting(bindparam("pool")))
         .order_by(c.priority, c.due_at)
         .limit(bindparam("limit"))
@@ -163,8 +165,8 @@ def _candidates(_: str) -> Executable:
 
 
 @prepared
-def _take(_: str) -> Executable:
-    chosen = and_(c.complaint_key.in_(bindparam("keys")), c.pool == bindparam("lease_pool"))
+def _take(dialect: str) -> Executable:
+    chosen = and_(among_keys(dialect, c.complaint_key), c.pool == bindparam("lease_pool"))
     until = now(bindparam("seconds", type_=Float))
     values = {"token": bindparam("lease_token"), "due_at": until, "attempts": c.attempts + 1}
     return update(jobs).where(chosen).values(values)
@@ -187,6 +189,7 @@ def claim(connection: Connection, pool: Pool, limit: int, lease_seconds: float) 
         pool=pool,
         token=uuid4().hex,
         priorities={job.complaint_key: Priority(job.priority) for job in chosen},
+        complaint_ids={job.complaint_key: job.id for job in chosen},
         attempt=first.attempts + 1,
         more_waiting=len(found) == limit or len(chosen) < len(found),
     )
@@ -196,10 +199,11 @@ def claim(connection: Connection, pool: Pool, limit: int, lease_seconds: float) 
 
 def renew(connection: Connection, lease: Lease, lease_seconds: float) -> None:
     # Holding no complaint's lock, it must not wait for a job's.
-    free = select(c.complaint_key).where(_held()).with_for_update(skip_locked=True)
+    held = _held(connection.dialect.name)
+    free = select(c.complaint_key).where(held).with_for_update(skip_locked=True)
     parameters = _holding(lease)
     parameters["keys"] = list(connection.scalars(free, parameters))
-    connection.execute(update(jobs).where(_held()).values(due_at=now(lease_seconds)), parameters)
+    connection.execute(update(jobs).where(held).values(due_at=now(lease_seconds)), parameters)
 
 
 def release(connection: Connection, lease: Lease, *, strikes: int, delay: float = 0) -> None:
@@ -209,7 +213,8 @@ def release(connection: Connection, lease: Lease, *, strikes: int, delay: float 
     """
     due_at = now(delay) if delay else c.queued_at
     values = {"token": None, "due_at": due_at, "attempts": c.attempts - 1 + strikes}
-    connection.execute(update(jobs).where(_held()).values(values), _holding(lease))
+    held = _held(connection.dialect.name)
+    connection.execute(update(jobs).where(held).values(values), _holding(lease))
 
 
 def mark_given_up(connection: Connection, lease: Lease, cause: str) -> None:
@@ -222,11 +227,10 @@ def mark_given_up(connection: Connection, lease: Lease, cause: str) -> None:
 
 @prepared
 def _settle(dialect: str) -> Executable:
-    given = given_rows(dialect, c.complaint_key, c.state, c.error)
     return (
         update(jobs)
-        .where(c.complaint_key == given.c.complaint_key, _held())
-        .values(state=given.c.state, error=given.c.error, token=null())
+        .where(_held(dialect))
+        .values(state=bindparam("new_state"), error=bindparam("new_error"), token=null())
         .returning(c.complaint_key, c.priority)
     )
 
@@ -235,23 +239,28 @@ def settle(
     connection: Connection, lease: Lease, outcomes: Mapping[int, tuple[PartState, str | None]]
 ) -> dict[int, Priority]:
     """Record each job's state and error. Gives the jobs that were still this lease's to settle."""
-    rows = (
-        {"complaint_key": key, "state": state, "error": error}
-        for key, (state, error) in outcomes.items()
-    )
-    settled = connection.execute(_settle(connection), {**_holding(lease), **pack(rows)})
-    return {key: Priority(priority) for key, priority in settled}
+    alike = defaultdict(list)
+    for key, outcome in outcomes.items():
+        alike[outcome].append(key)
+    settled = {}
+    for (state, error), keys in alike.items():
+        these = {**_holding(lease), "keys": keys, "new_state": state.value, "new_error": error}
+        for key, priority in connection.execute(_settle(connection), these).all():
+            settled[key] = Priority(priority)
+    return settled
 
 
 @prepared
-def _parts(_: str) -> Executable:
-    of_these = and_(c.complaint_key.in_(bindparam("keys")), c.pool != Pool.FUSION.value)
+def _parts(dialect: str) -> Executable:
+    # With the whole primary key named, a table that has no statistics yet is not read through.
+    pools = c.pool.in_([literal_column(f"'{modality}'") for modality in Modality])
+    of_these = and_(among_keys(dialect, c.complaint_key), pools)
     return select(c.complaint_key, c.pool, c.state, c.error).where(of_these)
 
 
 def parts(connection: Connection, keys: Iterable[int]) -> defaultdict[int, list[AnyRow]]:
     found = defaultdict(list)
-    for row in connection.execute(_parts(connection), {"keys": list(keys)}):
+    for row in connection.execute(_parts(connection), {"keys": keys}):
         found[row.complaint_key].append(row)
     return found
 

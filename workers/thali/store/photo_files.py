@@ -6,6 +6,7 @@ from typing import TypeAlias
 from sqlalchemy import ColumnElement, Connection, and_, delete, func, select
 
 from thali.store import audit as trail
+from thali.store import binary_copy
 from thali.store.dialects import now, upsert
 from thali_schema.db.tables import audit, complaints, photo_files
 
@@ -20,13 +21,23 @@ def _named(name: Name) -> ColumnElement[bool]:
 
 
 def add(connection: Connection, name: Name, data: bytes) -> None:
+    """The caller holds the complaint's lock."""
+    if connection.dialect.name != "postgresql":
+        _insert(connection, name, data)
+    elif connection.scalar(select(c.digest).where(_named(name))) is None:
+        binary_copy.insert_row(connection, photo_files, (*name, data))
+
+
+def _insert(connection: Connection, name: Name, data: bytes) -> None:
     insert = upsert(connection.dialect.name, photo_files).on_conflict_do_nothing()
     connection.execute(insert, {"complaint_key": name[0], "digest": name[1], "data": data})
 
 
 def read(connection: Connection, name: Name) -> bytes | None:
-    data: bytes | None = connection.scalar(select(c.data).where(_named(name)))
-    return data or None
+    query = select(c.data).where(_named(name))
+    if connection.dialect.name == "postgresql":
+        return binary_copy.select_bytes(connection, query) or None
+    return connection.scalar(query) or None
 
 
 def remove_file(connection: Connection, name: Name) -> None:
@@ -48,7 +59,7 @@ def count(connection: Connection) -> int:
 
 def order_deletion(connection: Connection, names: Collection[Name]) -> None:
     for name in names:
-        add(connection, name, b"")
+        _insert(connection, name, b"")
 
 
 def orders(connection: Connection, older_than_seconds: float, limit: int) -> set[Name]:

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, Executable, bindparam, select, true
+from sqlalchemy import Connection, Executable, select, true
 
-from thali.store.dialects import given_rows, pack, prepared, upsert
+from thali.store.dialects import among_keys, given_rows, pack, prepared, upsert
 from thali_schema.db.tables import photos
 from thali_schema.values import Scalar
 
@@ -52,12 +52,12 @@ def save(connection: Connection, rows: Collection[PhotoRow]) -> None:
 
 
 @prepared
-def _load(_: str) -> Executable:
-    return select(photos).where(c.complaint_key.in_(bindparam("keys")))
+def _load(dialect: str) -> Executable:
+    return select(photos).where(among_keys(dialect, c.complaint_key))
 
 
 def load(connection: Connection, keys: Iterable[int]) -> defaultdict[int, list[PhotoRow]]:
     found = defaultdict(list)
-    for row in connection.execute(_load(connection), {"keys": list(keys)}):
+    for row in connection.execute(_load(connection), {"keys": keys}):
         found[row.complaint_key].append(PhotoRow(*row))
     return found

@@ -11,7 +11,7 @@ from sqlalchemy import Connection, Executable, bindparam, delete, select, update
 
 from thali.evidence import Content, Embedding
 from thali.signatures import signature
-from thali.store.dialects import prepared, upsert
+from thali.store.dialects import among_keys, prepared, upsert
 from thali_schema.db.tables import vectors
 from thali_schema.models import EncoderSpec
 from thali_schema.words import Modality
@@ -74,10 +74,10 @@ def save(
 
 
 @prepared
-def _load(_: str) -> Executable:
+def _load(dialect: str) -> Executable:
     vector = (c.width, c.data, c.spans)
     return select(c.complaint_key, c.modality, *vector, c.partial, c.metadata_mark).where(
-        c.complaint_key.in_(bindparam("keys")), c.fingerprint.in_(bindparam("fingerprints"))
+        among_keys(dialect, c.complaint_key), c.fingerprint.in_(bindparam("fingerprints"))
     )
 
 
@@ -85,7 +85,7 @@ def load(
     connection: Connection, keys: Iterable[int], encoders: Iterable[EncoderSpec]
 ) -> defaultdict[int, dict[Modality, StoredEmbedding]]:
     """Only these encoders' vectors: a head never meets another's, whatever their width."""
-    wanted = {"keys": list(keys), "fingerprints": [encoder.fingerprint for encoder in encoders]}
+    wanted = {"keys": keys, "fingerprints": [encoder.fingerprint for encoder in encoders]}
     found: defaultdict[int, dict[Modality, StoredEmbedding]] = defaultdict(dict)
     for key, modality, width, data, spans, *state in connection.execute(_load(connection), wanted):
         rows = np.frombuffer(data, _STORED_AS).astype(np.float32).reshape(-1, width)
