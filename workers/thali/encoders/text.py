@@ -1,6 +1,7 @@
 """Texts as rows of vectors, from any BERT-like checkpoint. Long texts are read whole."""
 
 from collections.abc import Iterator, Sequence
+from itertools import accumulate, chain, pairwise
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +20,8 @@ TOKENIZER_FILE = "tokenizer.json"
 # A core is saturated by a few hundred tokens, so padding is all that larger batches would add.
 _CPU_BATCH_TOKENS = 384
 _GPU_BATCH_TOKENS = 32_768
+# A batch ends once its padding costs more than starting another. Fast products make padding cheap.
+_FLOAT32_PADDING_TOKENS, _NARROW_PADDING_TOKENS = 8, 64
 
 
 def tokenizer_json(spec: EncoderSpec, files: FileSource) -> bytes:
@@ -43,33 +46,45 @@ class TextEncoder:
         self._windows = load_windows(spec, files)
         self._runner = load_runner(spec, device, files, build_text_network)
         self._batch_tokens = _GPU_BATCH_TOKENS if device.is_cuda else _CPU_BATCH_TOKENS
+        wide = self._runner.precision == "float32"
+        on_cpu = _FLOAT32_PADDING_TOKENS if wide else _NARROW_PADDING_TOKENS
+        self._padding_tokens = _GPU_BATCH_TOKENS if device.is_cuda else on_cpu
         self.batch_limit = 512 if device.is_cuda else 32 * max(2, self._runner.lanes)
 
     def encode(self, contents: Sequence[Content]) -> list[Embedding]:
         cutter = self._windows
         texts = list(map(cutter.pack, cutter.stretches_of([c.text or "" for c in contents])))
         windows = [window for text in texts for window in text]
-        groups = list(self._group([length(window) for window in windows]))
+        spans = list(map(cutter.spans, windows))
+        groups = list(self._group(list(map(length, windows))))
         outputs = self._runner.run(cutter.batch([windows[n] for n in group]) for group in groups)
-        rows: dict[int, Floats] = {}
+        found: dict[int, Floats] = {}
         for group, output in zip(groups, outputs, strict=True):
-            rows.update(zip(group, output, strict=True))
-        in_order = (rows[n] for n in range(len(windows)))
-        embeddings = []
-        for text in texts:
-            spans = [cutter.spans(window) for window in text]
-            vectors = np.concatenate([next(in_order)[: len(some)] for some in spans])
-            embeddings.append(Embedding(vectors, [span for some in spans for span in some]))
-        return embeddings
+            found |= {n: rows[: len(spans[n])] for n, rows in zip(group, output, strict=True)}
+        return [
+            Embedding(found[first], spans[first])
+            if end == first + 1
+            else Embedding(
+                np.concatenate([found[n] for n in range(first, end)]),
+                list(chain.from_iterable(spans[first:end])),
+            )
+            for first, end in pairwise(accumulate(map(len, texts), initial=0))
+        ]
 
     def _group(self, lengths: list[int]) -> Iterator[list[int]]:
         """Windows of like length, in enough batches to keep every lane busy."""
         budget = self._batch_tokens
         if self._runner.lanes > 1:
             budget = min(budget, sum(lengths) // self._runner.lanes)
-        order = sorted(range(len(lengths)), key=lengths.__getitem__, reverse=True)
-        start = 0
-        while start < len(order):
-            size = max(1, budget // lengths[order[start]])
-            yield order[start : start + size]
-            start += size
+        group: list[int] = []
+        longest = padding = 0
+        for n in sorted(range(len(lengths)), key=lengths.__getitem__, reverse=True):
+            padding += longest - lengths[n]
+            if group and (padding > self._padding_tokens or longest * (len(group) + 1) > budget):
+                yield group
+                group = []
+            if not group:
+                longest, padding = lengths[n], 0
+            group.append(n)
+        if group:
+            yield group

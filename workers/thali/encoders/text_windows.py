@@ -23,7 +23,7 @@ class TextOptions(BaseModel):
     lowercase: bool = False
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Stretch:
     """A sentence, or as much of one as fits a window."""
 
@@ -35,7 +35,7 @@ Window: TypeAlias = list[Stretch]
 
 
 def length(window: Window) -> int:
-    return sum(len(stretch.tokens) for stretch in window)
+    return sum([len(stretch.tokens) for stretch in window])
 
 
 class Windows:
@@ -89,11 +89,13 @@ class Windows:
 
     def pack(self, stretches: Sequence[Stretch]) -> list[Window]:
         windows: list[Window] = []
+        room = 0
         for stretch in stretches:
-            if windows and length(windows[-1]) + len(stretch.tokens) <= self._room:
-                windows[-1].append(stretch)
-            else:
-                windows.append([stretch])
+            if not windows or len(stretch.tokens) > room:
+                windows.append([])
+                room = self._room
+            windows[-1].append(stretch)
+            room -= len(stretch.tokens)
         return windows
 
     def spans(self, window: Window) -> list[tuple[int, int]]:
@@ -104,23 +106,23 @@ class Windows:
 
     def batch(self, windows: Sequence[Window]) -> Batch:
         """Token IDs, their mask, and each row's weights over the tokens."""
-        width = max(map(length, windows)) + len(self._opening) + len(self._closing)
-        rows = max(len(self.spans(window)) for window in windows)
-        ids = np.zeros((len(windows), width), np.int64)
-        mask = np.zeros_like(ids)
-        weights = np.zeros((len(windows), rows, width), np.float32)
-        for n, window in enumerate(windows):
-            tokens = list(self._opening)
-            for row, stretch in enumerate(window):
-                start, count = len(tokens), len(stretch.tokens)
+        tokens: list[int] = []
+        for window in windows:
+            tokens += self._opening
+            for stretch in window:
                 tokens += stretch.tokens
-                if self._pooling == "sentences":
-                    weights[n, row, start : start + count] = 1 / count
             tokens += self._closing
-            ids[n, : len(tokens)] = tokens
-            mask[n, : len(tokens)] = 1
-            if self._pooling == "cls":
-                weights[n, 0, 0] = 1
-            elif self._pooling == "mean":
-                weights[n, 0, : len(tokens)] = 1 / len(tokens)
-        return ids, mask, weights
+        rows = max(map(len, windows))
+        sizes = np.array([[len(s.tokens) for s in w] + [0] * (rows - len(w)) for w in windows])
+        ends = len(self._opening) + sizes.cumsum(1)
+        totals = ends[:, -1:] + len(self._closing)
+        places = np.arange(totals.max())
+        mask = places < totals
+        ids = np.zeros(mask.shape, np.int64)
+        ids[mask] = tokens
+        if self._pooling == "sentences":
+            pooled = (places >= (ends - sizes)[..., None]) & (places < ends[..., None])
+        else:
+            pooled = (mask if self._pooling == "mean" else mask & (places == 0))[:, None]
+        counts = np.maximum(pooled.sum(-1, keepdims=True, dtype=np.float32), 1)
+        return ids, mask.astype(np.int64), pooled / counts
