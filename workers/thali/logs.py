@@ -13,7 +13,7 @@ from datetime import UTC, datetime
 from thali.errors import SetupError, ThaliError
 
 TRAFFIC = "thali.traffic"
-"""The logger with a line for each request that brings complaints, and for each batch."""
+"""The logger with a line for each commit of a sender's complaints, and for each batch."""
 _LEVELS = ("debug", "info", "warning", "error")
 
 

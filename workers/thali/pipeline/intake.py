@@ -1,5 +1,7 @@
 """Commits arriving complaints. What is acknowledged from here is certain to get a result."""
 
+import logging
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
@@ -8,6 +10,7 @@ from uuid import uuid4
 from sqlalchemy import Connection
 
 from thali.errors import BadInput
+from thali.logs import TRAFFIC
 from thali.pipeline import schedule
 from thali.pipeline.draft import Draft, inspect_photos
 from thali.store import complaints, edits, photos
@@ -16,6 +19,8 @@ from thali.store.store import Store
 from thali.urgent import is_urgent
 from thali_schema.complaints import Submission
 from thali_schema.words import Pool
+
+traffic = logging.getLogger(TRAFFIC)
 
 Wake: TypeAlias = Callable[[Iterable[Pool]], None]
 Outcome: TypeAlias = Literal["created", "updated", "repeat"]
@@ -88,7 +93,17 @@ def accept(
             store, connection, changed, priorities, known & updated.keys()
         )
     wake(pools)
+    _log(arrivals, taken)
     return taken
+
+
+def _log(arrivals: Sequence[Arrival], taken: Sequence[Taken]) -> None:
+    by_sender = defaultdict(list)
+    for arrival, each in zip(arrivals, taken, strict=True):
+        if not isinstance(each.outcome, BadInput):
+            by_sender[arrival.sender].append(each.complaint_id)
+    for sender, ids in by_sender.items():
+        traffic.info("accepted", extra={"facts": {"sender": sender, "complaint_ids": ids}})
 
 
 def load_drafts(connection: Connection, rows: Collection[AnyRow]) -> dict[str, Draft]:

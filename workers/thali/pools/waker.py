@@ -3,11 +3,12 @@
 import logging
 import threading
 import time
+from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 from uuid import uuid4
 
-from kombu import Connection, Producer, Queue
+from kombu import Connection, Producer
 
 from thali.logs import describe
 from thali.pools.broker import TASK, Broker
@@ -15,7 +16,9 @@ from thali_schema.words import Pool
 
 log = logging.getLogger(__name__)
 _RETRY_SECONDS = 1
-_GAP_SECONDS = 0.02  # between a pool's wake-ups, so that a trickle shares its batches too
+# The pause after a pool's wake-up grows with the calls that it merged: a stream then shares its
+# batches, and a lone complaint does not wait.
+_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.01, 0.05
 
 
 class Waker:
@@ -23,7 +26,7 @@ class Waker:
         self._broker = broker
         self._app = broker.new_app()
         self._message = self._app.amqp.as_task_v2(uuid4().hex, TASK, ignore_result=True)
-        self._wanted: set[Pool] = set()
+        self._wanted: Counter[Pool] = Counter()
         self._quiet_until = dict.fromkeys(Pool, 0.0)
         self._closed = False
         self.reachable = True
@@ -34,8 +37,9 @@ class Waker:
     def __call__(self, pools: Iterable[Pool]) -> None:
         """Wake-ups that arrive while one is being sent merge."""
         with self._change:
-            if new := set(pools) - self._wanted:
-                self._wanted |= new
+            before = len(self._wanted)
+            self._wanted.update(pools)
+            if len(self._wanted) > before:
                 self._change.notify()
 
     def close(self) -> None:
@@ -66,17 +70,18 @@ class Waker:
                 clock = time.monotonic()
                 waits = {pool: self._quiet_until[pool] - clock for pool in self._wanted}
                 if pools := {pool for pool, wait in waits.items() if wait <= 0}:
-                    self._wanted -= pools
-                    self._quiet_until |= dict.fromkeys(pools, clock + _GAP_SECONDS)
+                    for pool in pools:
+                        pause = min(_PAUSE_SECONDS * self._wanted.pop(pool), _LONGEST_PAUSE_SECONDS)
+                        self._quiet_until[pool] = clock + pause
                     return pools
                 self._change.wait(min(waits.values(), default=None))
             return set()
 
     def _send(self, connection: Connection, pool: Pool) -> None:
-        name, channel = self._broker.queue(pool), connection.default_channel
+        name = self._broker.queue(pool)
+        channel: Any = connection.default_channel
         # One waiting message will do, so a stopped pool's queue does not grow.
-        declared: Any = Queue(name)(channel).queue_declare()
-        if not declared.message_count:
+        if not channel.queue_declare(name).message_count:
             # `send_task` would spend a millisecond on building the same message each time.
             message = self._message
             Producer(channel).publish(

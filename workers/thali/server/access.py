@@ -1,5 +1,6 @@
 """Who is calling, and what their role allows."""
 
+import asyncio
 import time
 
 from fastapi import Request
@@ -21,6 +22,7 @@ class Keyring:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._known: dict[str, tuple[Caller, float]] = {}
+        self._asked: dict[str, asyncio.Future[Caller]] = {}
 
     async def from_header(self, authorization: str) -> Caller:
         scheme, _, key = authorization.partition(" ")
@@ -29,18 +31,21 @@ class Keyring:
         return await self.from_digest(keys.digest_of(key.strip()))
 
     async def from_digest(self, digest: str) -> Caller:
-        clock = time.monotonic()
-        if (known := self._known.get(digest)) and clock < known[1]:
+        if (known := self._known.get(digest)) and time.monotonic() < known[1]:
             return known[0]
-        caller = await run_in_threadpool(self._look_up, digest)
-        self._known[digest] = caller, clock + keys.CACHE_SECONDS
-        return caller
+        if digest not in self._asked:  # a sender's many connections share one look-up
+            asked = asyncio.ensure_future(run_in_threadpool(self._look_up, digest))
+            asked.add_done_callback(lambda _: self._asked.pop(digest))
+            self._asked[digest] = asked
+        return await asyncio.shield(self._asked[digest])
 
     def _look_up(self, digest: str) -> Caller:
+        clock = time.monotonic()
         with self._store.read() as connection:
             caller = keys.find(connection, digest)
         if caller is None:
             raise Unauthenticated("this key is unknown or revoked")
+        self._known[digest] = caller, clock + keys.CACHE_SECONDS
         return caller
 
 

@@ -1,12 +1,9 @@
 """Routes that take complaints in."""
 
-import logging
-
 from fastapi import APIRouter, Request, Response
 from starlette.concurrency import run_in_threadpool
 
 from thali.errors import BadInput, Overloaded
-from thali.logs import TRAFFIC
 from thali.pipeline.intake import Arrival, accept
 from thali.server import access, bodies, openapi
 from thali.server.parameters import Wait
@@ -19,7 +16,6 @@ from thali_schema.complaints import BatchReceipt, Receipt, Submission
 from thali_schema.results import Result
 from thali_schema.values import storable
 
-traffic = logging.getLogger(TRAFFIC)
 router = APIRouter(prefix="/v1", tags=["send"])
 
 
@@ -40,7 +36,6 @@ async def send_complaint(request: Request, wait: Wait = 0) -> Response:
     if isinstance(taken.outcome, BadInput):
         raise taken.outcome
     receipt = Receipt(id=taken.complaint_id, outcome=taken.outcome)
-    _log(caller, [receipt])
     if wait and caller.role in access.READERS:
         receipt.result = await await_result(service, caller, taken.complaint_id, wait)
     return _accepted(receipt)
@@ -84,7 +79,6 @@ def _take_batch(service: Service, caller: Caller, body: bytearray) -> Response:
             outcomes.append(_refusal(each.complaint_id, each.outcome))
         else:
             outcomes.append(Receipt(id=each.complaint_id, outcome=each.outcome))
-    _log(caller, outcomes)
     return _accepted(BatchReceipt(outcomes=outcomes))
 
 
@@ -98,11 +92,6 @@ def _check_room(service: Service, *, backfill: bool) -> None:
                 f"the backlog has reached {most:,} complaints (THALI_MAX_BACKLOG): "
                 "send this batch again later"
             )
-
-
-def _log(caller: Caller, receipts: list[Receipt]) -> None:
-    ids = [receipt.id for receipt in receipts if receipt.outcome != "refused"]
-    traffic.info("accepted", extra={"facts": {"sender": caller.name, "complaint_ids": ids}})
 
 
 def _refusal(given_id: object, error: Exception) -> Receipt:
