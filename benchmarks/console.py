@@ -8,7 +8,6 @@ schools, with the corpus's texts and levels. Half are closed. There are no photo
 
 import argparse
 import csv
-import re
 import statistics
 import tempfile
 import time
@@ -17,10 +16,10 @@ from contextlib import closing, contextmanager
 from datetime import date, timedelta
 from pathlib import Path
 
-import httpx
 import psutil
 from sqlalchemy import Connection, text
 
+from benchmarks import load
 from tests.support.commands import ROOT
 from tests.support.servers import Postgres, Redis
 from tests.support.services import Cluster
@@ -150,9 +149,7 @@ def installation(postgres: Postgres, redis: Redis, count: int) -> Iterator[Clust
 
 def time_pages(cluster: Cluster, count: int, place: tuple[str | None, ...]) -> dict[str, float]:
     """The median, in milliseconds, after one request that warms the caches."""
-    with httpx.Client(base_url=cluster.url, timeout=60) as browser:
-        form = re.findall(r'name="csrf" value="(\w+)"', browser.get("/sign-in").text)[0]
-        browser.post("/sign-in", data={"csrf": form, "key": cluster.new_key("o", "review", *place)})
+    with load.signed_in(cluster, *place) as browser:
         medians = {}
         for name, path in PAGES.items():
             replies = [browser.get(path.format(late=count * 9 // 10)) for _ in range(1 + REPEATS)]

@@ -1,15 +1,19 @@
 """Inputs that never repeat, and the rate at which an encoder gets through them."""
 
+import os
 import tempfile
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from unittest.mock import patch
 
 from PIL import Image
 
-from thali.bundled import default_spec
-from thali.evidence import Content
+from thali.bundled import default_file, default_spec
+from thali.encoders.devices import Device
+from thali.encoders.loading import load_encoder
+from thali.evidence import Content, Encoder
 from thali_schema.models import EncoderSpec
 from thali_schema.words import Modality
 
@@ -21,6 +25,12 @@ def encoder_spec(modality: Modality, checkpoint: str | None) -> EncoderSpec:
     """The default model's, perhaps with a folder of the same architecture in the hub's place."""
     spec = default_spec().encoders[modality]
     return spec.model_copy(update={"source": checkpoint, "revision": None}) if checkpoint else spec
+
+
+def plain_encoder(spec: EncoderSpec, device: Device) -> Encoder:
+    """The same network in torch, at float32."""
+    with patch.dict(os.environ, THALI_PRECISION="float32"):
+        return load_encoder(spec, device, default_file)
 
 
 def distinct_photos(folder: Path, count: int) -> list[Content]:

@@ -1,5 +1,6 @@
 """Holds the tuned path to plain float32 on all the real inputs: `python -m benchmarks.gate`."""
 
+import csv
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ import click
 import numpy as np
 from tqdm import tqdm
 
-from benchmarks.encoder_timing import DATA, in_batches
+from benchmarks.encoder_timing import DATA, in_batches, plain_encoder
 from benchmarks.stock_encoders import StockImageEncoder
 from thali.bundled import default_file, default_spec
 from thali.encoders.devices import Device, pick_device
@@ -61,12 +62,24 @@ def check_photos(data: Path, device: Device, every: int) -> Agreement:
     return agreement(Modality.IMAGE, contents, tuned, embed(StockImageEncoder(spec), contents))
 
 
+def check_texts(data: Path, device: Device, every: int) -> Agreement:
+    contents = []
+    for name in ("meal-texts/complaints.csv", "food-alerts/test.csv"):
+        with (data / name).open(encoding="utf-8") as file:
+            contents += [Content(row["text"]) for row in csv.DictReader(file)][::every]
+    spec = default_spec().encoders[Modality.TEXT]
+    tuned = embed(load_encoder(spec, device, default_file), contents)
+    plain = embed(plain_encoder(spec, device), contents)
+    return agreement(Modality.TEXT, contents, tuned, plain)
+
+
 @click.command()
 @click.option("--data", type=click.Path(exists=True, path_type=Path), default=DATA)
 @click.option("--device", default="auto")
 @click.option("--every", default=1, help="Take every Nth input only.")
 def main(data: Path, device: str, every: int) -> None:
-    found = {"photos": check_photos(data, pick_device(device), every)}
+    checks = {"photos": check_photos, "texts": check_texts}
+    found = {name: check(data, pick_device(device), every) for name, check in checks.items()}
     for name, each in found.items():
         print(
             f"{name}: cosine {each.mean_cosine:.4f} (worst {each.worst_cosine:.4f}), same severity"

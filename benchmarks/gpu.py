@@ -1,12 +1,10 @@
 """The image and text pools on a GPU, bytes in to vectors out: `python -m benchmarks.gpu`."""
 
-import os
 import random
 import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from unittest.mock import patch
 
 import click
 import numpy as np
@@ -27,8 +25,7 @@ from thali_schema.words import Modality
 def print_agreement(
     ours: Encoder, spec: EncoderSpec, device: Device, contents: Sequence[Content]
 ) -> None:
-    with patch.dict(os.environ, THALI_PRECISION="float32"):
-        plain = load_encoder(spec, device, default_file)
+    plain = timing.plain_encoder(spec, device)
     half, full = (np.concatenate([e.vectors for e in x.encode(contents)]) for x in (ours, plain))
     found = cosines(half, full)
     print(f"{spec.modality}: cosine with float32 {found.mean():.5f}, worst {found.min():.5f}")

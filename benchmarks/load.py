@@ -5,6 +5,8 @@ import base64
 import csv
 import itertools
 import random
+import re
+import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -12,13 +14,16 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import aiohttp
+import httpx
 import orjson
 import psutil
 import uvloop
 
 from benchmarks.encoder_timing import DATA, distinct_photos
+from tests.support.commands import ROOT, Process
 from tests.support.servers import Postgres, Redis
 from tests.support.services import Cluster
+from thali_schema.words import Pool
 
 
 def real_texts(count: int) -> list[str]:
@@ -97,6 +102,27 @@ class Poller:
                 raise RuntimeError("a part failed")
             count -= len(complete)
             self._cursor = page["cursor"]
+
+
+def start_idle_workers(cluster: Cluster) -> None:
+    """All four pools, with encoders that do nothing and the real scorer."""
+    workers = []
+    for pool in Pool:
+        command = [sys.executable, "-m", "benchmarks.idle_worker", "worker", pool]
+        log = cluster.folder / f"{pool}-{cluster.port}.log"
+        workers.append(Process(command, log, cluster.env, cwd=ROOT))
+    cluster.processes += workers
+    for worker in workers:
+        cluster.await_worker(worker)
+
+
+@contextmanager
+def signed_in(cluster: Cluster, *place: str | None) -> Iterator[httpx.Client]:
+    """An officer's browser at the console."""
+    with httpx.Client(base_url=cluster.url, timeout=60) as browser:
+        form = re.findall(r'name="csrf" value="(\w+)"', browser.get("/sign-in").text)[0]
+        browser.post("/sign-in", data={"csrf": form, "key": cluster.new_key("o", "review", *place)})
+        yield browser
 
 
 @contextmanager

@@ -3,17 +3,14 @@
 python -m benchmarks.plumbing
 """
 
-import sys
 import time
 from collections.abc import Callable
 from itertools import islice
 
 from benchmarks import load
 from benchmarks.peers import chord
-from tests.support.commands import ROOT, Process
 from tests.support.services import Cluster
 from thali_client import Client
-from thali_schema.words import Pool
 
 _TEXTS = load.numbered_texts()
 
@@ -59,11 +56,7 @@ def milliseconds_each(pids: list[int], count: int, run: Callable[[int], object])
 
 
 def thali_cpu(cluster: Cluster, server_pids: list[int]) -> dict[str, float]:
-    for pool in Pool:
-        command = [sys.executable, "-m", "benchmarks.idle_worker", "worker", pool]
-        cluster.processes.append(Process(command, cluster.folder / pool, cluster.env, cwd=ROOT))
-    for worker in cluster.processes:
-        cluster.await_worker(worker)
+    load.start_idle_workers(cluster)
     poller = load.Poller(cluster.start(pools=()))
     pids = server_pids + [process.pid for process in cluster.processes]
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from datetime import date, datetime
 from functools import cache
+from itertools import islice
 from typing import Any, TypedDict, Unpack
 from urllib.parse import quote
 
@@ -16,7 +17,7 @@ from thali_client.sending import PhotoSource, merged, photo_bytes, pieces, prepa
 from thali_schema import limits
 from thali_schema.complaints import Complaint, ComplaintFilter, ComplaintPage, Edit, Label, Receipt
 from thali_schema.incidents import Incident, IncidentFilter, IncidentPage
-from thali_schema.results import FeedPage, Result, Revisions
+from thali_schema.results import FeedPage, Found, Lookup, Result, Revisions
 from thali_schema.similar import Neighbour, Neighbours
 from thali_schema.status import Status
 from thali_schema.values import ComplaintId, Scalar
@@ -70,11 +71,23 @@ def wait(id: str, timeout: float = 60) -> Plan[Result]:
     deadline = time.monotonic() + timeout
     while True:
         query = {"wait": round(min(max(0, deadline - time.monotonic()), _LONG_POLL_SECONDS), 3)}
-        result = (yield from ask(Complaint, Request("GET", _path(id), query))).result
-        if result and result.status == "complete":
+        complaint = yield from ask(Complaint, Request("GET", _path(id), query))
+        result = complaint.result
+        if result and result.status == "complete" and complaint.result_is_current:
             return result
         if time.monotonic() >= deadline:
             raise WaitTimeout(f"'{id}' has no complete result after {timeout:g} seconds")
+
+
+def results(ids: Iterable[str]) -> Plan[dict[str, Result]]:
+    """The newest results by ID, but for complaints that are unknown or not scored as they stand."""
+    found, rest = {}, iter(ids)
+    while some := list(islice(rest, limits.PAGE_ITEMS)):
+        with checked():
+            body = Lookup(ids=some).model_dump_json().encode()
+        page = yield from ask(Found, Request("POST", "/v1/results/lookup", body=body))
+        found |= {result.complaint_id: result for result in page.results}
+    return found
 
 
 def edit(id: str, **changes: Unpack[Changes]) -> Plan[Complaint]:
@@ -120,7 +133,7 @@ def complaints(**filters: Unpack[Filters]) -> Stream[Complaint]:
             _ = yield complaint
         if page.cursor is None:
             return
-        query = query | {"after": page.cursor}
+        query = query | {"after": page.cursor, "limit": limits.PAGE_ITEMS}  # the first is quick
 
 
 def similar(id: str, limit: int = 10) -> Plan[list[Neighbour]]:

@@ -106,6 +106,7 @@ class Complaint(BaseModel):
     label: Label | None
     edits: list[OldValue]
     result: Result | None = Field(description="The newest revision.")
+    result_is_current: bool = Field(description="False until a result has seen the last change.")
 
 
 class ComplaintFilter(_Request):

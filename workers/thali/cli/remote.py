@@ -8,6 +8,7 @@ import tempfile
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from contextlib import closing
+from itertools import islice
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 
 _FIRST_CONTACT_SECONDS = 1
 _OUTAGE_SECONDS = 120
+_LOOKED_UP = 500
 
 
 @click.command("import")
@@ -203,16 +205,31 @@ def _send(run: SheetRun, client: Client, accepted: IO[str] | None) -> None:
     )
 
 
-def _awaited(client: Client, ids: Iterable[str], run: SheetRun) -> Iterator[Result]:
+def _awaited(client: Client, lines: Iterable[str], run: SheetRun) -> Iterator[Result]:
+    """In order. Each wait for one result is followed by a look-up of the many done meanwhile."""
+    ids = (line.removesuffix("\n") for line in lines)
+    while some := list(islice(ids, _LOOKED_UP)):
+        found = _complete(client, some)
+        for place, id in enumerate(some, 1):
+            if id in found:
+                yield found[id]
+            else:
+                yield from _waited_for(client, id, run)
+                found |= _complete(client, [each for each in some[place:] if each not in found])
+
+
+def _complete(client: Client, ids: list[str]) -> dict[str, Result]:
+    return {id: result for id, result in client.results(ids).items() if result.status == "complete"}
+
+
+def _waited_for(client: Client, id: str, run: SheetRun) -> list[Result]:
     from thali_client.errors import Erased, NotFound, WaitTimeout
 
-    for id in (line.removesuffix("\n") for line in ids):
-        while True:
-            try:
-                yield client.wait(id, timeout=30)
-            except WaitTimeout:
-                run.say(f"still waiting for '{id}'; 'thali status' shows the backlog and workers")
-                continue
-            except (Erased, NotFound) as error:
-                run.say(f"no result for '{id}': {error}")
-            break
+    while True:
+        try:
+            return [client.wait(id, timeout=30)]
+        except WaitTimeout:
+            run.say(f"still waiting for '{id}'; 'thali status' shows the backlog and workers")
+        except (Erased, NotFound) as error:
+            run.say(f"no result for '{id}': {error}")
+            return []

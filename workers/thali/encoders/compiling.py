@@ -15,7 +15,7 @@ from pathlib import Path
 from filelock import FileLock
 from platformdirs import user_cache_path
 
-from thali.encoders import conversion, quantizing, tuning
+from thali.encoders import conversion, quantizing, sample_photos, tuning
 from thali.encoders.network import Builder
 from thali.errors import SetupError
 from thali.evidence import FileSource
@@ -30,7 +30,7 @@ def cache_folder() -> Path:
 def compiled_network(spec: EncoderSpec, files: FileSource, build: Builder, int8: bool) -> Path:
     """The cached file, made if it is missing. Its suffix names its precision."""
     processor = tuning.this_processor(int8)
-    code = [inspect.getmodule(build), conversion, quantizing, tuning]
+    code = [inspect.getmodule(build), conversion, quantizing, sample_photos, tuning]
     made_with = (processor, build.__qualname__, [inspect.getsource(m) for m in code if m])
     stem = f"{spec.fingerprint}-{hashlib.sha256(repr(made_with).encode()).hexdigest()[:12]}"
     folder = cache_folder() / "compiled"

@@ -2,6 +2,7 @@
 
 from thali.encoders.image_options import ImageOptions
 from thali.encoders.network import Batch, Network
+from thali.encoders.sample_photos import sample_photos
 from thali.evidence import FileSource
 from thali_schema.models import EncoderSpec
 
@@ -14,7 +15,6 @@ def build_image_network(spec: EncoderSpec, files: FileSource) -> Network:
 
     from thali.encoders import checkpoints
     from thali.encoders.backbone import Backbone
-    from thali.encoders.siglip import sample_photos
 
     options = ImageOptions.model_validate(spec.options)
     if options.architecture:

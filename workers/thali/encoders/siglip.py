@@ -1,11 +1,9 @@
 """Builds the vision tower of a SigLIP checkpoint."""
 
-from pathlib import Path
-
 import numpy as np
-from PIL import Image
 
-from thali.encoders.network import Batch, Network
+from thali.encoders.network import Network
+from thali.encoders.sample_photos import sample_photos
 from thali.errors import SetupError
 from thali.evidence import FileSource
 from thali_schema.models import EncoderSpec
@@ -42,16 +40,3 @@ def build_siglip(spec: EncoderSpec, files: FileSource) -> Network:
         samples=sample_photos(side),
         keep_wide=(".layers.0.", ".head."),
     )
-
-
-def sample_photos(side: int) -> list[Batch]:
-    """Squares in one strip, from the contributors to Anduin2017/HowToCook (Unlicense)."""
-    with Image.open(Path(__file__).with_name("sample_photos.jpg")) as strip:
-        count = strip.width // strip.height
-        pixels = np.asarray(strip.resize((count * side, side)))
-    photos = [photo.copy() for photo in np.split(pixels, count, axis=1)]
-    # Screenshots and cut-outs have flat margins, which no photo of a dish shows.
-    for photo, shade in zip(photos[::3], (255, 0, 255), strict=False):
-        margin = side // 5
-        photo[:margin] = photo[-margin:] = photo[:, :margin] = photo[:, -margin:] = shade
-    return [(photo[np.newaxis],) for photo in photos]

@@ -36,6 +36,7 @@ def whole_complaints(connection: Connection, rows: Sequence[AnyRow]) -> list[Com
             label=Label(severity=row.label, note=row.label_note) if row.label else None,
             edits=old_values[row.key],
             result=newest.get(row.key),
+            result_is_current=row.scored_version == row.version,
         )
         for row in rows
     ]

@@ -1,10 +1,10 @@
-"""The feed of results."""
+"""Routes for pollers: the feed of results, and the results of given complaints."""
 
 from fastapi import APIRouter, Response
 
 from thali.server.parameters import Cursor, Limit, Reader, Shared, Wait
 from thali.store import cursors, results
-from thali_schema.results import FeedPage
+from thali_schema.results import FeedPage, Found, Lookup
 from thali_schema.words import Severity
 
 router = APIRouter(prefix="/v1", tags=["poll"])
@@ -39,3 +39,14 @@ async def read_feed(
     # Results are stored as JSON, so a page is put together without parsing them.
     page = f'{{"results":[{",".join(documents)}],"cursor":"{cursor}"}}'
     return Response(page, media_type="application/json")
+
+
+@router.post("/results/lookup")
+def look_up_results(service: Shared, caller: Reader, wanted: Lookup) -> Found:
+    """The newest results of up to 1,000 complaints.
+
+    One that is unknown, or not yet scored as it now stands, is left out.
+    """
+    with service.store.read() as connection:
+        found = results.current_by_id(connection, wanted.ids, caller.scope)
+    return Found(results=[found[each] for each in dict.fromkeys(wanted.ids) if each in found])

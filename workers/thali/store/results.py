@@ -133,10 +133,12 @@ def newest(connection: Connection, keys: Collection[int]) -> dict[int, Result]:
     return {key: Result.model_validate_json(document) for key, document in rows}
 
 
-def current_by_id(connection: Connection, ids: Iterable[str]) -> dict[str, Result]:
+def current_by_id(
+    connection: Connection, ids: Iterable[str], scope: Scope = EVERYWHERE
+) -> dict[str, Result]:
     """Only results that have seen their complaint's present inputs."""
     query = select(complaints.c.id, c.document).join(results, _CURRENT)
-    rows = connection.execute(query.where(complaints.c.id.in_(ids)))
+    rows = connection.execute(query.where(complaints.c.id.in_(ids), scope.condition))
     return {complaint_id: Result.model_validate_json(document) for complaint_id, document in rows}
 
 
