@@ -3,7 +3,7 @@
 The files have no ID column, and every tenth row is a repeat. A stand-in server acknowledges each
 batch, so only the importing process is measured. Exits with 1 if its memory grows by over 5%.
 
-    python benchmarks/import_memory.py [--rows 50000] [csv] [jsonl] [xlsx]
+    python -m benchmarks.import_memory [--rows 50000] [csv] [jsonl] [xlsx]
 """
 
 import argparse
@@ -14,17 +14,14 @@ import subprocess
 import sys
 import tempfile
 import threading
-import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from itertools import chain
 from pathlib import Path
 
+from tests.support.workbooks import write_workbook
+
 HEADERS = ["text", "school_id", "meal_date", "children_ill"]
-_XMLNS = "http://schemas.openxmlformats.org"
-_MAIN = f'xmlns="{_XMLNS}/spreadsheetml/2006/main"'
-_LINKS = f"{_XMLNS}/officeDocument/2006/relationships"
-_TYPE = "application/vnd.openxmlformats-officedocument.spreadsheetml"
 
 
 def complaints(count: int) -> Iterator[list[str]]:
@@ -32,35 +29,6 @@ def complaints(count: int) -> Iterator[list[str]]:
         n = row - 1 if row % 10 == 9 else row
         text = f"दाल पतली थी and the rice was cold, report {n}"
         yield [text, str(9_150_100_000 + n), f"{n % 28 + 1}/03/2026", str(n % 3)]
-
-
-def write_workbook(path: Path, texts: Iterable[str], rows: Iterable[str]) -> None:
-    """With one table of shared texts, as Excel saves. Both arguments are XML."""
-    parts = {
-        "[Content_Types].xml": [
-            f'<Types xmlns="{_XMLNS}/package/2006/content-types">'
-            f'<Override PartName="/xl/workbook.xml" ContentType="{_TYPE}.sheet.main+xml"/>'
-            f'<Override PartName="/xl/texts.xml" ContentType="{_TYPE}.sharedStrings+xml"/></Types>'
-        ],
-        "xl/workbook.xml": [
-            f'<workbook {_MAIN} xmlns:r="{_LINKS}">'
-            '<sheets><sheet name="Data" sheetId="1" r:id="a"/></sheets></workbook>'
-        ],
-        "xl/_rels/workbook.xml.rels": [
-            f'<Relationships xmlns="{_XMLNS}/package/2006/relationships">'
-            f'<Relationship Id="a" Type="{_LINKS}/worksheet" Target="sheet.xml"/></Relationships>'
-        ],
-        "xl/texts.xml": chain([f"<sst {_MAIN}>"], (f"<si>{t}</si>" for t in texts), ["</sst>"]),
-        "xl/sheet.xml": chain(
-            [f"<worksheet {_MAIN}><sheetData>"],
-            (f"<row>{row}</row>" for row in rows),
-            ["</sheetData></worksheet>"],
-        ),
-    }
-    with zipfile.ZipFile(path, "w") as book:
-        for name, pieces in parts.items():
-            with book.open(name, "w") as part:
-                part.writelines(piece.encode() for piece in pieces)
 
 
 def write(path: Path, count: int) -> None:

@@ -81,7 +81,8 @@ def wait(id: str, timeout: float = 60) -> Plan[Result]:
 
 def results(ids: Iterable[str]) -> Plan[dict[str, Result]]:
     """The newest results by ID, but for complaints that are unknown or not scored as they stand."""
-    found, rest = {}, iter(ids)
+    found: dict[str, Result] = {}
+    rest = iter(ids)
     while some := list(islice(rest, limits.PAGE_ITEMS)):
         with checked():
             body = Lookup(ids=some).model_dump_json().encode()

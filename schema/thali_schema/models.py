@@ -2,10 +2,21 @@
 
 import hashlib
 import json
+from collections.abc import Mapping
 
 from pydantic import BaseModel, ConfigDict, JsonValue
 
 from thali_schema.words import Modality
+
+
+def file_digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def digested(files: Mapping[str, bytes]) -> tuple[dict[str, str], dict[str, bytes]]:
+    """From contents by name: the `files` of a spec, and the contents by digest."""
+    digests = {name: file_digest(content) for name, content in files.items()}
+    return digests, {digests[name]: content for name, content in files.items()}
 
 
 class EncoderSpec(BaseModel):

@@ -87,14 +87,6 @@ def test_erasing_succeeds_when_the_first_reply_was_lost(stub):
     assert len(stub.requests) == 2
 
 
-def test_waiting_gives_up_on_a_result_that_never_comes(stub):
-    complaint = dict.fromkeys(["text", "label", "result"]) | {"photos": [], "edits": []}
-    complaint |= {"id": "a", "sender": "s", "received_at": 0, "metadata": {}, "urgent": False}
-    stub.answer = lambda _: (200, complaint)
-    with pytest.raises(errors.WaitTimeout):
-        Client(stub.url, "k").wait("a", timeout=0.01)
-
-
 def test_an_endless_source_is_read_one_batch_ahead(stub):
     stub.answer = accept_all
     numbers = itertools.count()

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from benchmarks.import_memory import write_workbook
+from tests.support.workbooks import write_workbook
 from thali_client.errors import FileError
 from thali_client.files import Refusal, Row
 

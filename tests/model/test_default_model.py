@@ -2,6 +2,7 @@ import pytest
 
 from thali import bundled
 from thali.errors import SetupError
+from thali.evidence import Content
 from thali.fusion.loading import load_scorer
 from thali_schema.words import Modality
 
@@ -83,3 +84,16 @@ def test_a_reported_illness_is_the_first_reason_and_has_the_influence(judge):
     verdict = judge("The lunch was very tasty", children_ill=14)
     assert verdict.reasons[0] == "the metadata reports 14 children ill"
     assert verdict.influence[Modality.METADATA] > 0.9
+
+
+def test_a_verdict_is_the_same_whatever_else_is_in_the_batch(embedder, scorer):
+    texts = ["see photo", "aa", "a", "\u093c", None, BACKGROUND * 3, "keede", "Très bon repas"]
+    facts = [{}, {"children_ill": 2}, {"district": "Saran"}]
+    contents = [Content(text, metadata) for text in texts for metadata in facts]
+    evidence = list(embedder.embed(contents))
+    alone = [scorer.score([each])[0] for each in evidence]
+    # Long enough for the texts to be hashed in several chunks.
+    for one, other in zip(alone * 12, scorer.score(evidence * 12), strict=True):
+        assert (one.severity, one.doubtful) == (other.severity, other.doubtful)
+        assert one.reasons == other.reasons
+        assert one.probabilities == pytest.approx(other.probabilities, abs=1e-5)

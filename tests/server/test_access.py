@@ -7,6 +7,8 @@ import pytest
 from tests.support.commands import thali
 from tests.support.rig import jpeg
 
+READING = {"get", "list", "feed", "lookup", "revisions", "status"}
+
 
 def test_every_route_under_v1_needs_a_key(service):
     paths = httpx.get(f"{service.url}/openapi.json").json()["paths"]
@@ -21,11 +23,8 @@ def test_every_route_under_v1_needs_a_key(service):
     ("role", "allowed"),
     [
         ("ingest", {"send", "batch"}),
-        ("read", {"get", "list", "feed", "revisions", "status"}),
-        (
-            "review",
-            {"send", "batch", "get", "list", "feed", "revisions", "status", "label", "edit"},
-        ),
+        ("read", READING),
+        ("review", READING | {"send", "batch", "label", "edit"}),
     ],
 )
 def test_a_role_allows_only_its_calls(service, api, new_id, role, allowed):
@@ -38,6 +37,7 @@ def test_a_role_allows_only_its_calls(service, api, new_id, role, allowed):
             "get": client.get(path),
             "list": client.get("/v1/complaints"),
             "feed": client.get("/v1/results"),
+            "lookup": client.post("/v1/results/lookup", json={"ids": [new_id]}),
             "revisions": client.get(f"{path}/results"),
             "status": client.get("/v1/status"),
             "label": client.put(f"{path}/label", json={"severity": "low"}),
@@ -74,6 +74,8 @@ def test_a_districts_key_sees_only_that_district_on_every_route(service, api, ne
         listed = officer.get("/v1/complaints").json()["complaints"]
         assert [complaint["id"] for complaint in listed] == [new_id + "own"]
         assert officer.get("/v1/complaints?district=Gaya").json()["complaints"] == []
+        found = officer.post("/v1/results/lookup", json={"ids": [new_id + name for name in places]})
+        assert [result["complaint_id"] for result in found.json()["results"]] == [new_id + "own"]
         sent = officer.post("/v1/complaints?wait=120", json={"metadata": places["neighbour"]})
         assert sent.json()["result"] is None
         for name in places:

@@ -1,9 +1,8 @@
 """The default model, as it ships in the package."""
 
-import hashlib
 from pathlib import Path
 
-from thali_schema.models import ModelSpec
+from thali_schema.models import ModelSpec, file_digest
 
 FOLDER = Path(__file__).with_name("default_model")
 
@@ -15,7 +14,7 @@ def default_spec() -> ModelSpec:
 def default_files() -> dict[str, bytes]:
     """The default model's weights by SHA-256."""
     contents = (path.read_bytes() for path in FOLDER.glob("*.safetensors"))
-    return {hashlib.sha256(content).hexdigest(): content for content in contents}
+    return {file_digest(content): content for content in contents}
 
 
 def default_file(digest: str) -> bytes:

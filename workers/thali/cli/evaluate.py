@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
+from thali.cli.labels import labelled_rows
 from thali.cli.options import device_option
 from thali.cli.output import printable
 from thali.cli.sheets import SheetRun, sheet_options
-from thali.errors import BadInput
 
 if TYPE_CHECKING:
-    from thali.training.evaluation import Labelled
     from thali_client.files import ReadOptions
 
 
@@ -43,24 +41,3 @@ def evaluate(
     else:
         click.echo("\n".join(map(printable, report_lines(evaluation))))
     run.exit()
-
-
-def labelled_rows(run: SheetRun) -> Iterator[Labelled]:
-    """Rows with a blank label are left out and counted; an unknown label refuses its row."""
-    from thali.training.evaluation import Labelled
-    from thali_client.files.rows import quoted
-    from thali_schema.words import LEVELS, Severity
-
-    if not run.sheet.has_labels:
-        raise BadInput("the file has no severity column; name it with --map severity=HEADER")
-    blank = 0
-    for row in run:
-        label = (row.label or "").strip().lower()
-        if label in LEVELS:
-            yield Labelled(row.submission, Severity(label))
-        elif label:
-            run.refuse(row.line, f"the severity {quoted(row.label)} is not {' or '.join(LEVELS)}")
-        else:
-            blank += 1
-    if blank:
-        run.say(f"rows left out for having no severity: {blank:,}")

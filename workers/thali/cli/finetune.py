@@ -76,7 +76,7 @@ def finetune(
     out.mkdir(parents=True, exist_ok=True)
     run = SheetRun(file, reading)
 
-    from thali.cli.evaluate import labelled_rows
+    from thali.cli.labels import labelled_rows
     from thali.encoders.devices import pick_device
     from thali.training.finetuning.loop import FineTuning, Schedule
     from thali.training.finetuning.preparing import prepare

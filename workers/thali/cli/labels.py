@@ -10,13 +10,15 @@ from typing import TYPE_CHECKING
 import click
 
 from thali.cli.sheets import SheetRun, progress
-from thali_schema.words import LEVELS
+from thali.errors import BadInput
+from thali_schema.words import LEVELS, Severity
 
 if TYPE_CHECKING:
     from thali.encoders.devices import Device
     from thali.evidence import FileSource
     from thali.store.dialects import AnyRow
     from thali.store.store import Store
+    from thali.training.evaluation import Labelled
     from thali.training.examples import Example
     from thali_client.files import ReadOptions, Row
     from thali_schema.models import EncoderSpec
@@ -54,6 +56,26 @@ class LabelledRun(SheetRun):
         for row in super().__iter__():
             label = self._label_map.get((row.label or "").strip().casefold(), row.label)
             yield replace(row, label=label)
+
+
+def labelled_rows(run: SheetRun) -> Iterator[Labelled]:
+    """Rows with a blank label are left out and counted; an unknown label refuses its row."""
+    from thali.training.evaluation import Labelled
+    from thali_client.files.rows import quoted
+
+    if not run.sheet.has_labels:
+        raise BadInput("the file has no severity column; name it with --map severity=HEADER")
+    blank = 0
+    for row in run:
+        label = (row.label or "").strip().lower()
+        if label in LEVELS:
+            yield Labelled(row.submission, Severity(label))
+        elif label:
+            run.refuse(row.line, f"the severity {quoted(row.label)} is not {' or '.join(LEVELS)}")
+        else:
+            blank += 1
+    if blank:
+        run.say(f"rows left out for having no severity: {blank:,}")
 
 
 def embed_stored(

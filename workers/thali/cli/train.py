@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from thali.cli.evaluate import labelled_rows
-from thali.cli.labels import LabelledRun, embed_stored, label_map_option
+from thali.cli.labels import LabelledRun, embed_stored, label_map_option, labelled_rows
 from thali.cli.local import ready_store
 from thali.cli.models import html_option, json_option, show_findings
 from thali.cli.options import device_option

@@ -67,7 +67,7 @@ class TextJudge:
         fused, reached = gravest(each, firsts), at_least(each)
         ranks = np.maximum(1, self._rule.rank(fused)).tolist()
         for probabilities, own, first, rank in zip(fused, spans, firsts, ranks, strict=True):
-            yield probabilities, own[reached[first : first + len(own), rank].argmax()]
+            yield probabilities, own[int(reached[first : first + len(own), rank].argmax())]
 
 
 def _quote(sentence: str) -> str:

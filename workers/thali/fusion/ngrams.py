@@ -87,7 +87,7 @@ def _hits(texts: Sequence[str], count: int) -> tuple[NDArray[np.uint32], NDArray
     hit = np.sort(np.concatenate(both))
     hit = hit[_changes(hit)]
     starts = hit.searchsorted(np.arange(len(texts) + 1, dtype=np.uint32) * count)
-    return hit[: starts[-1]] & (count - 1), starts
+    return hit[: starts[-1]] & np.uint32(count - 1), starts
 
 
 def ngram_matrix(texts: Sequence[str], count: int) -> "sparse.csr_array":
@@ -104,7 +104,8 @@ def ngram_matrix(texts: Sequence[str], count: int) -> "sparse.csr_array":
 
 def ngram_sums(texts: Sequence[str], weights: Floats) -> tuple[Floats, Floats]:
     """For each text, the sum of its buckets' rows of `weights`, and their number."""
-    sums, sizes = np.zeros((len(texts), *weights.shape[1:]), np.float32), []
+    sums = np.zeros((len(texts), *weights.shape[1:]), np.float32)
+    sizes: list[int] = []
     for chunk in in_chunks(texts):
         hit, starts = _hits(chunk, len(weights))
         rows, ones = weights.take(hit, 0), np.ones(len(hit), np.float32)
@@ -118,8 +119,8 @@ def ngram_logits(passages: Sequence[str], weights: Floats) -> Floats:
     """A row for each passage. `weights` has a row per bucket."""
     numbers = {passage: n for n, passage in enumerate(dict.fromkeys(passages))}
     sums, sizes = ngram_sums(list(numbers), weights)
-    logits: Floats = (sums.T / np.sqrt(sizes + 1)).T[[numbers[passage] for passage in passages]]
-    return logits
+    logits: Floats = np.divide(sums.T, np.sqrt(sizes + 1)).T
+    return logits[[numbers[passage] for passage in passages]]
 
 
 def in_context(text: str, spans: Sequence[tuple[int, int]]) -> list[str]:

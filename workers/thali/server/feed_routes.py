@@ -45,7 +45,8 @@ async def read_feed(
 def look_up_results(service: Shared, caller: Reader, wanted: Lookup) -> Found:
     """The newest results of up to 1,000 complaints.
 
-    One that is unknown, or not yet scored as it now stands, is left out.
+    One that is unknown, or not yet scored as it now stands, is left out; an erased one
+    gives its tombstone.
     """
     with service.store.read() as connection:
         found = results.current_by_id(connection, wanted.ids, caller.scope)

@@ -17,10 +17,10 @@ def install(engine: Engine) -> None:
     """Through SQLAlchemy, which then knows a lost connection as it does for any statement."""
 
     @event.listens_for(engine, "do_execute")
-    def copy(cursor: Any, statement: str, _parameters: object, context: Any) -> bool:
+    def copy(cursor: Any, statement: str, parameters: object, context: Any) -> bool:
         file = context.execution_options.get(_OPTION) if context else None
         if file is not None:
-            cursor.copy_expert(statement, file, size=2**18)
+            cursor.copy_expert(cursor.mogrify(statement, parameters), file, size=2**18)
         return file is not None
 
 
@@ -34,16 +34,14 @@ def insert_row(connection: Connection, table: Table, values: Sequence[int | str 
         pieces += [struct.pack("!i", len(data)), data]
     columns = ", ".join(table.c.keys())
     file = io.BytesIO(b"".join([*pieces, _TRAILER]))
-    _copy(connection, f"COPY {table.name} ({columns}) FROM STDIN (FORMAT binary)", file)
+    statement = f"COPY {table.name} ({columns}) FROM STDIN (FORMAT binary)"
+    connection.exec_driver_sql(statement, execution_options={_OPTION: file})
 
 
 def select_bytes(connection: Connection, query: Select[bytes]) -> bytes:
     """The one value that the query finds; empty if it finds none."""
     file = io.BytesIO()
-    inner = query.compile(connection, compile_kwargs={"literal_binds": True})
-    _copy(connection, f"COPY ({inner}) TO STDOUT (FORMAT binary)", file)
+    inner = query.compile(connection)
+    statement = f"COPY ({inner}) TO STDOUT (FORMAT binary)"
+    connection.exec_driver_sql(statement, inner.params, {_OPTION: file})
     return file.getvalue()[_BEFORE_FIRST_VALUE : -len(_TRAILER)]
-
-
-def _copy(connection: Connection, statement: str, file: io.BytesIO) -> None:
-    connection.exec_driver_sql(statement, execution_options={_OPTION: file})

@@ -1,6 +1,5 @@
 """A model as one file: a zip of its spec in JSON and its files, each named by its SHA-256."""
 
-import hashlib
 import zipfile
 from pathlib import Path
 
@@ -8,7 +7,7 @@ from pydantic import ValidationError
 
 from thali.errors import BadInput
 from thali.evidence import FileSource
-from thali_schema.models import ModelSpec
+from thali_schema.models import ModelSpec, file_digest
 
 _SPEC = "model.json"
 
@@ -38,6 +37,6 @@ def read_archive(path: Path) -> tuple[ModelSpec, dict[str, bytes]]:
         place = ".".join(map(str, (_SPEC, *first["loc"])))
         raise BadInput(f"{path} is not an exported model: {place}: {first['msg']}") from error
     for digest, content in files.items():
-        if hashlib.sha256(content).hexdigest() != digest:
+        if file_digest(content) != digest:
             raise BadInput(f"{path} is damaged: the file {digest[:12]} has other contents")
     return spec, files

@@ -1,6 +1,5 @@
 """The models, their files, and which one is active. In the database, so every node sees them."""
 
-import hashlib
 from functools import lru_cache
 
 from sqlalchemy import Connection, Executable, exists, insert, select, update
@@ -9,7 +8,7 @@ from thali.errors import Conflict, NotFound, SetupError
 from thali.evidence import FileSource
 from thali.store.dialects import now, prepared, upsert
 from thali_schema.db.tables import deployment, model_files, models
-from thali_schema.models import ModelSpec
+from thali_schema.models import ModelSpec, file_digest
 
 _CHUNK_BYTES = 8 * 2**20
 
@@ -38,7 +37,7 @@ def add(connection: Connection, spec: ModelSpec, files: FileSource) -> None:
 def read_file(connection: Connection, digest: str) -> bytes:
     chunks = select(model_files.c.data).where(model_files.c.digest == digest)
     data = b"".join(connection.scalars(chunks.order_by(model_files.c.chunk)))
-    if hashlib.sha256(data).hexdigest() != digest:
+    if file_digest(data) != digest:
         raise SetupError(f"the model file {digest[:12]} is missing from the database or damaged")
     return data
 

@@ -1,6 +1,5 @@
 """Rebuilds the default model: `python -m thali.training.default_model`, in thali's folder."""
 
-import hashlib
 from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -23,7 +22,7 @@ from thali.training.text_adapter import Recipe, TunedText, tune_text
 from thali.training.text_emptiness import fit_emptiness
 from thali.training.text_head import Calibration, calibrate, text_head
 from thali.training.text_ngrams import fit_ngrams
-from thali_schema.models import EncoderSpec, ModelSpec
+from thali_schema.models import EncoderSpec, ModelSpec, file_digest
 from thali_schema.words import LEVELS, Modality
 
 NAME = "default-1"
@@ -37,12 +36,8 @@ TEXT_CHECKPOINT = EncoderSpec(
 _ADAPTER = "text_adapter.safetensors"
 
 
-def _digest(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()
-
-
 def _text_encoder(tuned: TunedText) -> EncoderSpec:
-    return TEXT_CHECKPOINT.model_copy(update={"files": {ADAPTER_FILE: _digest(tuned.adapter)}})
+    return TEXT_CHECKPOINT.model_copy(update={"files": {ADAPTER_FILE: file_digest(tuned.adapter)}})
 
 
 def _model(tuned: TunedText, head: bytes, concepts: bytes) -> ModelSpec:
@@ -55,12 +50,12 @@ def _model(tuned: TunedText, head: bytes, concepts: bytes) -> ModelSpec:
             Modality.METADATA: METADATA_ENCODER,
         },
         options={"decision": DecisionRule().model_dump(mode="json")},
-        files={TEXT_HEAD_FILE: _digest(head), CONCEPTS_FILE: _digest(concepts)},
+        files={TEXT_HEAD_FILE: file_digest(head), CONCEPTS_FILE: file_digest(concepts)},
     )
 
 
 def kept_path(work: Path, samples: Sequence[Sample], recipe: Recipe) -> Path:
-    return work / f"{_digest(repr((TEXT_CHECKPOINT, recipe, samples)).encode())[:16]}.npz"
+    return work / f"{file_digest(repr((TEXT_CHECKPOINT, recipe, samples)).encode())[:16]}.npz"
 
 
 def _tuned(samples: Sequence[Sample], recipe: Recipe, device: Device, work: Path) -> TunedText:
@@ -88,7 +83,7 @@ def _trial(
     embeddings = [each.embeddings[Modality.TEXT] for each in evidence]
     calibration = calibrate(tuned, ngrams, taught, held_out, embeddings)
     head = text_head(tuned, ngrams, emptiness, taught, calibration)
-    files = {_digest(content): content for content in (head, concepts)}
+    files = {file_digest(content): content for content in (head, concepts)}
     cases = [Case(e, LEVELS[sample.rank]) for e, sample in zip(evidence, held_out, strict=True)]
     return calibration, evaluate_cases(cases, _model(tuned, head, concepts), files.__getitem__)
 

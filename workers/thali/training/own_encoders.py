@@ -4,7 +4,6 @@ A choice is `SOURCE[,SETTING=VALUE…]`. The source is `default`, a hub name, a 
 a folder that `thali finetune` wrote, or `ARCHITECTURE:FILE` for a torchvision state dict.
 """
 
-import hashlib
 import json
 import re
 from collections.abc import Sequence
@@ -27,7 +26,7 @@ from thali.encoders.text import TOKENIZER_FILE
 from thali.encoders.text_windows import TextOptions
 from thali.errors import BadInput
 from thali.training import encoder_defaults as defaults
-from thali_schema.models import EncoderSpec
+from thali_schema.models import EncoderSpec, digested
 from thali_schema.words import Modality
 
 Options = TypeVar("Options", bound=BaseModel)
@@ -83,7 +82,7 @@ def _resolve_one(modality: Modality, choice: str) -> tuple[EncoderSpec, dict[str
         name, _, value = setting.partition("=")
         found.options[name] = value.split(",") if name in ("mean", "std") else value
     options, width = _image_options(found) if modality is Modality.IMAGE else _text_options(found)
-    digests = {name: hashlib.sha256(data).hexdigest() for name, data in found.files.items()}
+    digests, contents = digested(found.files)
     spec = EncoderSpec(
         modality=modality,
         kind="backbone" if modality is Modality.IMAGE else "transformer",
@@ -92,7 +91,7 @@ def _resolve_one(modality: Modality, choice: str) -> tuple[EncoderSpec, dict[str
         options=options.model_dump(mode="json", exclude_none=True),
         files=digests,
     )
-    return spec, {digests[name]: data for name, data in found.files.items()}, width
+    return spec, contents, width
 
 
 def _from_torchvision(architecture: str, file: Path) -> _Found:

@@ -1,6 +1,5 @@
 """Chooses how to join two encoders of one modality, by what works on the user's labels."""
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -17,7 +16,7 @@ from thali.fusion.pooling import usable
 from thali.signatures import pooled
 from thali.training import splits
 from thali.training.examples import Example
-from thali_schema.models import EncoderSpec
+from thali_schema.models import EncoderSpec, digested
 
 WEIGHTS = (0.5, 0.6, 0.7, 0.8)
 WHITENED = "PCA-whitened"
@@ -106,9 +105,8 @@ def tune(spec: EncoderSpec, examples: Sequence[Example], seed: int) -> Tuned:
         return replace(example, evidence=Evidence(embeddings, example.evidence.content))
 
     new = {WHITENING_FILE: save(way.whitening)} if way.whitening else {}
-    digests = {name: hashlib.sha256(data).hexdigest() for name, data in new.items()}
+    digests, files = digested(new)
     changes = {"options": spec.options | {"weight": way.weight}, "files": spec.files | digests}
-    files = {digests[name]: data for name, data in new.items()}
     return Tuned(
         spec.model_copy(update=changes), files, list(map(rejoined, examples)), merits, chosen
     )

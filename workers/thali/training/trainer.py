@@ -1,6 +1,5 @@
 """From labelled, embedded complaints to a model and the report on it."""
 
-import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -29,7 +28,7 @@ from thali.training.metrics import measure
 from thali.training.notes import notes_on
 from thali.training.shortcuts import fields_to_leave_out
 from thali.training.trials import SHUFFLED, WHOLE, Trial, Trials, simplest_of_the_best
-from thali_schema.models import EncoderSpec, ModelSpec
+from thali_schema.models import EncoderSpec, ModelSpec, digested
 from thali_schema.words import LEVELS, Modality
 
 
@@ -194,8 +193,7 @@ def _packed(
     own: Mapping[str, bytes],
     files: FileSource,
 ) -> tuple[ModelSpec, FileSource]:
-    digests = {file: hashlib.sha256(content).hexdigest() for file, content in own.items()}
-    contents = {digests[file]: content for file, content in own.items()}
+    digests, contents = digested(own)
     inherited = options.start.files if options.start else {}
     spec = ModelSpec(
         name=name,

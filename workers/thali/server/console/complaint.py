@@ -56,7 +56,7 @@ def _page(
         here=pages.complaint_path(complaint_id),
         complaint=complaint,
         progress=row.progress,
-        waiting=waiting or row.version != row.scored_version,
+        waiting=waiting or not complaint.result_is_current,
         history=history,
         trail=trail,
         refusal=refusal,
