@@ -1,5 +1,6 @@
 """Every complaint's signatures in memory, about 110 bytes each, kept current from the feed."""
 
+import itertools
 import threading
 import time
 from collections.abc import Collection, Mapping
@@ -90,13 +91,21 @@ class SignatureIndex:
         for has in self._has.values():
             has[slots] = False
         self._make_room(len(keys))
-        for key, state, district, modality, signature in rows:
-            slot = slot_of.setdefault(key, self._size)
-            self._size = max(self._size, slot + 1)
-            place = self._place_numbers.setdefault((state, district), len(self._place_numbers))
-            self._keys[slot], self._places[slot] = key, place
-            self._has[modality][slot] = True
-            self._words[modality][:, slot] = np.frombuffer(signature, np.uint64)
+        if not rows:
+            return
+        found, states, districts, modalities, codes = zip(*rows, strict=True)
+        numbers = self._place_numbers
+        places = [numbers.setdefault(p, len(numbers)) for p in zip(states, districts, strict=True)]
+        new = [key for key in dict.fromkeys(found) if key not in slot_of]
+        slot_of.update(zip(new, itertools.count(self._size), strict=False))
+        self._size += len(new)
+        slots = np.array([slot_of[key] for key in found])
+        self._keys[slots], self._places[slots] = found, places
+        words = np.frombuffer(b"".join(codes), np.uint64).reshape(-1, _WORDS)
+        for modality in Modality:
+            own = np.array([each == modality for each in modalities])
+            self._has[modality][slots[own]] = True
+            self._words[modality][:, slots[own]] = words[own].T
 
     def _make_room(self, more: int) -> None:
         if self._size + more > len(self._keys):

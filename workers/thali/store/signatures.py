@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 from sqlalchemy import Connection, select
 
-from thali.store.dialects import AnyRow
+from thali.store.dialects import AnyRow, among_keys
 from thali.store.scope import Scope
 from thali_schema.db.tables import complaints, results, vectors
 
@@ -31,9 +31,12 @@ def load(
     connection: Connection, keys: Collection[int], fingerprints: Collection[str]
 ) -> Sequence[AnyRow]:
     v, c = vectors.c, complaints.c
+    name = connection.dialect.name
     query = select(c.key, c.state, c.district, v.modality, v.signature).join(vectors)
-    query = query.where(v.complaint_key.in_(keys), v.fingerprint.in_(fingerprints))
-    return connection.execute(query).all()
+    # Both sides are narrowed, or Postgres reads every complaint to join a few thousand.
+    wanted = (among_keys(name, c.key), among_keys(name, v.complaint_key))
+    query = query.where(*wanted, v.fingerprint.in_(fingerprints))
+    return connection.execute(query, {"keys": keys}).all()
 
 
 def visible(connection: Connection, keys: Collection[int], scope: Scope) -> dict[int, AnyRow]:
