@@ -23,7 +23,7 @@ from thali_schema.words import Modality
 @click.option("--count", default=48, show_default=True, help="Photos of each size.")
 def main(photos: Path, checkpoint: str | None, threads: int | None, count: int) -> None:
     spec, device = timing.encoder_spec(Modality.IMAGE, checkpoint), pick_device("cpu", threads)
-    processor = this_processor(allow_int8=True)
+    processor = this_processor("auto")
     print(f"{processor.description}, {device.threads} threads")
     torch.set_num_threads(device.threads)
     encoders: dict[str, ImageEncoder | StockImageEncoder] = {}

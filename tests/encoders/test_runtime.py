@@ -126,12 +126,22 @@ def test_int8_keeps_the_vectors_despite_loud_channels_and_spares_named_layers(tm
     def rounded_layers(model):
         return sum(node.get_type_name() == "FakeQuantize" for node in model.get_ops())
 
-    narrow = tuning.int8_graph(graph, samples, ())
+    narrow = tuning.int8_graph(graph, samples, (), 8)
     assert (rounded_layers(graph), rounded_layers(narrow)) == (0, 2)
-    assert rounded_layers(tuning.int8_graph(graph, samples, ["module.0/"])) == 1
+    assert rounded_layers(tuning.int8_graph(graph, samples, ["module.0/"], 8)) == 1
     # In floats, because processors without VNNI overflow in 8-bit products.
     output = core.compile_model(narrow, "CPU", {"LP_TRANSFORMS_MODE": False})(batch(50))[0]
     assert cosines(output, expected(batch(50))).min() > 0.999
+
+
+def test_this_processors_own_int8_products_keep_the_vectors(tmp_path, monkeypatch):
+    if not tuning.this_processor("int8").weight_bits:
+        pytest.skip("this processor has no int8 products that thali uses")
+    monkeypatch.setenv("THALI_CACHE", str(tmp_path))
+    monkeypatch.setenv("THALI_PRECISION", "int8")
+    runner = load_runner(SPEC, CPU, FILES, build_small)
+    assert runner.precision == "int8"
+    assert cosines(runner.run([batch(50)])[0], expected(batch(50))).min() > 0.998
 
 
 @pytest.mark.parametrize(

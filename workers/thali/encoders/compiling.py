@@ -27,9 +27,9 @@ def cache_folder() -> Path:
     return Path(chosen).expanduser().absolute() if chosen else user_cache_path("thali")
 
 
-def compiled_network(spec: EncoderSpec, files: FileSource, build: Builder, int8: bool) -> Path:
+def compiled_network(spec: EncoderSpec, files: FileSource, build: Builder, precision: str) -> Path:
     """The cached file, made if it is missing. Its suffix names its precision."""
-    processor = tuning.this_processor(int8)
+    processor = tuning.this_processor(precision)
     code = [inspect.getmodule(build), conversion, quantizing, sample_photos, tuning]
     made_with = (processor, build.__qualname__, [inspect.getsource(m) for m in code if m])
     stem = f"{spec.fingerprint}-{hashlib.sha256(repr(made_with).encode()).hexdigest()[:12]}"

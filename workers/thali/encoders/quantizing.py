@@ -41,7 +41,9 @@ class _Grid:
     zero: int
 
 
-def quantize(graph: Any, samples: Sequence[Batch], keep_wide: Sequence[str]) -> None:
+def quantize(
+    graph: Any, samples: Sequence[Batch], keep_wide: Sequence[str], weight_bits: int
+) -> None:
     """Changes `graph`, but for layers with any of `keep_wide` in their names."""
     products = [
         node
@@ -56,7 +58,7 @@ def quantize(graph: Any, samples: Sequence[Batch], keep_wide: Sequence[str]) -> 
             if source not in rounded:
                 rounded[source] = _round_input(source, grid)
             product.input(0).replace_source_output(rounded[source])
-            _round_weights(product, seen[source].mean, grid)
+            _round_weights(product, seen[source].mean, grid, weight_bits)
     graph.validate_nodes_and_infer_types()
 
 
@@ -115,11 +117,12 @@ def _round_input(source: Any, grid: _Grid) -> Any:
     return ops.fake_quantize(steps, *ends, _STEPS + 1).output(0)
 
 
-def _round_weights(product: Any, mean: Floats, grid: _Grid) -> None:
+def _round_weights(product: Any, mean: Floats, grid: _Grid, bits: int) -> None:
     ops = import_openvino().opset13
     weights = product.input_value(1).get_node().get_data()
     per_step = weights * grid.step
-    scale = np.maximum(np.abs(per_step).max(1, keepdims=True) / 127, np.float32(1e-12))
+    largest = 2 ** (bits - 1) - 1
+    scale = np.maximum(np.abs(per_step).max(1, keepdims=True) / largest, np.float32(1e-12))
     integers = np.rint(per_step / scale).astype(np.int8)
     restored = ops.multiply(ops.convert(ops.constant(integers), np.float32), ops.constant(scale))
     port = _bias_of(product)

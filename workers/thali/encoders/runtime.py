@@ -10,8 +10,8 @@ from thali_schema.models import EncoderSpec
 
 __all__ = ["Batch", "Builder", "Device", "Network", "Runner", "load_runner", "pick_device"]
 
-PRECISIONS = ("auto", "wide", "float32")
-"""The fastest that passes its check; the same without int8; plain torch, as the reference."""
+PRECISIONS = ("auto", "int8", "wide", "float32")
+"""The fastest that passes its check; int8 even if it is no faster; never int8; plain torch."""
 
 
 def load_runner(spec: EncoderSpec, device: Device, files: FileSource, build: Builder) -> Runner:
@@ -30,4 +30,4 @@ def load_runner(spec: EncoderSpec, device: Device, files: FileSource, build: Bui
     from thali.encoders.compiling import compiled_network
     from thali.encoders.openvino_runner import OpenVinoRunner
 
-    return OpenVinoRunner(compiled_network(spec, files, build, precision == "auto"), device)
+    return OpenVinoRunner(compiled_network(spec, files, build, precision), device)

@@ -19,8 +19,8 @@ from thali.errors import SetupError
 from thali.evidence import Floats
 
 COMPILED = "compiled"
-# Without one of these, 8-bit products overflow and are no faster.
-_INT8_FLAGS = frozenset({"avx_vnni", "avx512_vnni", "amx_int8"})
+# By the processor's flags. AVX2 adds pairs of products in 16 bits, which 8-bit weights overflow.
+_WEIGHT_BITS = {"avx2": 7, "avx_vnni": 8, "avx512_vnni": 8, "amx_int8": 8}
 _CHECKED_SAMPLES = 4  # the last ones, which calibration does not see
 _LEAST_MEAN_COSINE = 0.995  # stricter than the gate, as these samples resemble the calibration's
 _LEAST_GAIN = 1.15
@@ -32,7 +32,8 @@ class Processor:
 
     description: str
     bfloat16: bool
-    int8: bool
+    weight_bits: int  # for int8 products; 0 rules them out
+    least_gain: float  # in speed, that they must bring
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,23 +41,24 @@ class Trial:
     vectors: Floats
     seconds: float
 
-    def is_better_than(self, wide: "Trial") -> bool:
+    def is_better_than(self, wide: "Trial", least_gain: float = _LEAST_GAIN) -> bool:
         cosine = cosines(self.vectors, wide.vectors).mean()
-        return bool(cosine >= _LEAST_MEAN_COSINE and wide.seconds >= _LEAST_GAIN * self.seconds)
+        return bool(cosine >= _LEAST_MEAN_COSINE and wide.seconds >= least_gain * self.seconds)
 
 
-def this_processor(allow_int8: bool) -> Processor:
+def this_processor(precision: str) -> Processor:
+    """`precision` is the setting: `auto`, `int8` or `wide`."""
     openvino = import_openvino()
     core = openvino.Core()
     facts = [core.get_property("CPU", f) for f in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")]
     cpuinfo = Path("/proc/cpuinfo")
-    flags = sorted(
-        _INT8_FLAGS.intersection(cpuinfo.read_text().split() if cpuinfo.exists() else ())
-    )
+    flags = sorted(_WEIGHT_BITS.keys() & (cpuinfo.read_text().split() if cpuinfo.exists() else ()))
+    bits = max((_WEIGHT_BITS[flag] for flag in flags), default=0)
     return Processor(
         f"OpenVINO {openvino.get_version()} on {facts} with {flags}",
         bfloat16=core.get_property("CPU", "INFERENCE_PRECISION_HINT") == openvino.Type.bf16,
-        int8=allow_int8 and bool(flags),
+        weight_bits=0 if precision == "wide" else bits,
+        least_gain=0 if precision == "int8" else _LEAST_GAIN,
     )
 
 
@@ -67,10 +69,10 @@ def save_fastest(folder: Path, processor: Processor) -> None:
     if trial := pickle.loads((folder / TRIAL).read_bytes()):
         processor = _faithful(graph, processor, *trial)
     precision = "bfloat16" if processor.bfloat16 else "float32"
-    if processor.int8 and samples:
-        narrow = int8_graph(graph, samples, keep_wide)
-        wide = _try(graph, processor, samples[-_CHECKED_SAMPLES:])
-        if _try(narrow, processor, samples[-_CHECKED_SAMPLES:]).is_better_than(wide):
+    if processor.weight_bits and samples:
+        narrow = int8_graph(graph, samples, keep_wide, processor.weight_bits)
+        wide, tried = (_try(g, processor, samples[-_CHECKED_SAMPLES:]) for g in (graph, narrow))
+        if tried.is_better_than(wide, processor.least_gain):
             graph, precision = narrow, "int8"
     blob = io.BytesIO()
     _compile(graph, processor).export_model(blob)
@@ -88,9 +90,11 @@ def _faithful(graph: Any, processor: Processor, batch: Batch, reference: Floats)
     raise SetupError("OpenVINO does not give this network's vectors: set THALI_PRECISION=float32")
 
 
-def int8_graph(graph: Any, samples: Sequence[Batch], keep_wide: Sequence[str]) -> Any:
+def int8_graph(
+    graph: Any, samples: Sequence[Batch], keep_wide: Sequence[str], weight_bits: int
+) -> Any:
     narrow = graph.clone()
-    quantize(narrow, samples[:-_CHECKED_SAMPLES], keep_wide)
+    quantize(narrow, samples[:-_CHECKED_SAMPLES], keep_wide, weight_bits)
     return narrow
 
 
