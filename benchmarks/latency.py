@@ -45,7 +45,7 @@ def post_to_result(service: Installation, texts: list[str]) -> float:
 
 
 def main() -> None:
-    texts, spec = load.real_texts(61), default_spec().encoders["text"]
+    texts, spec = load.real_texts(196), default_spec().encoders["text"]
     encoder = shared_encoder(spec)
     times = {"the bare text encoder": median_ms(lambda t: encoder.encode([Content(t)]), texts)}
     with load.servers() as (folder, postgres, redis):

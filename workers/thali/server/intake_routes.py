@@ -1,5 +1,7 @@
 """Routes that take complaints in."""
 
+import asyncio
+
 from fastapi import APIRouter, Request, Response
 from starlette.concurrency import run_in_threadpool
 
@@ -17,6 +19,7 @@ from thali_schema.results import Result
 from thali_schema.values import storable
 
 router = APIRouter(prefix="/v1", tags=["send"])
+_HEAD_START_SECONDS = 0.004  # for the wake-up, which a first look at the result would delay
 
 
 def _accepted(receipt: Receipt | BatchReceipt) -> Response:
@@ -37,6 +40,7 @@ async def send_complaint(request: Request, wait: Wait = 0) -> Response:
         raise taken.outcome
     receipt = Receipt(id=taken.complaint_id, outcome=taken.outcome)
     if wait and caller.role in access.READERS:
+        await asyncio.sleep(_HEAD_START_SECONDS)
         receipt.result = await await_result(service, caller, taken.complaint_id, wait)
     return _accepted(receipt)
 
