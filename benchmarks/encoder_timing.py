@@ -70,4 +70,4 @@ def print_rates(title: str, rates: dict[str, float]) -> None:
     print(title)
     ours = next(iter(rates.values()))
     for name, each in rates.items():
-        print(f"  {name:<52}{each:>10.1f}/s{ours / each:>8.2f}×", flush=True)
+        print(f"  {name:<52}{each:>10.2f}/s{ours / each:>8.2f}×", flush=True)
