@@ -75,7 +75,7 @@ def rigged(rig, before):
 
 
 def test_outages_of_the_database_count_as_no_attempts(rig, monkeypatch):
-    def refuse():
+    def refuse(**_):
         raise Unavailable("the database is unavailable")
 
     def go_down(names):
