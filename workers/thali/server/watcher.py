@@ -24,6 +24,7 @@ class Watcher:
         self._waiters: dict[asyncio.Event, str | None] = {}
         self._loop: asyncio.Task[None] | None = None
         self._last_asked = 0.0
+        self._asked = asyncio.Event()  # ends a long pause, which suits only the feed's pollers
 
     async def until(
         self,
@@ -39,7 +40,9 @@ class Watcher:
         self._waiters[news] = complaint_id  # before looking, so that nothing falls in between
         if complaint_id is not None:
             self._last_asked = time.monotonic()
+            self._asked.set()
         if self._loop is None or self._loop.done():
+            self._asked = asyncio.Event()  # it belongs to the event loop that first waits on it
             self._loop = asyncio.create_task(self._watch())
         try:
             while True:
@@ -56,9 +59,7 @@ class Watcher:
     async def _watch(self) -> None:
         seen = None
         while self._waiters:
-            # Polling adds at most a twentieth to a wait, however long that is.
-            waited = time.monotonic() - self._last_asked
-            await asyncio.sleep(min(max(waited / 20, _QUICKEST_SECONDS), _SLOWEST_SECONDS))
+            await self._pause()
             several = sum(map(bool, self._waiters.values())) > 1
             try:
                 head, ids = await run_in_threadpool(self._since, seen, several)
@@ -70,6 +71,15 @@ class Watcher:
                 if (moved and its_own) or self.closing:
                     news.set()
             seen = head
+
+    async def _pause(self) -> None:
+        """Polling adds at most a twentieth to a complaint's wait, however long that is."""
+        await asyncio.sleep(_QUICKEST_SECONDS)
+        self._asked.clear()
+        pause = min((time.monotonic() - self._last_asked) / 20, _SLOWEST_SECONDS)
+        if pause > 2 * _QUICKEST_SECONDS:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._asked.wait(), pause - _QUICKEST_SECONDS)
 
     def _since(self, seen: int | None, with_ids: bool) -> tuple[int | None, set[str] | None]:
         """The head, and the complaints revised since `seen`; None if it may be any."""
