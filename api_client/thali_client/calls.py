@@ -15,9 +15,17 @@ from thali_client.errors import Erased, WaitTimeout
 from thali_client.plans import Plan, Request, Stream, ask, checked
 from thali_client.sending import PhotoSource, merged, photo_bytes, pieces, prepare
 from thali_schema import limits
-from thali_schema.complaints import Complaint, ComplaintFilter, ComplaintPage, Edit, Label, Receipt
+from thali_schema.complaints import (
+    Complaint,
+    ComplaintFilter,
+    ComplaintPage,
+    Edit,
+    Label,
+    Lookup,
+    Receipt,
+)
 from thali_schema.incidents import Incident, IncidentFilter, IncidentPage
-from thali_schema.results import FeedPage, Found, Lookup, Result, Revisions
+from thali_schema.results import FeedPage, Found, Result, Revisions
 from thali_schema.similar import Neighbour, Neighbours
 from thali_schema.status import Status
 from thali_schema.values import ComplaintId, Scalar

@@ -84,6 +84,10 @@ class Label(_Request):
     note: Text = None
 
 
+class Lookup(_Request):
+    ids: list[ComplaintId] = Field(max_length=limits.PAGE_ITEMS)
+
+
 class PhotoInfo(BaseModel):
     n: int = Field(description="Its number in `…/photos/{n}`, from 0.")
     error: str | None

@@ -3,10 +3,8 @@
 from datetime import datetime
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
-from thali_schema import limits
-from thali_schema.values import ComplaintId
 from thali_schema.words import Modality, PartState, Severity
 
 
@@ -36,12 +34,6 @@ class Result(BaseModel):
 class FeedPage(BaseModel):
     results: list[Result]
     cursor: str = Field(description="Pass it as `after` to get what follows this page.")
-
-
-class Lookup(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-    ids: list[ComplaintId] = Field(max_length=limits.PAGE_ITEMS)
 
 
 class Found(BaseModel):

@@ -62,9 +62,7 @@ class TextEncoder:
         for group, output in zip(groups, outputs, strict=True):
             found |= {n: rows[: len(spans[n])] for n, rows in zip(group, output, strict=True)}
         return [
-            Embedding(found[first], spans[first])
-            if end == first + 1
-            else Embedding(
+            Embedding(
                 np.concatenate([found[n] for n in range(first, end)]),
                 list(chain.from_iterable(spans[first:end])),
             )

@@ -20,7 +20,6 @@ _PAGE_CASES, _PAGE_DAYS = 1000, 3
 _LEAD_UP = timedelta(days=4)
 _A_MONTH_AND_A_RUN = timedelta(days=35)
 _RECENT = timedelta(days=7)
-_KEYS_AT_ONCE = 20_000  # SQLite limits a statement's parameters
 
 
 def find(
@@ -54,10 +53,7 @@ def find(
 
 
 def describe(connection: Connection, scope: Scope, found: Sequence[Cluster]) -> list[Incident]:
-    keys = [key for cluster in found for key in cluster.keys]
-    rows: dict[int, AnyRow] = {}
-    for start in range(0, len(keys), _KEYS_AT_ONCE):
-        rows |= alarms.members(connection, keys[start : start + _KEYS_AT_ONCE])
+    rows = alarms.members(connection, [key for cluster in found for key in cluster.keys])
     served = alarms.schools_served(connection, scope, {c.kitchen for c in found if c.kitchen})
     return [
         _incident(cluster, members, served[cluster.kitchen or ""])

@@ -4,7 +4,8 @@ from fastapi import APIRouter, Response
 
 from thali.server.parameters import Cursor, Limit, Reader, Shared, Wait
 from thali.store import cursors, results
-from thali_schema.results import FeedPage, Found, Lookup
+from thali_schema.complaints import Lookup
+from thali_schema.results import FeedPage, Found
 from thali_schema.words import Severity
 
 router = APIRouter(prefix="/v1", tags=["poll"])

@@ -6,7 +6,7 @@ from datetime import date, timedelta
 
 from sqlalchemy import ColumnElement, Connection, and_, func, select, text
 
-from thali.store.dialects import AnyRow
+from thali.store.dialects import AnyRow, among_keys
 from thali.store.scope import Scope
 from thali.store.tallies import within
 from thali_schema.db.tables import ALARMING, cases, complaints
@@ -75,5 +75,6 @@ def schools_served(
 def members(connection: Connection, keys: Collection[int]) -> dict[int, AnyRow]:
     k = complaints.c
     written = (k.metadata[name].as_string().label(name) for name in _PLACES)
-    query = select(k.key, k.id, k.progress, *written).where(k.key.in_(keys), ~k.erased)
-    return {row.key: row for row in connection.execute(query)}
+    wanted = among_keys(connection.dialect.name, k.key)
+    query = select(k.key, k.id, k.progress, *written).where(wanted, ~k.erased)
+    return {row.key: row for row in connection.execute(query, {"keys": keys})}

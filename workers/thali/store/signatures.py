@@ -33,7 +33,7 @@ def load(
     v, c = vectors.c, complaints.c
     name = connection.dialect.name
     query = select(c.key, c.state, c.district, v.modality, v.signature).join(vectors)
-    # Both sides are narrowed, or Postgres reads every complaint to join a few thousand.
+    # Postgres does not carry a list of keys across a join, so both sides are narrowed.
     wanted = (among_keys(name, c.key), among_keys(name, v.complaint_key))
     query = query.where(*wanted, v.fingerprint.in_(fingerprints))
     return connection.execute(query, {"keys": keys}).all()
