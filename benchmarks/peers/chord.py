@@ -1,6 +1,5 @@
 """The usual Celery design: a task for each part, and a chord that fuses them and stores the row."""
 
-import gc
 import os
 import sys
 import time
@@ -104,4 +103,3 @@ def running(folder: Path, database: str, redis: str, dtype: str, count: int) -> 
         for worker in workers:
             worker.wait_until(lambda worker=worker: "encoders" in worker.output)
         yield [worker.pid for worker in workers]
-        gc.collect()  # Celery's results unsubscribe when collected, which fails once Python exits
