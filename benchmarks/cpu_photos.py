@@ -8,11 +8,10 @@ import click
 import torch
 
 from benchmarks import encoder_timing as timing
-from benchmarks.stock_encoders import StockImageEncoder
+from benchmarks.stock_encoders import StockImageEncoder, native_dtypes
 from thali.bundled import default_file
 from thali.encoders.devices import pick_device
 from thali.encoders.image import ImageEncoder
-from thali.encoders.tuning import this_processor
 from thali_schema.words import Modality
 
 
@@ -23,16 +22,15 @@ from thali_schema.words import Modality
 @click.option("--count", default=48, show_default=True, help="Photos of each size.")
 def main(photos: Path, checkpoint: str | None, threads: int | None, count: int) -> None:
     spec, device = timing.encoder_spec(Modality.IMAGE, checkpoint), pick_device("cpu", threads)
-    processor = this_processor("auto")
-    print(f"{processor.description}, {device.threads} threads")
+    print(f"{timing.processor()}, {device.threads} threads")
     torch.set_num_threads(device.threads)
     encoders: dict[str, ImageEncoder | StockImageEncoder] = {}
     for precision in ("auto", "wide"):
         with patch.dict(os.environ, THALI_PRECISION=precision):
             ours = ImageEncoder(spec, device, default_file)
         encoders[f"thali, {ours.runner.precision}"] = ours
-    for dtype in [torch.float32] + [torch.bfloat16] * processor.bfloat16:
-        encoders[f"transformers, {dtype}"] = StockImageEncoder(spec, dtype=dtype)
+    for dtype in native_dtypes():
+        encoders[f"transformers, {dtype}"] = StockImageEncoder(spec, dtype=getattr(torch, dtype))
     for size in ("messenger", "camera"):
         contents = timing.distinct_photos(photos / size, count)
         batch = 4 * device.threads

@@ -1,6 +1,8 @@
 """Inputs that never repeat, and the rate at which an encoder gets through them."""
 
 import os
+import platform
+import re
 import tempfile
 import time
 from collections.abc import Callable, Sequence
@@ -19,6 +21,15 @@ from thali_schema.words import Modality
 
 ROOT = Path(__file__).parents[1]
 DATA = ROOT.parent / "shared" / "data"
+
+
+def processor() -> str:
+    """Cloud machines often give only the maker, so the family and model numbers come too."""
+    info = Path("/proc/cpuinfo")
+    facts = dict(re.findall(r"(?m)^(.+?)\s*: (.*)$", info.read_text() if info.exists() else ""))
+    if "model name" not in facts:
+        return platform.processor() or platform.machine()
+    return f"{facts['model name']} (family {facts.get('cpu family')}, model {facts.get('model')})"
 
 
 def encoder_spec(modality: Modality, checkpoint: str | None) -> EncoderSpec:

@@ -3,13 +3,13 @@
 import numpy as np
 
 from thali.cli.main import main
-from thali.evidence import Embedding, PhotoReading
+from thali.evidence import Embedding, Encoder, PhotoReading
 from thali.pools import steps
 
 _WIDTHS = {"image": 768, "text": 384, "metadata": 512}
 
 
-class Idle:
+class Idle(Encoder):
     batch_limit = 256
 
     def __init__(self, spec, *_):

@@ -11,6 +11,12 @@ from thali.evidence import Content, Embedding
 from thali_schema.models import EncoderSpec
 
 
+def native_dtypes() -> list[str]:
+    """The precisions in which torch is fast on this processor, the fastest first."""
+    bfloat16 = torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()
+    return ["bfloat16", "float32"] if bfloat16 else ["float32"]
+
+
 class StockImageEncoder:
     """Reads each content's first photo."""
 

@@ -14,12 +14,12 @@ from pathlib import Path
 
 import click
 import httpx
-import torch
 
 from benchmarks import load
-from benchmarks.encoder_timing import in_batches, print_rates
+from benchmarks.encoder_timing import in_batches, print_rates, processor
 from benchmarks.peers import chord
 from benchmarks.peers.stock import content_of
+from benchmarks.stock_encoders import native_dtypes
 from tests.support.commands import ROOT, Process, free_port
 from tests.support.rig import shared_encoder
 from tests.support.services import Cluster
@@ -88,8 +88,7 @@ def bare(complaints: list[dict]) -> float:
 @click.option("--scale", default=1, help="Times the usual number of complaints.")
 def main(scale: int) -> None:
     cores = pick_device("cpu").threads
-    native = torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()
-    dtypes = ["bfloat16", "float32"] if native else ["float32"]
+    dtypes = native_dtypes()
     workloads = {kind: load.workload(kind, n * scale + _WARM_UP) for kind, n in COUNTS.items()}
     rates: dict[str, dict[str, float]] = {kind: {} for kind in workloads}
 
@@ -109,8 +108,9 @@ def main(scale: int) -> None:
                     measure(f"LitServe: {dtype}, {workers} workers, batches of {batch}", score)
         with chord.running(folder, postgres.new_database(), redis.url, dtypes[0], cores):
             measure(f"Celery chord: {dtypes[0]}, {cores} workers", chord.score)
+    print(f"{cores} cores of {processor()}")
     for kind, each in rates.items():
-        print_rates(f"{kind}: {COUNTS[kind] * scale} complaints, {cores} cores", each)
+        print_rates(f"{kind}: {COUNTS[kind] * scale} complaints", each)
 
 
 if __name__ == "__main__":

@@ -16,6 +16,7 @@ from sqlalchemy import Engine, event
 from tests.drill.small import use_small_network
 from thali.cli.main import main
 from thali.errors import DeviceFault
+from thali.evidence import Encoder
 from thali.pools import steps
 from thali.settings import Settings
 
@@ -27,7 +28,7 @@ def _spin():
         pass
 
 
-class Saboteur:
+class Saboteur(Encoder):
     def __init__(self, real, pool):
         self._real = real
         self._orders = Path(os.environ["DRILL_ORDERS"], pool)

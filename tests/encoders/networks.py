@@ -1,4 +1,6 @@
-"""Small networks, in a module that the compiling child process can import."""
+"""Small networks, in a module that the exporting child process can import."""
+
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,7 +12,7 @@ FILES = {"digest": b"7"}.__getitem__
 
 
 def batch(rows, tokens=6, seed=0):
-    """Two channels are far louder than the rest, as in a real transformer."""
+    """Two channels are far larger than the rest, as in a real transformer."""
     values = np.random.default_rng(seed).normal(size=(rows, tokens, 32)).astype(np.float32)
     values[..., :2] = values[..., :2] * 12 + 30
     return (values,)
@@ -27,8 +29,20 @@ def build_small(spec, files):
         def forward(self, tokens):
             return super().forward(tokens).mean(1)
 
-    samples = [batch(8, seed=seed) for seed in range(1, 9)]
-    return Network(Pooled(*layers), batch(2), free_axes=(0, 1), samples=samples)
+    return Network(Pooled(*layers), batch(2), free_axes=(0, 1), trials=[batch(3, tokens=4)])
+
+
+def build_unfaithful(spec, files):
+    """Stands for a faster network that this processor computes wrongly."""
+    wrong = build_small(spec, lambda _: b"8")
+    return replace(wrong, original=build_small(spec, files).module)
+
+
+def build_unexportable(spec, files):
+    """It branches on its input's values, which no graph can."""
+    network = build_small(spec, files)
+    network.module.register_forward_hook(lambda _, __, out: out if out.isfinite().all() else -out)
+    return network
 
 
 def build_replayable(spec, files):
@@ -40,7 +54,7 @@ def build_overflowing(spec, files):
     module = build_small(spec, files).module
     module[0].weight.data *= 1e5
     module[2].weight.data /= 1e5
-    return Network(module, batch(2), free_axes=(0, 1), trial=batch(3, tokens=4))
+    return Network(module, batch(2), free_axes=(0, 1), trials=[batch(3, tokens=4)])
 
 
 def build_nothing(spec, files):

@@ -1,16 +1,19 @@
 """The real vision tower on its tuned path, and the default model's reading of its vectors."""
 
 import csv
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 import numpy as np
+import onnx
 import pytest
 
 from benchmarks import gate
 from benchmarks.stock_encoders import StockImageEncoder
 from thali.bundled import default_file, default_spec
+from thali.encoders.cache import exported_network
 from thali.encoders.loading import load_encoder
 from thali.encoders.runtime import pick_device
+from thali.encoders.siglip import build_siglip_int8
 from thali.errors import SetupError
 from thali.evidence import Content, Embedding, Evidence
 from thali.fusion.default import DefaultScorer
@@ -43,6 +46,15 @@ def embedded(encoder, sample):
 def verdicts(embeddings):
     scorer = DefaultScorer(default_spec(), default_file)
     return scorer.score([Evidence({Modality.IMAGE: each}, Content()) for each in embeddings])
+
+
+def test_on_a_cpu_the_products_that_run_are_int8():
+    assert load_encoder(SPEC, pick_device("cpu"), default_file).runner.precision == "int8"
+    entry = exported_network(SPEC, default_file, build_siglip_int8)
+    graph = onnx.load(entry / "network.onnx", load_external_data=False).graph
+    kinds = Counter(node.op_type for node in graph.node)
+    # Twelve blocks of six, less the one that stays in float32.
+    assert kinds["DynamicQuantizeMatMul"] + kinds["MatMulIntegerToFloat"] == 71
 
 
 def test_the_tuned_path_passes_the_gate_against_plain_transformers(sample, embedded):

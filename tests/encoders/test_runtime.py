@@ -1,7 +1,9 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -9,8 +11,8 @@ import pytest
 
 from tests.encoders import networks
 from tests.encoders.networks import FILES, SPEC, batch, build_small, cosines, expected
-from thali.encoders import conversion, tuning
-from thali.encoders.openvino_runner import import_openvino
+from thali.encoders import cache
+from thali.encoders.onnx_runner import OnnxRunner
 from thali.encoders.runtime import Device, load_runner, pick_device
 from thali.errors import DeviceFault, SetupError
 
@@ -58,7 +60,21 @@ def warm(first_start, monkeypatch):
     monkeypatch.delenv("THALI_PRECISION", raising=False)
 
 
-def test_two_first_starts_compile_once_and_neither_imports_torch(first_start):
+@pytest.fixture
+def entry(first_start, tmp_path, monkeypatch):
+    """A copy of that cache, for a test to spoil. An export now only copies the good entry."""
+    [good] = first_start[0].glob("cache/compiled/*-build_small-*")
+    monkeypatch.setenv("THALI_CACHE", str(tmp_path))
+    monkeypatch.delenv("THALI_PRECISION", raising=False)
+
+    def export(spec, files, build, folder):
+        shutil.copytree(good, folder, dirs_exist_ok=True)
+
+    monkeypatch.setattr(cache, "export", export)
+    return Path(shutil.copytree(good, tmp_path / "compiled" / good.name))
+
+
+def test_two_first_starts_export_once_and_neither_imports_torch(first_start):
     _, said = first_start
     assert sum("Preparing small" in messages for _, messages in said) == 1
     for printed, _ in said:
@@ -68,15 +84,101 @@ def test_two_first_starts_compile_once_and_neither_imports_torch(first_start):
 
 
 def test_a_first_start_reaches_no_host_and_writes_nothing_in_the_users_home(first_start):
+    """ONNX Runtime's telemetry, which Python cannot watch, begins by writing an ID there."""
     assert list((first_start[0] / "home").iterdir()) == []
 
 
 def test_a_warm_start_asks_for_no_file_and_answers_any_shapes_in_order(warm):
     runner = load_runner(SPEC, CPU, {}.__getitem__, build_small)
+    assert isinstance(runner, OnnxRunner)
     batches = [batch(rows, tokens, seed=rows) for rows, tokens in ((900, 40), (1, 1), (5, 9))]
     for given, output in zip(batches, runner.run(iter(batches)), strict=True):
         assert output.dtype == np.float32
         assert cosines(output, expected(given)).min() > 0.999
+
+
+def test_a_lone_batch_takes_every_core_and_whole_rounds_take_one_each(warm, monkeypatch):
+    runner = load_runner(SPEC, Device("cpu", 3), FILES, build_small)
+
+    def threads(session, _):
+        return session.get_session_options().intra_op_num_threads
+
+    monkeypatch.setattr(runner, "_forward", threads)
+    used = [runner.run([batch(1)] * count) for count in (0, 1, 3, 5)]
+    assert used == [[], [3], [1, 1, 1], [1, 1, 1, 3, 3]]
+
+
+def flip_a_bit(file):
+    content = bytearray(file.read_bytes())
+    content[len(content) // 2] ^= 1
+    file.write_bytes(content)
+
+
+@pytest.mark.parametrize(
+    "name", ["network.onnx", "network.onnx.data", "trials.safetensors", "checksums.json"]
+)
+@pytest.mark.parametrize("spoil", [flip_a_bit, Path.unlink, lambda file: file.write_bytes(b"")])
+def test_a_damaged_entry_is_made_anew(entry, name, spoil, capsys):
+    before = {file.name: file.read_bytes() for file in entry.iterdir()}
+    spoil(entry / name)
+    [output] = load_runner(SPEC, CPU, FILES, build_small).run([batch(3)])
+    assert "its cached copy is damaged" in capsys.readouterr().err
+    assert {file.name: file.read_bytes() for file in entry.iterdir()} == before
+    np.testing.assert_allclose(output, expected(batch(3)), atol=1e-5)
+
+
+def test_an_export_deletes_what_is_stale_and_nothing_else(entry):
+    version, rest = entry.name.split("-", 1)
+    unused, other = (f"{version}-{digit * 16}-build_small-0" for digit in "12")
+    for name in (f"00000000-{rest}", "draft-killed", unused, other, "my-notes"):
+        shutil.copytree(entry, entry.with_name(name))
+    os.utime(entry.with_name(unused), (0, time.time() - 31 * 86_400))
+    entry.with_name(f"{SPEC.fingerprint}-0123456789ab.int8").write_text("of release 0.1.0")
+    shutil.rmtree(entry)
+    load_runner(SPEC, CPU, FILES, build_small)
+    left = {path.name for path in entry.parent.iterdir()}
+    assert left - {"lock"} == {entry.name, other, "my-notes"}
+
+
+def test_abandoned_downloads_of_the_checkpoint_are_deleted(entry, tmp_path, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub"))
+    ages = {
+        "models--small/blobs/a.1f.incomplete": 3600,
+        "models--small/blobs/b.2e.incomplete": 5,
+        "models--small/blobs/c": 3600,
+        "models--another--programs/blobs/d.3d.incomplete": 3600,
+    }
+    for name, age in ages.items():
+        file = tmp_path / "hub" / name
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.touch()
+        os.utime(file, (0, time.time() - age))
+    load_runner(SPEC, CPU, FILES, build_small)
+    assert [(tmp_path / "hub" / name).exists() for name in ages] == [False, True, True, True]
+
+
+def test_int8_that_fails_its_trial_gives_way_or_if_it_was_asked_for_is_an_error(
+    warm, monkeypatch, caplog
+):
+    runner = load_runner(SPEC, CPU, FILES, build_small, networks.build_unfaithful)
+    assert (type(runner), runner.precision) == (OnnxRunner, "float32")
+    assert "cannot run in int8 on ONNX Runtime: its vectors differ" in caplog.text
+    monkeypatch.setenv("THALI_PRECISION", "int8")
+    with pytest.raises(SetupError, match="cannot run in int8"):
+        load_runner(SPEC, CPU, FILES, build_small, networks.build_unfaithful)
+
+
+def test_wide_never_builds_int8(warm, monkeypatch):
+    monkeypatch.setenv("THALI_PRECISION", "wide")
+    runner = load_runner(SPEC, CPU, FILES, build_small, networks.build_nothing)
+    assert (type(runner), runner.precision) == (OnnxRunner, "float32")
+
+
+def test_a_network_that_cannot_be_exported_runs_in_torch_and_says_why(warm, caplog, capfd):
+    [output] = load_runner(SPEC, CPU, FILES, networks.build_unexportable).run([batch(3)])
+    np.testing.assert_array_equal(output, expected(batch(3)))
+    assert "torch cannot export it" in caplog.text
+    assert capfd.readouterr().err == "Preparing small for the CPU, once\n"
 
 
 def test_a_failure_inside_the_runtime_is_a_device_fault(warm):
@@ -89,7 +191,7 @@ def test_another_fingerprint_is_not_served_from_the_cache(warm):
         load_runner(SPEC.model_copy(update={"revision": "2"}), CPU, {}.__getitem__, build_small)
 
 
-def test_a_failed_conversion_names_its_cause_and_caches_nothing(tmp_path, monkeypatch):
+def test_a_failed_export_names_its_cause_and_caches_nothing(tmp_path, monkeypatch):
     monkeypatch.setenv("THALI_CACHE", str(tmp_path))
     with pytest.raises(SetupError, match="cannot prepare small: the checkpoint is missing"):
         load_runner(SPEC, CPU, FILES, networks.build_nothing)
@@ -117,42 +219,20 @@ def test_without_a_gpu_auto_means_the_cpu_and_cuda_is_refused_with_the_cause(mon
         pick_device("gpu")
 
 
-def test_int8_keeps_the_vectors_despite_loud_channels_and_spares_named_layers(tmp_path):
-    conversion.save_graph(SPEC, {"digest": b"7"}, build_small, tmp_path)
-    core = import_openvino().Core()
-    graph = core.read_model(tmp_path / conversion.GRAPH)
-    samples = build_small(SPEC, FILES).samples
+def test_a_card_that_torch_has_no_kernels_for_means_the_cpu_and_says_why(monkeypatch, caplog):
+    import torch
 
-    def rounded_layers(model):
-        return sum(node.get_type_name() == "FakeQuantize" for node in model.get_ops())
+    def no_kernel(*_, **__):
+        raise RuntimeError("CUDA error: no kernel image is available\nFor debugging consider…")
 
-    narrow = tuning.int8_graph(graph, samples, (), 8)
-    assert (rounded_layers(graph), rounded_layers(narrow)) == (0, 2)
-    assert rounded_layers(tuning.int8_graph(graph, samples, ["module.0/"], 8)) == 1
-    # In floats, because processors without VNNI overflow in 8-bit products.
-    output = core.compile_model(narrow, "CPU", {"LP_TRANSFORMS_MODE": False})(batch(50))[0]
-    assert cosines(output, expected(batch(50))).min() > 0.999
-
-
-def test_this_processors_own_int8_products_keep_the_vectors(tmp_path, monkeypatch):
-    if not tuning.this_processor("int8").weight_bits:
-        pytest.skip("this processor has no int8 products that thali uses")
-    monkeypatch.setenv("THALI_CACHE", str(tmp_path))
-    monkeypatch.setenv("THALI_PRECISION", "int8")
-    runner = load_runner(SPEC, CPU, FILES, build_small)
-    assert runner.precision == "int8"
-    assert cosines(runner.run([batch(50)])[0], expected(batch(50))).min() > 0.998
-
-
-@pytest.mark.parametrize(
-    ("vector", "seconds", "chosen"),
-    [
-        ((1, 0.05), 0.6, True),
-        ((1, 0.2), 0.6, False),
-        ((1, 0), 0.95, False),
-        ((np.nan, 0), 0, False),
-    ],
-)
-def test_int8_is_chosen_only_if_it_is_both_close_and_clearly_faster(vector, seconds, chosen):
-    wide = tuning.Trial(np.array([[1.0, 0.0]]), 1.0)
-    assert tuning.Trial(np.array([vector]), seconds).is_better_than(wide) is chosen
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    monkeypatch.setattr("ctypes.CDLL", lambda name: None)
+    monkeypatch.setattr(torch.backends.cuda, "is_built", lambda: True)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(torch, "ones", no_kernel)
+    assert pick_device("auto", 2) == CPU
+    assert "using the CPU, not the GPU" in caplog.text
+    assert "GPU 0 (CUDA error: no kernel image is available)" in caplog.text
+    with pytest.raises(SetupError, match="no kernel image"):
+        pick_device("cuda")

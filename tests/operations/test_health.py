@@ -10,6 +10,7 @@ from tests.support.commands import eventually, free_port
 from tests.support.rig import shared_encoder
 from thali.cli.main import main
 from thali.errors import SetupError
+from thali.evidence import Encoder
 from thali.pipeline import views
 from thali.pipeline.embed import Embed
 from thali.pipeline.stage import fingerprint_for
@@ -44,7 +45,7 @@ def crew_with(rig, load):
 def test_a_worker_is_not_ready_while_it_loads_and_is_healthy_while_it_is_busy(rig):
     loaded, done = threading.Event(), threading.Event()
 
-    class Slow:
+    class Slow(Encoder):
         batch_limit = 8
 
         def __init__(self, spec):

@@ -14,7 +14,7 @@ from tests.drill.small import small_encoder
 from tests.support.rig import OFFICER, jpeg, shared_encoder
 from thali import bundled
 from thali.errors import BadInput, Unavailable
-from thali.evidence import Content
+from thali.evidence import Content, Encoder
 from thali.fusion.loading import load_scorer
 from thali.pipeline import amend
 from thali.pipeline.embed import Embed
@@ -54,7 +54,7 @@ def vectors_of(text):
     return shared_encoder(TEXT_ENCODER).encode([Content(text)])[0].vectors
 
 
-class Watched:
+class Watched(Encoder):
     """A real encoder or scorer, which lets the machine act in the middle of a batch."""
 
     batch_limit = 8

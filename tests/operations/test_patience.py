@@ -11,6 +11,7 @@ from sqlalchemy import select
 
 from tests.support.rig import jpeg
 from thali.errors import DeviceFault, SetupError, Unavailable
+from thali.evidence import Encoder
 from thali.pipeline import patience
 from thali.pipeline.stage import InHand
 from thali.store import jobs
@@ -59,7 +60,7 @@ def test_time_that_was_not_the_batchs_own_does_not_count(new_rig, monkeypatch):
             assert seconds_until_stuck(rig, in_hand, monkeypatch) is None
 
 
-class Rigged:
+class Rigged(Encoder):
     batch_limit = 8
 
     def __init__(self, real, before):

@@ -13,6 +13,7 @@ from tests.support.commands import eventually
 from tests.support.rig import OFFICER, jpeg
 from thali.cli.main import main
 from thali.errors import Conflict, Erased
+from thali.evidence import Encoder
 from thali.pipeline import amend
 from thali.pipeline.retention import Retention
 from thali.pools import worker
@@ -35,7 +36,7 @@ def command(rig, *args):
     return [json.loads(line) for line in run.stdout.splitlines()], run.stderr
 
 
-class Buggy:
+class Buggy(Encoder):
     batch_limit = 8
 
     def __init__(self, real):

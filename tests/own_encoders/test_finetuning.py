@@ -8,7 +8,7 @@ from tests.support.rig import jpeg
 from thali import bundled
 from thali.encoders.devices import pick_device
 from thali.encoders.loading import load_encoder
-from thali.evidence import Content
+from thali.evidence import Content, Encoder
 from thali.store import models
 from thali.training import pairing
 from thali.training.evaluation import Labelled
@@ -93,7 +93,7 @@ def test_a_change_of_metadata_embeds_the_photo_again(tmp_path, rig, resnet):
     spec, files = resolve(Modality.IMAGE, [str(folder)])
     seen = []
 
-    class Watched:
+    class Watched(Encoder):
         batch_limit = 8
 
         def __init__(self, encoder):

@@ -6,6 +6,7 @@ from sqlalchemy import func, select
 from tests.support.rig import OFFICER, jpeg
 from thali import logs
 from thali.errors import DeviceFault
+from thali.evidence import Encoder
 from thali.pipeline import amend
 from thali.store import jobs
 from thali_schema.complaints import Edit
@@ -13,7 +14,7 @@ from thali_schema.db import tables
 from thali_schema.words import Pool
 
 
-class Meddled:
+class Meddled(Encoder):
     """A real encoder or scorer, with `before` called on each batch's texts."""
 
     def __init__(self, real, before):

@@ -7,7 +7,7 @@ import pytest
 from tests.support.rig import OFFICER, jpeg
 from thali import bundled
 from thali.errors import Conflict
-from thali.evidence import Verdict
+from thali.evidence import Encoder, Verdict
 from thali.pipeline import amend, join
 from thali.pipeline.sweep import queue_rescoring
 from thali.store import results
@@ -72,7 +72,7 @@ def test_urgent_words_go_first_and_backfill_goes_last(rig):
     assert order == ["live urgent", "live", "old urgent", "old"]
 
 
-class OneAtATime:
+class OneAtATime(Encoder):
     batch_limit = 1
 
     def __init__(self, encoder):

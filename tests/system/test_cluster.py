@@ -134,7 +134,7 @@ def test_the_api_loads_no_model_library_and_stays_small(api, cluster):
     mapped = Path(f"/proc/{cluster.api.pid}/maps").read_text()
     assert "pydantic_core" in mapped
     assert "libtorch" not in mapped
-    assert "openvino" not in mapped
+    assert "onnxruntime" not in mapped
     assert psutil.Process(cluster.api.pid).memory_info().rss < 200 * 2**20
 
 

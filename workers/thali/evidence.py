@@ -51,6 +51,10 @@ class Encoder(Protocol):
         Raises `MemoryError` when the batch is too large and `DeviceFault` when the device broke.
         """
 
+    def start(self, contents: Sequence[Content]) -> Callable[[], list[Embedding]]:
+        """`encode` in two steps, so that decoding can begin while the network is busy."""
+        return lambda: self.encode(contents)
+
 
 @dataclass(frozen=True, slots=True)
 class Evidence:

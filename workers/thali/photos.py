@@ -78,9 +78,9 @@ def sharpness(image: Image.Image) -> float:
 
 @cache
 def _prepare_pillow() -> None:
-    import pillow_heif
+    import pi_heif  # pillow-heif without its encoder, which is under the GPL
 
-    pillow_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
+    pi_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
     Image.MAX_IMAGE_PIXELS = limits.PHOTO_PIXELS
 
 

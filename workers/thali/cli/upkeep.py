@@ -76,7 +76,7 @@ def fetch(name: str | None, device: str) -> None:
     """
     from huggingface_hub.constants import HF_HUB_CACHE
 
-    from thali.encoders.compiling import cache_folder
+    from thali.encoders.cache import cache_folder
     from thali.encoders.devices import pick_device
     from thali.encoders.loading import load_encoder
     from thali.store.registry import open_model

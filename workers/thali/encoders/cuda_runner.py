@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import torch
 from numpy.typing import NDArray
 
@@ -28,11 +29,12 @@ class _Recording:
 def faithful_runner(build: Callable[[], Network], device: Device) -> Runner:
     """Half precision, unless the network overflows or drifts in it."""
     network = build()
-    if network.trial is None:
+    if not network.trials:
         return CudaRunner(network, device)
-    [reference] = PlainRunner(network, device).run([network.trial])
+    reference = np.concatenate(PlainRunner(network, device).run(network.trials))
     half = CudaRunner(network, device)  # rounds the network's weights in place
-    return half if agrees(half.run([network.trial])[0], reference) else PlainRunner(build(), device)
+    faithful = agrees(np.concatenate(half.run(network.trials)), reference)
+    return half if faithful else PlainRunner(build(), device)
 
 
 class CudaRunner:

@@ -1,11 +1,14 @@
 """Where an encoder runs, and on how many threads."""
 
 import ctypes
+import logging
 import os
 import re
 from dataclasses import dataclass
 
 from thali.errors import SetupError
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +34,8 @@ def pick_device(requested: str = "auto", threads: int | None = None) -> Device:
     if requested == "cpu":
         return Device("cpu", threads)
     index = int(requested.partition(":")[2] or 0)
-    cause = _why_no_gpu(index)
+    absent = _why_no_gpu()
+    cause = absent or _why_unusable(index)
     if cause is None:
         import torch
 
@@ -39,17 +43,23 @@ def pick_device(requested: str = "auto", threads: int | None = None) -> Device:
         torch.backends.cuda.enable_cudnn_sdp(False)
         return Device(f"cuda:{index}", threads)
     if requested == "auto":
+        if not absent:
+            log.warning("using the CPU, not the GPU: %s", cause)
         return Device("cpu", threads)
     raise SetupError(f"device '{requested}' cannot be used: {cause}")
 
 
-def _why_no_gpu(index: int) -> str | None:
+def _why_no_gpu() -> str | None:
     if os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1"):
         return "CUDA_VISIBLE_DEVICES hides every GPU"
     try:  # spares a machine with no driver the seconds that importing torch takes
         ctypes.CDLL("nvcuda.dll" if os.name == "nt" else "libcuda.so.1")
     except OSError:
         return "no NVIDIA driver is installed, or this container was given no GPU"
+    return None
+
+
+def _why_unusable(index: int) -> str | None:
     import torch
 
     if not torch.backends.cuda.is_built():  # type: ignore[no-untyped-call]
@@ -58,4 +68,10 @@ def _why_no_gpu(index: int) -> str | None:
         return f"the NVIDIA driver offers no GPU that CUDA {torch.version.cuda} can use"
     if index >= (count := torch.cuda.device_count()):
         return f"the GPUs here are numbered 0 to {count - 1}"
+    try:  # a card that is too old or too new for this build counts as available all the same
+        probe = torch.ones(8, 8, dtype=torch.float16, device=f"cuda:{index}")
+        (probe @ probe).sum().item()
+    except RuntimeError as error:
+        cause = str(error).strip().partition("\n")[0]
+        return f"torch {torch.__version__} cannot compute on GPU {index} ({cause})"
     return None

@@ -1,7 +1,7 @@
 """Turns photos into vectors, decoding the later ones while the network reads the first."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 from typing import TypeAlias
@@ -14,20 +14,24 @@ from thali.encoders.image_network import build_image_network
 from thali.encoders.image_options import ImageOptions
 from thali.encoders.metadata import MetadataEncoder
 from thali.encoders.runtime import Batch, Builder, Device, load_runner
-from thali.encoders.siglip import build_siglip
+from thali.encoders.siglip import build_siglip, build_siglip_int8
 from thali.errors import BadInput, SetupError
-from thali.evidence import Content, Embedding, FileSource, PhotoReading
+from thali.evidence import Content, Embedding, Encoder, FileSource, PhotoReading
 from thali.photos import read_photo, sharpness
 from thali_schema.models import EncoderSpec
 from thali_schema.values import Scalar
 
 Pixels: TypeAlias = NDArray[np.uint8]  # height × width × RGB
 
-BUILDERS: dict[str, Builder] = {"siglip": build_siglip, "backbone": build_image_network}
-"""By kind. Each network takes pixels as they are, and gives vectors of length one."""
+BUILDERS: dict[str, tuple[Builder, Builder | None]] = {
+    "siglip": (build_siglip, build_siglip_int8),
+    # No int8: nothing says that a user's photos resemble the samples that would check it.
+    "backbone": (build_image_network, None),
+}
+"""By kind, in float32 and int8. Each network takes raw pixels, and gives vectors of length one."""
 
 
-class ImageEncoder:
+class ImageEncoder(Encoder):
     def __init__(self, spec: EncoderSpec, device: Device, files: FileSource) -> None:
         if spec.kind not in BUILDERS:
             raise SetupError(f"this version of thali has no image encoder of kind '{spec.kind}'")
@@ -35,25 +39,35 @@ class ImageEncoder:
         self._fields = (
             MetadataEncoder(options.merge.fields, device, files) if options.merge else None
         )
-        self.runner = load_runner(spec, device, files, BUILDERS[spec.kind])
-        self._decoders = ThreadPoolExecutor(device.threads, "thali-decode")
-        # A core with fast products waits for the weights unless a few photos share each reading.
-        self._rows = 32 if device.is_cuda else 1 if self.runner.precision == "float32" else 4
+        self.runner = load_runner(spec, device, files, *BUILDERS[spec.kind])
+        self._threads = device.threads
+        self._rows = 32 if device.is_cuda else 1  # one photo's patches saturate a core
         self.batch_limit = 256 if device.is_cuda else 8 * device.threads
 
     def encode(self, contents: Sequence[Content]) -> list[Embedding]:
+        return self.start(contents)()
+
+    def start(self, contents: Sequence[Content]) -> Callable[[], list[Embedding]]:
+        # Threads of its own, so that an urgent batch never waits for one that was read ahead.
+        decoders = ThreadPoolExecutor(self._threads, "thali-decode")
+        decoded = decoders.map(self._read, [photo for c in contents for photo in c.photos])
+        decoders.shutdown(wait=False)
+        return lambda: self._embed(contents, decoded)
+
+    def _embed(
+        self, contents: Sequence[Content], decoded: Iterable[tuple[PhotoReading, Pixels | None]]
+    ) -> list[Embedding]:
         readings: list[PhotoReading] = []
-        photos = [photo for content in contents for photo in content.photos]
+        owners = [content for content in contents for _ in content.photos]
 
         def readable() -> Iterator[Batch]:
-            owners = (content for content in contents for _ in content.photos)
-            for reading, pixels in self._decoders.map(self._read, photos):
+            for owner, (reading, pixels) in zip(owners, decoded, strict=True):
                 readings.append(reading)
-                metadata = next(owners).metadata
                 if pixels is not None:
-                    yield (pixels, self._fields.vector(metadata)) if self._fields else (pixels,)
+                    fields = [self._fields.vector(owner.metadata)] if self._fields else []
+                    yield (pixels, *fields)
 
-        outputs = self.runner.run(_batches(readable(), self._rows_for(len(photos))))
+        outputs = self.runner.run(_batches(readable(), self._rows_for(len(owners))))
         vectors = np.concatenate([np.empty((0, self._options.width), np.float32), *outputs])
         unclaimed = iter(readings)
         embeddings = []
@@ -65,9 +79,8 @@ class ImageEncoder:
         return embeddings
 
     def _rows_for(self, photos: int) -> int:
-        """Batches of one size, in whole rounds of the lanes, so that none waits for another."""
-        rounds = math.ceil(photos / (self.runner.lanes * self._rows))
-        return math.ceil(photos / (self.runner.lanes * rounds)) if photos else 1
+        """Batches of one size, as a GPU pads each to a power of two."""
+        return math.ceil(photos / math.ceil(photos / self._rows)) if photos else 1
 
     def _read(self, data: bytes) -> tuple[PhotoReading, Pixels | None]:
         try:

@@ -1,7 +1,7 @@
 """Builds a user's own image network from its spec."""
 
 from thali.encoders.image_options import ImageOptions
-from thali.encoders.network import Batch, Network
+from thali.encoders.network import Network
 from thali.encoders.sample_photos import sample_photos
 from thali.evidence import FileSource
 from thali_schema.models import EncoderSpec
@@ -23,9 +23,9 @@ def build_image_network(spec: EncoderSpec, files: FileSource) -> Network:
     else:
         body = checkpoints.stored_transformer(spec, files)
     backbone = Backbone(body, options)
-    trial: Batch = (np.concatenate([photo for (photo,) in sample_photos(options.side)[:4]]),)
+    trials = sample_photos(options.side)[:3]
     if backbone.merge:
         checkpoints.load_strictly(backbone.merge, load(files(spec.files[MERGE_FILE])), spec.source)
-        trial += (np.eye(4, backbone.merge.project.in_features, dtype=np.float32),)
-    # No samples, so no int8: nothing says that a user's photos resemble those that ship.
-    return Network(backbone.eval(), tuple(array[:2] for array in trial), trial=trial)
+        fields = np.eye(len(trials), backbone.merge.project.in_features, dtype=np.float32)
+        trials = [(*trial, own[None]) for trial, own in zip(trials, fields, strict=True)]
+    return Network(backbone.eval(), trials[0], trials=trials[1:])

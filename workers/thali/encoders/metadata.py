@@ -14,7 +14,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
 from thali.encoders.devices import Device
-from thali.evidence import Content, Embedding, FileSource, Floats
+from thali.evidence import Content, Embedding, Encoder, FileSource, Floats
 from thali.facts import FACT_SLOTS, FACTS, fact_slots
 from thali_schema.models import EncoderSpec
 from thali_schema.values import CODE_FIELDS, Scalar
@@ -37,7 +37,7 @@ class MetadataOptions(BaseModel):
     ignore: list[str] = []
 
 
-class MetadataEncoder:
+class MetadataEncoder(Encoder):
     batch_limit = 512
 
     def __init__(self, spec: EncoderSpec, device: Device, files: FileSource) -> None:

@@ -19,15 +19,14 @@ Batch: TypeAlias = tuple[NDArray[Any], ...]
 
 @dataclass(frozen=True, slots=True)
 class Network:
-    """A float32 module that maps a batch to one tensor, a row for a row."""
+    """A module that maps a batch to one tensor, a row for a row."""
 
     module: "torch.nn.Module"
-    example: Batch  # traced: give it two rows or more, and some padding if there is a mask
-    free_axes: tuple[int, ...] = (0,)  # the axes whose length differs between batches
+    example: Batch  # exported for CPUs: give it some padding if there is a mask
+    free_axes: tuple[int, ...] = ()  # whose length differs between batches; 2 or more in `example`
     replayable: bool = False  # only the rows vary, and it never asks a GPU for a value midway
-    samples: Sequence[Batch] = ()  # real inputs, to calibrate and check int8 on; none rules it out
-    keep_wide: Sequence[str] = ()  # parts of the names of layers that int8 would harm
-    trial: Batch | None = None  # shaped unlike the example; a faster path must keep its vectors
+    trials: Sequence[Batch] = ()  # unlike the example; a faster path must keep their vectors
+    original: "torch.nn.Module | None" = None  # the float32 network, if `module` approximates it
 
 
 def agrees(vectors: Floats, reference: Floats) -> bool:
@@ -44,17 +43,17 @@ def cosines(first: Floats, second: Floats) -> Floats:
 
 Builder: TypeAlias = Callable[[EncoderSpec, FileSource], Network]
 """A module's top-level function, so that another process can call it. Its result is cached by the
-spec's fingerprint and the source of that module, so nothing else may decide it."""
+spec's fingerprint and the source of the package that holds it, so nothing else may decide it."""
 
 
 class Runner(Protocol):
     lanes: int
-    """How many batches run side by side. Fewer batches than this leave cores idle."""
+    """How many batches run side by side."""
 
     precision: str
 
     def run(self, batches: Iterable[Batch]) -> list[Floats]:
-        """One output per batch. A lazy iterable is read while the earlier batches run.
+        """One output per batch. A GPU reads a lazy iterable while the earlier batches run.
 
         Raises `MemoryError` when a batch is too large and `DeviceFault` when the device broke.
         """

@@ -40,7 +40,7 @@ def _unit(rows: Floats) -> Floats:
     return scaled
 
 
-class PairEncoder:
+class PairEncoder(Encoder):
     def __init__(
         self, spec: EncoderSpec, files: FileSource, load_member: Callable[[EncoderSpec], Encoder]
     ) -> None:
@@ -51,10 +51,13 @@ class PairEncoder:
         self.batch_limit = min(member.batch_limit for member in self._members)
 
     def encode(self, contents: Sequence[Content]) -> list[Embedding]:
-        firsts, seconds = (member.encode(contents) for member in self._members)
-        return [
+        return self.start(contents)()
+
+    def start(self, contents: Sequence[Content]) -> Callable[[], list[Embedding]]:
+        firsts, seconds = (member.start(contents) for member in self._members)
+        return lambda: [
             replace(first, vectors=self._join(first.vectors, _aligned(second, first)))
-            for first, second in zip(firsts, seconds, strict=True)
+            for first, second in zip(firsts(), seconds(), strict=True)
         ]
 
 

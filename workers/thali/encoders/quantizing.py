@@ -1,133 +1,115 @@
-"""Moves a transformer's matrix products to 8-bit integers, where they can bear it.
+"""Linear layers in 8-bit integers, as ONNX Runtime runs them. They compute only once exported.
 
-Each input channel gets a range of its own, folded into the weights, so that a few loud channels do
-not drown the rest. The bias takes up the mean error of the rounded weights.
+Each reads the tokens of one photo, and rounds them within the range that they have at run time. So
+nothing is clipped, and a sight that calibration never saw is read as exactly as any other.
 """
 
-import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
-from typing import Any
 
-import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.onnx.ops import symbolic
 
-from thali.encoders.network import Batch
-from thali.encoders.openvino_runner import import_openvino, lane_settings
-from thali.evidence import Floats
-
-_STEPS = 255
-# A few photos never show a channel's whole range, and clipping costs far more than rounding.
-_HEADROOM = 1.35
-_LEAST_RANGE_QUANTILE = 0.9
-# Past this ratio of the loudest channel to the usual ones, a product writes the "register" tokens
-# that all later attention leans on, and rounding it ruins the vector.
-_LOUDEST = 40
-_GELU_LOWEST = -0.17
+_GELU_LOWEST = -0.171
+_GELU_ZERO, _CENTRED_ZERO = 20, 128  # the integer that stands for 0
 
 
 @dataclass(frozen=True, slots=True)
-class _Channels:
-    lowest: Floats
-    highest: Floats
-    mean: Floats
+class Channels:
+    """What calibration saw at a layer's input."""
+
+    mean: Tensor
+    std: Tensor
 
 
-@dataclass(frozen=True, slots=True)
-class _Grid:
-    """The integer `n` stands for `centre + (n - zero) * step`."""
+def calibrate(layers: Iterable[nn.Module], run: Callable[[], object]) -> dict[nn.Module, Channels]:
+    """The input of each layer during `run`, which must call every one of them."""
+    seen: dict[nn.Module, Channels] = {}
 
-    centre: Floats
-    step: Floats
-    zero: int
+    def watch(layer: nn.Module, inputs: tuple[Tensor]) -> None:
+        tokens = inputs[0].flatten(0, -2)
+        seen[layer] = Channels(tokens.mean(0), tokens.std(0))
 
-
-def quantize(
-    graph: Any, samples: Sequence[Batch], keep_wide: Sequence[str], weight_bits: int
-) -> None:
-    """Changes `graph`, but for layers with any of `keep_wide` in their names."""
-    products = [
-        node
-        for node in graph.get_ordered_ops()
-        if _bias_of(node) and not any(name in node.get_friendly_name() for name in keep_wide)
-    ]
-    seen = _observe(graph, {node.input_value(0) for node in products}, samples)
-    rounded: dict[Any, Any] = {}  # queries, keys and values share their input
-    for product in products:
-        source = product.input_value(0)
-        if grid := _grid(seen[source]):
-            if source not in rounded:
-                rounded[source] = _round_input(source, grid)
-            product.input(0).replace_source_output(rounded[source])
-            _round_weights(product, seen[source].mean, grid, weight_bits)
-    graph.validate_nodes_and_infer_types()
+    wanted = set(layers)
+    with ExitStack() as hooks, torch.no_grad():
+        for layer in wanted:
+            hooks.enter_context(layer.register_forward_pre_hook(watch))
+        run()
+    if not wanted or wanted != seen.keys():
+        raise ValueError(f"calibration reached {len(seen)} of the {len(wanted)} layers to quantise")
+    return seen
 
 
-def _bias_of(node: Any) -> Any:
-    """The input that takes the bias, if `node` is the product of a linear layer."""
-    if node.get_type_name() != "MatMul" or not node.get_attributes()["transpose_b"]:
-        return None
-    users = [user.get_node() for user in node.output(0).get_target_inputs()]
-    if [user.get_type_name() for user in users] != ["Add"] or not _is_constant(node.input(1)):
-        return None
-    return next(filter(_is_constant, users[0].inputs()), None)
+@torch.no_grad()
+def smooth(source: nn.LayerNorm | nn.Linear, readers: Sequence[nn.Linear], seen: Channels) -> None:
+    """Centres and scales each channel that `source` gives, and undoes that in its readers.
+
+    Outlier channels then no longer drown the rest (SmoothQuant, Xiao et al. 2023).
+    """
+    step = (seen.std / torch.cat([reader.weight for reader in readers]).norm(dim=0)).sqrt()
+    source.weight.movedim(0, -1).div_(step)
+    source.bias.sub_(seen.mean).div_(step)
+    for reader in readers:
+        reader.bias.add_(reader.weight @ seen.mean)
+        reader.weight.mul_(step)
 
 
-def _is_constant(port: Any) -> bool:
-    return bool(port.get_source_output().get_node().get_type_name() == "Constant")
+def round_weights(weight: Tensor) -> tuple[Tensor, Tensor]:
+    """The integers, and the scale of each output's.
+
+    Without VNNI, x86 adds the products of two neighbouring channels in 16 bits. So no two
+    neighbours may add up to more than 128, which is still much finer than 7-bit weights.
+    """
+    pairs = weight[:, 1:] + weight[:, :-1]
+    largest = torch.maximum(weight.abs().amax(1), pairs.abs().amax(1))
+    scale = (largest / 127).clamp(min=1e-12)
+    return (weight / scale[:, None]).round().to(torch.int8), scale
 
 
-def _observe(graph: Any, sources: set[Any], samples: Sequence[Batch]) -> dict[Any, _Channels]:
-    openvino = import_openvino()
-    ordered = list(sources)
-    probe = openvino.Model(ordered, graph.get_parameters())
-    settings = lane_settings(1) | {"INFERENCE_PRECISION_HINT": "f32"}
-    request = openvino.Core().compile_model(probe, "CPU", settings).create_infer_request()
-    seen: list[list[Floats]] = [[] for _ in ordered]
-    for sample in samples:
-        outputs = request.infer(sample, share_outputs=True).to_tuple()
-        for own, output in zip(seen, outputs, strict=True):
-            rows = output.reshape(-1, output.shape[-1])
-            own.append(np.stack([rows.min(0), rows.max(0), rows.mean(0)]))
-    return {
-        source: _Channels(own[:, 0].min(0), own[:, 1].max(0), own[:, 2].mean(0))
-        for source, own in zip(ordered, map(np.stack, seen), strict=True)
-    }
+class Int8Linear(nn.Module):
+    """All the tokens share one range."""
+
+    def __init__(self, layer: nn.Linear) -> None:
+        super().__init__()
+        integers, self.scale = round_weights(layer.weight.data)
+        self.integers, self.bias = integers.T.contiguous(), layer.bias.data
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        weights = self.integers, self.scale, None, self.bias
+        return self._product("DynamicQuantizeMatMul", tokens, *weights)
+
+    def _product(self, operator: str, tokens: Tensor, *more: Tensor | None) -> Tensor:
+        shape = (*tokens.shape[:-1], len(self.scale))
+        return runtime_operator(operator, [tokens, *more], shape)
 
 
-def _grid(channels: _Channels) -> _Grid | None:
-    """None if this input must stay wide."""
-    ranges = channels.highest - channels.lowest
-    usual = float(np.quantile(ranges, _LEAST_RANGE_QUANTILE))
-    if ranges.max() >= _LOUDEST * usual:
-        return None
-    if channels.lowest.min() > _GELU_LOWEST - 0.01:
-        # After a GELU most values are near zero, which must be exact, and any neuron may fire hard.
-        step = np.maximum(ranges, min(ranges.max(), 3 * usual)) * _HEADROOM / _STEPS
-        return _Grid(np.zeros_like(step), step, math.ceil(-_GELU_LOWEST / step.min()))
-    step = np.maximum(ranges, usual) * _HEADROOM / _STEPS
-    return _Grid((channels.lowest + channels.highest) / 2, step, _STEPS // 2)
+class PerTokenInt8Linear(Int8Linear):
+    """Each token has a range of its own: slower, for inputs whose tokens differ much in size."""
+
+    def __init__(self, layer: nn.Linear, after_gelu: Channels | None = None) -> None:
+        super().__init__(layer)
+        self.zero = _GELU_ZERO if after_gelu else _CENTRED_ZERO
+        if after_gelu:  # its output is not centred, so the bias takes up the weights' mean error
+            error = layer.weight.data - (self.integers * self.scale).T
+            self.bias = self.bias + error @ after_gelu.mean
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        sizes = tokens if self.zero == _GELU_ZERO else tokens.abs()
+        step = (sizes.amax(1) / (255 - self.zero)).clamp(min=-_GELU_LOWEST / self.zero)
+        zeros = torch.full_like(step, self.zero, dtype=torch.uint8)
+        inputs = tokens, step, zeros
+        rounded = symbolic(
+            "QuantizeLinear", inputs, {"axis": 0}, dtype=torch.uint8, shape=tokens.shape
+        )
+        rest = self.integers, torch.tensor(1.0), self.scale, zeros[0]
+        return self._product("MatMulIntegerToFloat", rounded, *rest) * step[:, None] + self.bias
 
 
-def _round_input(source: Any, grid: _Grid) -> Any:
-    ops = import_openvino().opset13
-    steps = ops.multiply(source, 1 / grid.step)
-    if grid.centre.any():
-        steps = ops.add(steps, -grid.centre / grid.step)
-    ends = map(np.float32, (-grid.zero, _STEPS - grid.zero, 0, _STEPS))
-    return ops.fake_quantize(steps, *ends, _STEPS + 1).output(0)
-
-
-def _round_weights(product: Any, mean: Floats, grid: _Grid, bits: int) -> None:
-    ops = import_openvino().opset13
-    weights = product.input_value(1).get_node().get_data()
-    per_step = weights * grid.step
-    largest = 2 ** (bits - 1) - 1
-    scale = np.maximum(np.abs(per_step).max(1, keepdims=True) / largest, np.float32(1e-12))
-    integers = np.rint(per_step / scale).astype(np.int8)
-    restored = ops.multiply(ops.convert(ops.constant(integers), np.float32), ops.constant(scale))
-    port = _bias_of(product)
-    mean_integers = (mean - grid.centre) / grid.step + grid.zero
-    shift = weights @ mean - scale[:, 0] * (integers @ mean_integers)
-    bias = port.get_source_output().get_node().get_data() + shift
-    port.replace_source_output(ops.constant(bias.astype(np.float32)).output(0))
-    product.input(1).replace_source_output(restored.output(0))
+def runtime_operator(
+    name: str, inputs: Sequence[Tensor | None], shape: Sequence[int], **attributes: int
+) -> Tensor:
+    """One of ONNX Runtime's own fused operators, with a float32 output."""
+    name = f"com.microsoft::{name}"
+    return symbolic(name, inputs, {**attributes}, dtype=torch.float32, shape=shape, version=1)

@@ -1,33 +1,66 @@
 """Runs any encoder's network in the fastest way that its device has."""
 
+import logging
 import os
 
+import numpy as np
+
+from thali.encoders.cache import exported_network
 from thali.encoders.devices import Device, pick_device
-from thali.encoders.network import Batch, Builder, Network, Runner
-from thali.errors import SetupError
+from thali.encoders.downloads import delete_partial_downloads
+from thali.encoders.exporting import GRAPH, NotExportable, read_trials
+from thali.encoders.network import Batch, Builder, Network, Runner, agrees
+from thali.encoders.onnx_runner import OnnxRunner
+from thali.errors import DeviceFault, SetupError
 from thali.evidence import FileSource
 from thali_schema.models import EncoderSpec
 
 __all__ = ["Batch", "Builder", "Device", "Network", "Runner", "load_runner", "pick_device"]
 
+log = logging.getLogger(__name__)
 PRECISIONS = ("auto", "int8", "wide", "float32")
-"""The fastest that passes its check; int8 even if it is no faster; never int8; plain torch."""
+"""The fastest that passes its check; int8 or an error; never int8; plain torch."""
 
 
-def load_runner(spec: EncoderSpec, device: Device, files: FileSource, build: Builder) -> Runner:
-    """On a CPU, `build` is called once per machine, in a child process."""
-    precision = os.environ.get("THALI_PRECISION") or "auto"
-    if precision not in PRECISIONS:
-        raise SetupError(f"THALI_PRECISION is '{precision}': use {', '.join(PRECISIONS)}")
-    if precision == "float32":
-        from thali.encoders.torch_runner import PlainRunner
-
-        return PlainRunner(build(spec, files), device)
-    if device.is_cuda:
+def load_runner(
+    spec: EncoderSpec,
+    device: Device,
+    files: FileSource,
+    build: Builder,
+    build_int8: Builder | None = None,
+) -> Runner:
+    """On a CPU, a builder is called once per cache, in a child process."""
+    wanted = os.environ.get("THALI_PRECISION") or "auto"
+    if wanted not in PRECISIONS:
+        raise SetupError(f"THALI_PRECISION is '{wanted}': use {', '.join(PRECISIONS)}")
+    delete_partial_downloads(spec.source)
+    if wanted != "float32" and device.is_cuda:
         from thali.encoders.cuda_runner import faithful_runner
 
         return faithful_runner(lambda: build(spec, files), device)
-    from thali.encoders.compiling import compiled_network
-    from thali.encoders.openvino_runner import OpenVinoRunner
+    builders = {"int8": build_int8} if build_int8 and wanted in ("auto", "int8") else {}
+    if wanted != "float32":
+        builders["float32"] = build
+    for precision, builder in builders.items():
+        try:
+            return _onnx_runner(spec, device, files, builder, precision)
+        except (NotExportable, DeviceFault) as error:
+            cause = f"{spec.source} cannot run in {precision} on ONNX Runtime: {error}"
+            if precision == wanted:
+                raise SetupError(f"{cause}; unset THALI_PRECISION") from error
+            log.warning("%s; taking a slower path", cause)
+    from thali.encoders.torch_runner import PlainRunner
 
-    return OpenVinoRunner(compiled_network(spec, files, build, precision), device)
+    return PlainRunner(build(spec, files), device)
+
+
+def _onnx_runner(
+    spec: EncoderSpec, device: Device, files: FileSource, build: Builder, precision: str
+) -> OnnxRunner:
+    """Tried at every start: the cache may come from another processor, or another runtime."""
+    entry = exported_network(spec, files, build)
+    runner = OnnxRunner(entry / GRAPH, precision, device)
+    trials, expected = read_trials(entry)
+    if not agrees(np.concatenate(runner.run(trials)), expected):
+        raise DeviceFault("its vectors differ from torch's")
+    return runner

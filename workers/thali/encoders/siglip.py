@@ -1,42 +1,42 @@
 """Builds the vision tower of a SigLIP checkpoint."""
 
+from dataclasses import replace
+from typing import TYPE_CHECKING, cast
+
 import numpy as np
 
+from thali.encoders.image_options import ImageOptions
 from thali.encoders.network import Network
 from thali.encoders.sample_photos import sample_photos
-from thali.errors import SetupError
+from thali.errors import BadInput, SetupError
 from thali.evidence import FileSource
 from thali_schema.models import EncoderSpec
 
+if TYPE_CHECKING:
+    from thali.encoders.backbone import Backbone
+
+_TRIALS = 2  # the last sample photos, which calibration does not see
+
 
 def build_siglip(spec: EncoderSpec, files: FileSource) -> Network:
-    import torch
-    from transformers import SiglipVisionModel
-    from transformers.utils import logging
+    from thali.encoders.backbone import Backbone
+    from thali.encoders.checkpoints import stored_transformer
 
-    class Tower(torch.nn.Module):
-        def __init__(self, vision: SiglipVisionModel) -> None:
-            super().__init__()
-            self.vision = vision
-
-        def forward(self, pixels: torch.Tensor) -> torch.Tensor:
-            scaled = pixels.permute(0, 3, 1, 2).to(self.vision.dtype) / 127.5 - 1
-            pooled = self.vision(pixel_values=scaled).pooler_output
-            return torch.nn.functional.normalize(pooled.float(), dim=-1)
-
-    # Else it lists every weight of the text tower, which is left out on purpose.
-    logging.set_verbosity_error()  # type: ignore[no-untyped-call]
+    options = ImageOptions.model_validate(spec.options)
     try:
-        vision = SiglipVisionModel.from_pretrained(
-            spec.source, revision=spec.revision or "main", dtype=torch.float32
-        )
-    except OSError as error:
-        raise SetupError(f"cannot load {spec.source} from the model hub: {error}") from error
-    side = int(str(spec.options["side"]))
-    return Network(
-        Tower(vision),
-        example=(np.zeros((2, side, side, 3), np.uint8),),
-        replayable=True,
-        samples=sample_photos(side),
-        keep_wide=(".layers.0.", ".head."),
-    )
+        tower = Backbone(stored_transformer(spec, files), options)
+    except BadInput as error:  # the checkpoint is thali's choice, so the hub is at fault
+        raise SetupError(str(error)) from error
+    return Network(tower.eval(), sample_photos(options.side)[-1], replayable=True)
+
+
+def build_siglip_int8(spec: EncoderSpec, files: FileSource) -> Network:
+    import torch
+
+    from thali.encoders.siglip_int8 import Int8Tower
+
+    plain = build_siglip(spec, files)
+    photos = sample_photos(ImageOptions.model_validate(spec.options).side)
+    calibration = np.concatenate([pixels for (pixels,) in photos[:-_TRIALS]])
+    tower = Int8Tower(cast("Backbone", plain.module), torch.tensor(calibration))
+    return replace(plain, module=tower, trials=photos[-_TRIALS:], original=plain.module)

@@ -13,15 +13,14 @@ from thali.encoders.runtime import Device, load_runner
 from thali.encoders.text_network import build_text_network
 from thali.encoders.text_windows import TextOptions, Windows, length
 from thali.errors import SetupError
-from thali.evidence import Content, Embedding, FileSource, Floats
+from thali.evidence import Content, Embedding, Encoder, FileSource, Floats
 from thali_schema.models import EncoderSpec
 
 TOKENIZER_FILE = "tokenizer.json"
 # A core is saturated by a few hundred tokens, so padding is all that larger batches would add.
 _CPU_BATCH_TOKENS = 384
 _GPU_BATCH_TOKENS = 32_768
-# A batch ends once its padding costs more than starting another. Fast products make padding cheap.
-_FLOAT32_PADDING_TOKENS, _NARROW_PADDING_TOKENS = 8, 64
+_CPU_PADDING_TOKENS = 8  # a batch ends once its padding costs more than starting another
 
 
 def tokenizer_json(spec: EncoderSpec, files: FileSource) -> bytes:
@@ -41,14 +40,12 @@ def load_windows(spec: EncoderSpec, files: FileSource) -> Windows:
     return Windows(tokenizer, TextOptions.model_validate(spec.options))
 
 
-class TextEncoder:
+class TextEncoder(Encoder):
     def __init__(self, spec: EncoderSpec, device: Device, files: FileSource) -> None:
         self._windows = load_windows(spec, files)
         self._runner = load_runner(spec, device, files, build_text_network)
         self._batch_tokens = _GPU_BATCH_TOKENS if device.is_cuda else _CPU_BATCH_TOKENS
-        wide = self._runner.precision == "float32"
-        on_cpu = _FLOAT32_PADDING_TOKENS if wide else _NARROW_PADDING_TOKENS
-        self._padding_tokens = _GPU_BATCH_TOKENS if device.is_cuda else on_cpu
+        self._padding_tokens = _GPU_BATCH_TOKENS if device.is_cuda else _CPU_PADDING_TOKENS
         self.batch_limit = 512 if device.is_cuda else 32 * max(2, self._runner.lanes)
 
     def encode(self, contents: Sequence[Content]) -> list[Embedding]:

@@ -36,7 +36,7 @@ def build_text_network(spec: EncoderSpec, files: FileSource) -> Network:
         merge_adapter(body, files(spec.files[ADAPTER_FILE]))
     words = body.get_input_embeddings().num_embeddings
     example, trial = _made_up(2, 8, words), _made_up(4, 14, words)
-    return Network(Pooled(body), example, free_axes=(0, 1, 2), trial=trial)
+    return Network(Pooled(body), example, free_axes=(0, 1, 2), trials=[trial])
 
 
 def _made_up(windows: int, tokens: int, words: int) -> Batch:

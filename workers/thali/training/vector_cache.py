@@ -16,7 +16,7 @@ from pathlib import Path
 
 import numpy as np
 
-from thali.encoders.compiling import cache_folder
+from thali.encoders.cache import cache_folder
 from thali.encoders.devices import Device
 from thali.errors import SetupError
 from thali.evidence import Content, Embedding, Evidence, FileSource, PhotoReading
