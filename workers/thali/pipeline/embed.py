@@ -1,7 +1,7 @@
 """The work of the image, text and metadata pools."""
 
 import io
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import TypeAlias
 
@@ -11,6 +11,7 @@ from PIL import Image
 from thali.evidence import Content, Embedding, Encoder
 from thali.pipeline import schedule
 from thali.pipeline.standby import Loader
+from thali.pipeline.step import Finish
 from thali.store import complaints, jobs, photos, vectors
 from thali.store.jobs import Lease
 from thali.store.photos import PhotoRow
@@ -48,16 +49,24 @@ class Embed:
         if model is None:
             self._loader.forget()
         else:
-            _encode(self._loader.load_ahead(model.encoders[self._modality]), [_known_good()])
+            _try(self._loader.load_ahead(model.encoders[self._modality]))
 
     def check(self) -> None:
-        _encode(self._encoder, [_known_good()])
+        _try(self._encoder)
 
-    def process(self, lease: Lease) -> set[Pool]:
+    def start(self, lease: Lease) -> Finish:
         contents, photo_rows = self._read(lease.keys)
-        embeddings = dict(
-            zip(contents, _encode(self._encoder, list(contents.values())), strict=True)
-        )
+        encoding = self._encoder.start(list(contents.values()))
+        return lambda: self._finish(lease, contents, photo_rows, _finite(encoding()))
+
+    def _finish(
+        self,
+        lease: Lease,
+        contents: Mapping[int, Content],
+        photo_rows: Mapping[int, list[PhotoRow]],
+        encoded: list[Embedding],
+    ) -> set[Pool]:
+        embeddings = dict(zip(contents, encoded, strict=True))
         outcomes = {}
         for key, embedding in embeddings.items():
             read = [row for row in photos.shown(photo_rows.get(key, ())) if row.usable]
@@ -102,14 +111,15 @@ class Embed:
             return schedule.after_parts_settle(connection, settled)
 
 
-def _encode(encoder: Encoder, contents: Sequence[Content]) -> list[Embedding]:
-    embeddings = encoder.encode(contents)
+def _finite(embeddings: list[Embedding]) -> list[Embedding]:
     if not all(np.isfinite(embedding.vectors).all() for embedding in embeddings):
         raise FloatingPointError("the encoder gave a vector that is not finite")
     return embeddings
 
 
-def _known_good() -> Content:
+def _try(encoder: Encoder) -> None:
+    """On a known good input."""
     photo = io.BytesIO()
     Image.new("RGB", (64, 64), "orange").save(photo, "JPEG")
-    return Content("The dal was warm.", {"district": "Saran"}, [photo.getvalue()])
+    content = Content("The dal was warm.", {"district": "Saran"}, [photo.getvalue()])
+    _finite(encoder.encode([content]))

@@ -6,6 +6,7 @@ from thali.evidence import Content, Evidence, Scorer, Verdict
 from thali.pipeline import join, schedule
 from thali.pipeline.join import Part
 from thali.pipeline.standby import Loader
+from thali.pipeline.step import Finish
 from thali.store import complaints, jobs, results, vectors
 from thali.store.jobs import Lease, NewJob, Priority
 from thali.store.store import Store
@@ -38,7 +39,10 @@ class Fuse:
     def check(self) -> None:
         self._scorer.score([Evidence({}, Content())])
 
-    def process(self, lease: Lease) -> set[Pool]:
+    def start(self, lease: Lease) -> Finish:
+        return lambda: self._fuse(lease)
+
+    def _fuse(self, lease: Lease) -> set[Pool]:
         # These reads share no snapshot. They need none: any change voids the lease.
         with self._store.read() as connection:
             job_rows = jobs.parts(connection, lease.keys)

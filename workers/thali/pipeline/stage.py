@@ -3,9 +3,11 @@
 import logging
 import threading
 import time
-from contextlib import suppress
+from collections.abc import Collection, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 
+from sqlalchemy import Connection
 from sqlalchemy.exc import ProgrammingError
 
 from thali.errors import (
@@ -18,10 +20,11 @@ from thali.errors import (
 )
 from thali.logs import TRAFFIC, describe
 from thali.pipeline.intake import Wake
+from thali.pipeline.read_ahead import Claimed, ReadAhead
 from thali.pipeline.step import Step
 from thali.pipeline.tally import Tally
 from thali.store import complaints, jobs, models, photos
-from thali.store.jobs import Lease
+from thali.store.jobs import Lease, Priority
 from thali.store.store import Store
 from thali_schema.models import ModelSpec
 from thali_schema.words import Modality, Pool
@@ -34,6 +37,7 @@ _BATCH_SECONDS = 0.75  # so that live work never waits long behind a batch of ba
 _SMALLEST_PACED_BATCH = 4
 _BATCHES_BEFORE_GROWING = 100  # after running out of memory
 _OUT_OF_REACH_SECONDS = 5
+_EARLIEST_READ_AHEAD_SECONDS = 0.02
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,7 +53,8 @@ def fingerprint_for(pool: Pool, model: ModelSpec) -> str:
 
 
 class Stage:
-    def __init__(self, store: Store, step: Step, wake: Wake) -> None:
+    def __init__(self, store: Store, step: Step, wake: Wake, *, read_ahead: bool = False) -> None:
+        """With `read_ahead`, call `work` until `has_next_batch` is false, or `release_next`."""
         self.pool = step.pool
         self.in_hand: InHand | None = None
         self.fingerprint: str | None = None
@@ -62,7 +67,18 @@ class Stage:
         self._memory_limit: int | None = None
         self._good_batches = 0
         self._unit_seconds = 0.0
-        self._to_return: tuple[Lease, int] | None = None
+        self._last_seconds = 0.0
+        self._reads_ahead = read_ahead
+        self._next = ReadAhead(step, self._claim_ahead)
+        self._to_return: dict[str, tuple[Lease, int]] = {}  # by token, with their strikes
+
+    @property
+    def has_next_batch(self) -> bool:
+        return self._next.batch is not None
+
+    @property
+    def leases(self) -> list[Lease]:
+        return [batch.lease for batch in (self._next.batch, self.in_hand) if batch]
 
     def prepare(self) -> None:
         """Load and try this pool's share of the active model."""
@@ -79,58 +95,106 @@ class Stage:
     def needs_a_turn(self, active: ModelSpec) -> bool:
         """Whether `work` has something to do even though no job is waiting."""
         outdated = self.fingerprint not in (None, fingerprint_for(self.pool, active))
-        return outdated or self._to_return is not None
+        return outdated or bool(self._to_return)
 
     def work(self) -> bool:
         """Do one batch, and say whether there was one.
 
         `Unavailable` means: try later. Any other error means that this worker must end.
         """
-        if self._to_return:
-            self._give_back(*self._to_return)
-        lease = self._claim()
-        if lease is None:
+        for unreturned in list(self._to_return.values()):
+            self._give_back(*unreturned)
+        batch = self._claim()
+        if batch is None:
             return False
+        lease = batch.lease
         if lease.more_waiting:
             self._wake([self.pool])  # before the work, so that an idle worker joins in
-        started = time.monotonic()
-        self.in_hand = InHand(lease, threading.get_ident(), self._unit_seconds)
         try:
-            if lease.attempt > MAX_ATTEMPTS:
-                self._give_up(lease)
-            else:
-                self._wake(self._step.process(lease))
-                self._note_success(lease, time.monotonic() - started)
+            with self._reading_ahead(lease):
+                self._do(batch)
         except Exception as error:
-            self._recover(lease, error)
-        finally:
-            self.in_hand = None
+            self.release_next()
+            with self._holding(lease):
+                self._recover(lease, error)
         return True
+
+    def release_next(self) -> None:
+        """Give back the batch that was read ahead, which is to blame for nothing."""
+        if batch := self._next.take():
+            self._give_back(batch.lease, strikes=0)
 
     def abandon(self, lease: Lease) -> None:
         """Give a stuck batch back, from another thread. It took long, so it counts twice."""
         self.tally.failures["stuck"] += 1
         log.error("%s: a batch is stuck", self.pool, extra=self._facts(lease))
         self._give_back(lease, strikes=2)
+        self.release_next()
 
-    def _claim(self) -> Lease | None:
-        seconds = self._store.settings.lease_seconds
+    @contextmanager
+    def _holding(self, lease: Lease) -> Iterator[None]:
+        """Inside, the lease is renewed and the time counts towards being stuck."""
+        self.in_hand = InHand(lease, threading.get_ident(), self._unit_seconds)
+        try:
+            yield
+        finally:
+            self.in_hand = None
+
+    def _do(self, batch: Claimed) -> None:
+        lease, started = batch.lease, time.monotonic()
+        with self._holding(lease):
+            if lease.attempt > MAX_ATTEMPTS:
+                self._give_up(lease)
+            else:
+                self._wake((batch.finish or self._step.start(lease))())
+                self._note_success(lease, time.monotonic() - started)
+
+    def _reading_ahead(self, lease: Lease) -> AbstractContextManager[None]:
+        suspect = lease.attempt > 1 or self._memory_limit
+        if suspect or self.has_next_batch or not (self._reads_ahead and lease.more_waiting):
+            return nullcontext()
+        # Not at once: an idle worker has the first chance.
+        return self._next.after(max(self._last_seconds / 2, _EARLIEST_READ_AHEAD_SECONDS))
+
+    def _claim(self) -> Claimed | None:
         while True:
             with self._store.write(redoable=True) as connection:
                 model = models.active(connection)
                 if self._step.is_prepared_for(model):
                     self.fingerprint, self.loading = fingerprint_for(self.pool, model), False
-                    limit = min(self._paced_limit, self._memory_limit or self._step.batch_limit)
-                    return jobs.claim(connection, self.pool, limit, seconds)
+                    return self._most_urgent(connection)
                 if self.fingerprint is None and not jobs.any_waiting(connection, self.pool):
                     return None  # a wake-up alone is no reason for a first load
+            self.release_next()
             self._memory_limit = None
             self.prepare()
+
+    def _most_urgent(self, connection: Connection) -> Claimed | None:
+        """The batch that was read ahead, unless more urgent work has come since."""
+        ahead = self._next.batch
+        if ahead and (held := jobs.best_priority(connection, ahead.lease)) is not None:
+            lease = self._lease(connection, second_batch_of=range(held))
+            return Claimed(lease) if lease else self._next.take()
+        self._next.take()  # if there was one, its complaints were all edited or erased
+        lease = self._lease(connection)
+        return Claimed(lease) if lease else None
+
+    def _claim_ahead(self) -> Lease | None:
+        with self._store.write(redoable=True) as connection:
+            return self._lease(connection, second_batch_of=list(Priority))
+
+    def _lease(
+        self, connection: Connection, second_batch_of: Collection[int] | None = None
+    ) -> Lease | None:
+        limit = min(self._paced_limit, self._memory_limit or self._step.batch_limit)
+        seconds = self._store.settings.lease_seconds
+        return jobs.claim(connection, self.pool, limit, seconds, second_batch_of)
 
     def _note_success(self, lease: Lease, seconds: float) -> None:
         size = len(lease.keys)
         self.tally.batch(size, seconds)
         self._unit_seconds = min(self._unit_seconds, seconds / size)
+        self._last_seconds = seconds
         self._pace(size, seconds)
         self._good_batches += 1
         if self._memory_limit and self._good_batches % _BATCHES_BEFORE_GROWING == 0:
@@ -142,9 +206,10 @@ class Stage:
         # A small batch is mostly overhead, so its speed says nothing against a larger one.
         fits = int(size * _BATCH_SECONDS / max(seconds, 1e-6))
         if fits > self._paced_limit or seconds > _BATCH_SECONDS:
-            # However slow a part is, a many-core machine needs one for each core.
-            least = max(_SMALLEST_PACED_BATCH, self._step.batch_limit // 8)
-            self._paced_limit = max(least, min(fits, 4 * self._paced_limit))
+            # In whole rounds of a part for each core, however slow a part is.
+            cores = max(1, self._step.batch_limit // 8)
+            rounds = round(min(fits, 4 * self._paced_limit) / cores)
+            self._paced_limit = max(_SMALLEST_PACED_BATCH, cores, rounds * cores)
 
     def _give_up(self, lease: Lease) -> None:
         cause = f"the {self.pool} worker failed or stopped on it each time it was tried"
@@ -186,12 +251,12 @@ class Stage:
 
     def _give_back(self, lease: Lease, strikes: int) -> None:
         """If the database is away it is done later, or each outage would count as an attempt."""
-        self._to_return = lease, strikes
+        self._to_return[lease.token] = lease, strikes
         with suppress(Unavailable):
             with self._store.write() as connection:
                 complaints.lock(connection, lease.keys)
                 jobs.release(connection, lease, strikes=strikes)
-            self._to_return = None
+            self._to_return.pop(lease.token, None)
         self._wake([self.pool])
 
     def _put_off(self, lease: Lease, key: int) -> None:

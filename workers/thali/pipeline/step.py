@@ -1,10 +1,14 @@
 """What the work of any pool looks like to the loop that feeds it."""
 
-from typing import Protocol
+from collections.abc import Callable
+from typing import Protocol, TypeAlias
 
 from thali.store.jobs import Lease
 from thali_schema.models import ModelSpec
 from thali_schema.words import Pool
+
+Finish: TypeAlias = Callable[[], set[Pool]]
+"""Does and stores a batch. Gives the pools that now have work."""
 
 
 class Step(Protocol):
@@ -24,8 +28,8 @@ class Step(Protocol):
     def check(self) -> None:
         """Run a known good input, to tell a broken machine from a bad complaint."""
 
-    def process(self, lease: Lease) -> set[Pool]:
-        """Do and store a batch. Gives the pools that now have work."""
+    def start(self, lease: Lease) -> Finish:
+        """Read what can be read ahead. Another thread may be finishing the last batch."""
 
     def give_up(self, lease: Lease, cause: str) -> set[Pool]:
         """Fail a job visibly."""

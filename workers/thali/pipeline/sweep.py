@@ -51,14 +51,14 @@ class Sweeper:
             )
 
     def beat(self, report: Report) -> None:
-        """Sign in, and keep the batch in hand."""
-        lease_seconds, in_hand = self._store.settings.lease_seconds, self._stage.in_hand
+        """Record a heartbeat, and renew this worker's leases."""
+        lease_seconds, leases = self._store.settings.lease_seconds, self._stage.leases
         with self._store.write() as connection:
             if not self._last_said:
                 workers.forget_old(connection)
             workers.beat(connection, self._name, self._stage.pool, self._device, report)
-            if in_hand:
-                jobs.renew(connection, in_hand.lease, lease_seconds)
+            for lease in leases:
+                jobs.renew(connection, lease, lease_seconds)
         self._last_said = _gist(report)
         self._next_beat = time.monotonic() + min(_BEAT_SECONDS, lease_seconds / 4)
 

@@ -55,7 +55,7 @@ class Worker:
         self._broker = broker
         self._wake = wake
         self._on_fault = on_fault
-        self._stage = Stage(store, step, wake)
+        self._stage = Stage(store, step, wake, read_ahead=True)
         self._standby = Standby(store, step)
         self._sweeper = Sweeper(store, self._stage, self.name, device, self.report)
         self._stopping = threading.Event()
@@ -184,14 +184,17 @@ class Worker:
             log.info("%s worker ready", self.pool, extra={"facts": {"worker": self.name}})
 
     def _work(self) -> bool:
-        """Do one batch, and say whether there was one."""
+        """Do one batch and those that are read ahead of it. Say whether there was one."""
         worked = []
         with self._busy:
-            if not self._stopping.is_set():
-                try:
+            try:
+                while not self._stopping.is_set():
                     self._attempt(lambda: worked.append(self._stage.work()))
-                except Exception as error:
-                    self._fail(error)
+                    if not self._stage.has_next_batch:
+                        break
+                self._stage.release_next()
+            except Exception as error:
+                self._fail(error)
         return any(worked)
 
     def _take_turns(self) -> None:

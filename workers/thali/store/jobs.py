@@ -172,15 +172,24 @@ def _take(dialect: str) -> Executable:
     return update(jobs).where(chosen).values(values)
 
 
-def claim(connection: Connection, pool: Pool, limit: int, lease_seconds: float) -> Lease | None:
+def claim(
+    connection: Connection,
+    pool: Pool,
+    limit: int,
+    lease_seconds: float,
+    second_batch_of: Collection[int] | None = None,
+) -> Lease | None:
     """Lease what is due, best priority first.
 
-    A job that was tried before goes alone: it may be what killed its last worker.
+    A job that was tried before goes alone: it may be what killed its last worker. So a worker that
+    holds a batch gets none of those, and names the priorities that it takes a second batch of.
     """
     found = connection.execute(_candidates(connection), {"pool": pool.value, "limit": limit}).all()
     if not found:
         return None
     first = found[0]
+    if second_batch_of is not None and (first.attempts or first.priority not in second_batch_of):
+        return None
     # Live work shares no batch with backfill, which would only make it wait.
     last_priority = Priority.LIVE if first.priority <= Priority.LIVE else Priority.RESCORE
     fresh = [job for job in found if not job.attempts and job.priority <= last_priority]
@@ -195,6 +204,17 @@ def claim(connection: Connection, pool: Pool, limit: int, lease_seconds: float) 
     )
     connection.execute(_take(connection), {**_holding(lease), "seconds": lease_seconds})
     return lease
+
+
+@prepared
+def _best_held(dialect: str) -> Executable:
+    return select(func.min(c.priority)).where(_held(dialect))
+
+
+def best_priority(connection: Connection, lease: Lease) -> int | None:
+    """As it is now, as `expedite` may have changed it. None if the lease holds no job any more."""
+    best: int | None = connection.scalar(_best_held(connection), _holding(lease))
+    return best
 
 
 def renew(connection: Connection, lease: Lease, lease_seconds: float) -> None:
