@@ -1,3 +1,4 @@
+import base64
 from contextlib import closing
 
 import pytest
@@ -59,3 +60,12 @@ def test_a_valid_submission_survives_the_wire_unchanged(complaint_id, words, fie
     except ValidationError:
         return
     assert Submission.model_validate_json(sent.model_dump_json()) == sent
+
+
+@pytest.mark.parametrize("encode", [base64.b64encode, base64.urlsafe_b64encode, base64.encodebytes])
+@pytest.mark.parametrize("size", [766, 767, 768])
+def test_a_photo_is_read_from_each_spelling_of_base64(encode, size):
+    data = (bytes(range(256)) * 3)[:size]
+    written = encode(data).decode()
+    for photo in (written, written.rstrip("=\n"), f"data:image/jpeg;base64,{written}"):
+        assert list(Submission(photos=[photo]).photos) == [data]

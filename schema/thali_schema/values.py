@@ -1,11 +1,11 @@
 """IDs, texts and metadata values, brought to the one spelling that is stored and compared."""
 
-import base64
 import binascii
 import math
 import re
 from typing import Annotated, Any, TypeAlias
 
+import pybase64
 from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, WithJsonSchema
 
 from thali_schema import limits
@@ -101,9 +101,11 @@ def _decode_photo(value: Any) -> Any:
     if not isinstance(value, str):
         return value
     prefix = _DATA_URL.match(value)
-    encoded = (value[prefix.end() :] if prefix else value).encode(errors="replace")
+    written = value[prefix.end() :] if prefix else value
+    # The URL-safe alphabet is taken too.
+    encoded = written.replace("-", "+").replace("_", "/").encode(errors="replace")
     try:
-        return base64.urlsafe_b64decode(encoded + b"==")  # takes the standard alphabet too
+        return pybase64.b64decode(encoded + b"==")
     except binascii.Error:
         return encoded  # fails later as an unreadable photo, alone
 
@@ -119,7 +121,7 @@ MetadataChanges = Annotated[dict[str, Scalar | None], BeforeValidator(_clean_cha
 Photo = Annotated[
     bytes,
     BeforeValidator(_decode_photo),
-    PlainSerializer(lambda data: base64.b64encode(data).decode(), when_used="json"),
+    PlainSerializer(lambda data: pybase64.b64encode_as_string(data), when_used="json"),
     WithJsonSchema({"type": "string", "contentEncoding": "base64"}),
 ]
 PhotoError = Annotated[str, AfterValidator(lambda error: storable(error)[:300])]
