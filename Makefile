@@ -1,8 +1,9 @@
 PYTHON ?= python3
 PORT ?= 8000
 BIN := .venv/bin
+LOCK := requirements.lock
 
-.PHONY: install demo test lint drill programs
+.PHONY: install demo test lint drill programs lock check-install
 
 install: .venv/.installed
 
@@ -22,16 +23,27 @@ lint: .venv/.installed-dev
 drill: programs
 	$(BIN)/python -m tests.drill
 
+# Keeps the pinned versions that still fit. To move one: make lock UPGRADE='-P torch'
+lock: | $(BIN)/uv
+	$(BIN)/uv pip compile pyproject.toml --quiet --all-extras --universal --python-version 3.11 \
+		--no-annotate --custom-compile-command 'make lock' --output-file $(LOCK) $(UPGRADE)
+
+check-install: .venv/.installed-dev
+	$(BIN)/python -m tests.fresh_install
+
 programs: .venv/.installed-dev
 	$(BIN)/python -m tests.support.programs
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
-.venv/.installed: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --no-compile --editable '.[all]'
+$(BIN)/uv: | $(BIN)/pip
+	$(BIN)/pip install --constraint $(LOCK) uv
+
+.venv/.installed: pyproject.toml $(LOCK) | $(BIN)/pip
+	$(BIN)/pip install --no-compile --constraint $(LOCK) --editable '.[all]'
 	@touch $@
 
-.venv/.installed-dev: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --no-compile --editable '.[dev]'
+.venv/.installed-dev: pyproject.toml $(LOCK) | $(BIN)/pip
+	$(BIN)/pip install --no-compile --constraint $(LOCK) --editable '.[dev]'
 	@touch $@ .venv/.installed
