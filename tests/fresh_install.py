@@ -51,11 +51,12 @@ def score(folder, programs):
         raise click.ClickException(f"got {levels}, with {exported} of 2 networks exported")
 
 
-def run_tests(programs, versions, paths):
+def run_tests(folder, programs, versions, paths):
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     tools = [t for t in project["optional-dependencies"]["dev"] if not t.startswith("thali")]
     uv("pip", "install", "--python", programs / "python", "-c", versions, *tools)
-    subprocess.run([programs / "python", "-m", "pytest", *paths], cwd=ROOT, check=True)
+    env = environment({"THALI_CACHE": folder / "cache"})
+    subprocess.run([programs / "python", "-m", "pytest", *paths], cwd=ROOT, env=env, check=True)
 
 
 @click.command()
@@ -69,7 +70,7 @@ def main(ends, paths):
             score(Path(folder), programs)
             print(f"With the {end} versions, a photo and a text got their levels.", flush=True)
             if paths:
-                run_tests(programs, versions, paths)
+                run_tests(Path(folder), programs, versions, paths)
 
 
 if __name__ == "__main__":

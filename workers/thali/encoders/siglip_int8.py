@@ -21,7 +21,7 @@ from thali.encoders.quantizing import (
 from thali.encoders.token_merging import merge_tokens
 
 # How many of the 196 tokens each layer merges away. Early layers bear it worst.
-_MERGED = (0, 0, 0, 0, 10, 14, 16, 16, 16, 12, 8, 0)
+_MERGED = (0, 0, 0, 0, 8, 12, 13, 13, 13, 12, 10, 0)
 # From this layer on, the pooling head can tell which tokens it will attend to.
 _FIRST_FORESEEN = 8
 _LEAST_ATTENTION = 0.05  # of the mean, so that no token counts as worthless
@@ -54,8 +54,9 @@ class Int8Tower(nn.Module):
             if count:
                 weights = sizes
                 if number >= _FIRST_FORESEEN:
-                    weights = sizes * (self.pooling.shares(tokens) * patches + _LEAST_ATTENTION)
-                tokens, sizes = merge_tokens(tokens, sizes, weights.sqrt(), count)
+                    attention = self.pooling.shares(tokens) * patches + _LEAST_ATTENTION
+                    weights = sizes * attention.sqrt()
+                tokens, sizes = merge_tokens(tokens, sizes, weights, count)
             tokens = block.feed_forward(tokens)
         return nn.functional.normalize(self.pooling(tokens, sizes)[None])
 
