@@ -22,7 +22,7 @@ x-worker: &worker
     test: [CMD, thali, health]
     interval: 30s
     timeout: 20s
-    start_period: 15m  # the first start downloads and compiles the encoder
+    start_period: 15m  # the first start downloads and exports the encoder
 
 services:
   postgres:

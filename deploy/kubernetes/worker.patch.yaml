@@ -30,7 +30,7 @@ spec:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
             capabilities: {drop: [ALL]}
-          startupProbe: # a first start downloads and compiles the encoder
+          startupProbe: # a first start downloads and exports the encoder
             exec: {command: [thali, health]}
             timeoutSeconds: 10
             failureThreshold: 120

@@ -75,7 +75,7 @@ def _export_here(spec: EncoderSpec, files: dict[str, bytes], build: Builder, fol
                 opset_version=_OPSET,
                 verbose=False,
             )
-    except torch.onnx.OnnxExporterError as error:
+    except Exception as error:  # each of its stages has errors of its own
         cause = str(error.__cause__ or error).strip().partition("\n")[0]
         raise NotExportable(f"torch cannot export it ({cause})") from error
     assert program

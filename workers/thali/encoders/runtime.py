@@ -9,7 +9,7 @@ from thali.encoders.cache import exported_network
 from thali.encoders.devices import Device, pick_device
 from thali.encoders.downloads import delete_partial_downloads
 from thali.encoders.exporting import GRAPH, NotExportable, read_trials
-from thali.encoders.network import Batch, Builder, Network, Runner, agrees
+from thali.encoders.network import Batch, Builder, Network, Runner, cosines
 from thali.encoders.onnx_runner import OnnxRunner
 from thali.errors import DeviceFault, SetupError
 from thali.evidence import FileSource
@@ -20,6 +20,8 @@ __all__ = ["Batch", "Builder", "Device", "Network", "Runner", "load_runner", "pi
 log = logging.getLogger(__name__)
 PRECISIONS = ("auto", "int8", "wide", "float32")
 """The fastest that passes its check; int8 or an error; never int8; plain torch."""
+# For each trial input. They are too few to hold int8 to the mean that the gate asks of many.
+_LEAST_COSINE = {"int8": 0.97, "float32": 0.99}
 
 
 def load_runner(
@@ -61,6 +63,7 @@ def _onnx_runner(
     entry = exported_network(spec, files, build)
     runner = OnnxRunner(entry / GRAPH, precision, device)
     trials, expected = read_trials(entry)
-    if not agrees(np.concatenate(runner.run(trials)), expected):
+    found = cosines(np.concatenate(runner.run(trials)), expected)
+    if not found.min() >= _LEAST_COSINE[precision]:
         raise DeviceFault("its vectors differ from torch's")
     return runner

@@ -46,7 +46,7 @@ class Int8Tower(nn.Module):
         self.pooling = _Pooling(vision.post_layernorm, vision.head)
 
     def forward(self, pixels: Tensor) -> Tensor:
-        [tokens] = self.embeddings((pixels.permute(0, 3, 1, 2) - self.mean) / self.std)
+        tokens = self.embeddings((pixels.permute(0, 3, 1, 2) - self.mean) / self.std)[0]
         patches = len(tokens)
         sizes = torch.ones(patches)
         for number, (block, count) in enumerate(zip(self.blocks, _MERGED, strict=True)):
