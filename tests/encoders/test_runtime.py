@@ -69,6 +69,7 @@ def entry(first_start, tmp_path, monkeypatch):
 
     def export(spec, files, build, folder):
         shutil.copytree(good, folder, dirs_exist_ok=True)
+        (folder / "checksums.json").unlink()
 
     monkeypatch.setattr(cache, "export", export)
     return Path(shutil.copytree(good, tmp_path / "compiled" / good.name))
@@ -125,6 +126,21 @@ def test_a_damaged_entry_is_made_anew(entry, name, spoil, capsys):
     assert "its cached copy is damaged" in capsys.readouterr().err
     assert {file.name: file.read_bytes() for file in entry.iterdir()} == before
     np.testing.assert_allclose(output, expected(batch(3)), atol=1e-5)
+
+
+def test_a_cache_serves_other_users_and_bears_a_stray_file(entry, capsys):
+    (entry / ".DS_Store").touch()
+    assert len({file.stat().st_mode for file in entry.iterdir()}) == 1
+    load_runner(SPEC, CPU, FILES, build_small)
+    assert "Preparing" not in capsys.readouterr().err
+
+
+def test_a_damaged_cache_that_cannot_be_written_is_named_and_passed_over(entry, caplog):
+    flip_a_bit(entry / "network.onnx.data")
+    entry.with_name("lock").mkdir()  # unlike a permission, this stops root too
+    [output] = load_runner(SPEC, CPU, FILES, build_small).run([batch(3)])
+    np.testing.assert_array_equal(output, expected(batch(3)))
+    assert f"{entry} is damaged or unreadable, and cannot be written" in caplog.text
 
 
 def test_an_export_deletes_what_is_stale_and_nothing_else(entry):

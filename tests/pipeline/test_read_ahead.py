@@ -153,6 +153,16 @@ def test_a_part_that_was_tried_before_never_runs_beside_another_batch(rig, stage
     assert pending(rig) == dict.fromkeys("bcdef", (0, False))
 
 
+def test_the_next_batch_does_not_wait_long_behind_a_slow_one(rig, stage, encoder):
+    def others_are_free():
+        return pending(rig) == dict.fromkeys("ab", (1, True)) | dict.fromkeys("cdef", (0, False))
+
+    encoder.during_first = lambda: eventually(others_are_free, 20)
+    with Crew(rig.store, [(Embed(rig.store, Modality.METADATA, encoder.load), "cpu")]):
+        eventually(lambda: not pending(rig))
+    assert encoder.finished == ["ab", "cd", "ef"]
+
+
 def test_a_worker_that_is_stopped_gives_the_next_batch_back(rig, stage, encoder):
     step = Embed(rig.store, Modality.METADATA, encoder.load)
     crew = Crew(rig.store, [(step, "cpu")])

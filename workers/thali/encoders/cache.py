@@ -8,17 +8,15 @@ import re
 import shutil
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 from uuid import uuid4
 
 from filelock import FileLock
 from platformdirs import user_cache_path
 
-from thali.encoders.exporting import export
+from thali.encoders.exporting import NotExported, export
 from thali.encoders.network import Builder
-from thali.errors import SetupError
 from thali.evidence import FileSource
 from thali_schema.models import EncoderSpec
 
@@ -40,16 +38,14 @@ def exported_network(spec: EncoderSpec, files: FileSource, build: Builder) -> Pa
     entry = cache_folder() / "compiled" / name
     if not _is_intact(entry):
         contents = {digest: files(digest) for digest in spec.files.values()}
-        with _locked(entry.parent):
-            if not _is_intact(entry):
-                why = (
-                    "again, as its cached copy is damaged"
-                    if entry.exists()
-                    else "for the CPU, once"
-                )
-                print(f"Preparing {spec.source} {why}", file=sys.stderr, flush=True)
-                _delete_stale(entry.parent)
-                _write(entry, spec, contents, build)
+        try:
+            _make(entry, spec, contents, build)
+        except OSError as error:
+            fault = "damaged or unreadable" if os.path.lexists(entry) else "missing"
+            raise NotExported(
+                f"{entry} is {fault}, and cannot be written ({error.strerror}): "
+                "run 'thali fetch' where it can, or set THALI_CACHE"
+            ) from error
     with suppress(OSError):  # a cache may be mounted read-only
         os.utime(entry)
     return entry
@@ -61,31 +57,28 @@ def _version() -> str:
     return hashlib.sha256(b"".join(map(Path.read_bytes, package))).hexdigest()[:8]
 
 
-def _checksums(entry: Path) -> dict[str, str]:
-    found = {}
-    for path in entry.iterdir():
-        if path.name != _CHECKSUMS:
-            with path.open("rb") as file:
-                found[path.name] = hashlib.file_digest(file, "sha256").hexdigest()
-    return found
+def _checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _is_intact(entry: Path) -> bool:
     try:
-        return bool(json.loads((entry / _CHECKSUMS).read_bytes()) == _checksums(entry))
+        listed = json.loads((entry / _CHECKSUMS).read_bytes())
+        return all(_checksum(entry / name) == listed[name] for name in listed)
     except (OSError, ValueError):
         return False
 
 
-@contextmanager
-def _locked(folder: Path) -> Iterator[None]:
-    """One export at a time on a machine, as each needs several times its model's size in memory."""
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder / "lock"):
-            yield
-    except OSError as error:
-        raise SetupError(f"cannot write to {folder}; set THALI_CACHE: {error}") from error
+def _make(entry: Path, spec: EncoderSpec, contents: dict[str, bytes], build: Builder) -> None:
+    entry.parent.mkdir(parents=True, exist_ok=True)
+    # One export at a time on a machine, as each needs several times its model's size in memory.
+    with FileLock(entry.with_name("lock")):
+        if not _is_intact(entry):
+            why = "again, as its cached copy is damaged" if entry.exists() else "for the CPU, once"
+            print(f"Preparing {spec.source} {why}", file=sys.stderr, flush=True)
+            _delete_stale(entry.parent)
+            _write(entry, spec, contents, build)
 
 
 def _write(entry: Path, spec: EncoderSpec, contents: dict[str, bytes], build: Builder) -> None:
@@ -94,7 +87,8 @@ def _write(entry: Path, spec: EncoderSpec, contents: dict[str, bytes], build: Bu
     draft.mkdir()
     try:
         export(spec, contents, build, draft)
-        (draft / _CHECKSUMS).write_text(json.dumps(_checksums(draft)))
+        checksums = {path.name: _checksum(path) for path in draft.iterdir()}
+        (draft / _CHECKSUMS).write_text(json.dumps(checksums))
         _delete(entry)
         draft.rename(entry)
     finally:

@@ -7,11 +7,11 @@ import pickle
 import subprocess
 import sys
 import warnings
-from contextlib import redirect_stderr, redirect_stdout
+from contextlib import redirect_stderr, redirect_stdout, suppress
 from pathlib import Path
 
 import numpy as np
-from safetensors.numpy import load_file, save_file
+from safetensors.numpy import load_file, save
 
 from thali.encoders.network import Batch, Builder
 from thali.errors import SetupError
@@ -21,11 +21,11 @@ from thali_schema.models import EncoderSpec
 GRAPH = "network.onnx"  # its weights lie beside it, and are mapped into memory
 _TRIALS = "trials.safetensors"
 _OPSET = 20  # the first with GELU
-_NOT_EXPORTABLE = 3  # the child's exit code
+_NOT_EXPORTED = 3  # the child's exit code
 
 
-class NotExportable(SetupError):
-    """The network itself loads and runs in torch."""
+class NotExported(SetupError):
+    """There is no export to be had, but torch may still run the network."""
 
 
 def export(spec: EncoderSpec, files: dict[str, bytes], build: Builder, folder: Path) -> None:
@@ -36,9 +36,12 @@ def export(spec: EncoderSpec, files: dict[str, bytes], build: Builder, folder: P
         stdout=subprocess.PIPE,
         env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "PYTHONUTF8": "1"},
     )
-    cause = child.stdout.decode().strip() or f"its exporter ended with code {child.returncode}"
-    if child.returncode == _NOT_EXPORTABLE:
-        raise NotExportable(cause)
+    cause = child.stdout.decode().strip() or (
+        f"its exporter ended with code {child.returncode}; if memory ran out, give it more, "
+        "or share the cache of a larger machine"
+    )
+    if child.returncode == _NOT_EXPORTED:
+        raise NotExported(cause)
     if child.returncode:
         raise SetupError(f"cannot prepare {spec.source}: {cause}")
 
@@ -59,7 +62,8 @@ def _export_here(spec: EncoderSpec, files: dict[str, bytes], build: Builder, fol
     trials = network.trials or [network.example]
     inputs = {f"input{n}": np.stack(each) for n, each in enumerate(zip(*trials, strict=True))}
     vectors = np.concatenate([original(*map(torch.tensor, trial)).numpy() for trial in trials])
-    save_file({**inputs, "vectors": vectors}, folder / _TRIALS)
+    # Not `save_file`, whose file only its owner may read.
+    (folder / _TRIALS).write_bytes(save({**inputs, "vectors": vectors}))
 
     shapes = [
         {axis: torch.export.Dim.DYNAMIC for axis in network.free_axes if axis < array.ndim}
@@ -77,7 +81,7 @@ def _export_here(spec: EncoderSpec, files: dict[str, bytes], build: Builder, fol
             )
     except Exception as error:  # each of its stages has errors of its own
         cause = str(error.__cause__ or error).strip().partition("\n")[0]
-        raise NotExportable(f"torch cannot export it ({cause})") from error
+        raise NotExported(f"torch cannot export it ({cause})") from error
     assert program
     program.save(folder / GRAPH, external_data=True)
 
@@ -91,8 +95,9 @@ def _run_as_child() -> None:
     except KeyboardInterrupt:
         sys.exit(1)
     except Exception as error:
-        print(error)
-        sys.exit(_NOT_EXPORTABLE if isinstance(error, NotExportable) else 1)
+        with suppress(OSError):  # the parent may have been killed
+            os.write(sys.stdout.fileno(), str(error).encode())
+        sys.exit(_NOT_EXPORTED if isinstance(error, NotExported) else 1)
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ import numpy as np
 from thali.encoders.cache import exported_network
 from thali.encoders.devices import Device, pick_device
 from thali.encoders.downloads import delete_partial_downloads
-from thali.encoders.exporting import GRAPH, NotExportable, read_trials
+from thali.encoders.exporting import GRAPH, NotExported, read_trials
 from thali.encoders.network import Batch, Builder, Network, Runner, cosines
 from thali.encoders.onnx_runner import OnnxRunner
 from thali.errors import DeviceFault, SetupError
@@ -46,10 +46,10 @@ def load_runner(
     for precision, builder in builders.items():
         try:
             return _onnx_runner(spec, device, files, builder, precision)
-        except (NotExportable, DeviceFault) as error:
+        except (NotExported, DeviceFault) as error:
             cause = f"{spec.source} cannot run in {precision} on ONNX Runtime: {error}"
             if precision == wanted:
-                raise SetupError(f"{cause}; unset THALI_PRECISION") from error
+                raise SetupError(f"THALI_PRECISION is int8, but {cause}") from error
             log.warning("%s; taking a slower path", cause)
     from thali.encoders.torch_runner import PlainRunner
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
+from thali.encoders.downloads import OFFLINE_CURE
 from thali.encoders.image_options import ImageOptions
 from thali.encoders.network import Network
 from thali.encoders.sample_photos import sample_photos
@@ -26,7 +27,7 @@ def build_siglip(spec: EncoderSpec, files: FileSource) -> Network:
     try:
         tower = Backbone(stored_transformer(spec, files), options)
     except BadInput as error:  # the checkpoint is thali's choice, so the hub is at fault
-        raise SetupError(str(error)) from error
+        raise SetupError(f"{error} ({OFFLINE_CURE})") from error
     return Network(tower.eval(), sample_photos(options.side)[-1], replayable=True)
 
 

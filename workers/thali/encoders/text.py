@@ -9,6 +9,7 @@ from huggingface_hub import hf_hub_download
 from huggingface_hub.errors import EntryNotFoundError
 from tokenizers import Tokenizer
 
+from thali.encoders.downloads import OFFLINE_CURE
 from thali.encoders.runtime import Device, load_runner
 from thali.encoders.text_network import build_text_network
 from thali.encoders.text_windows import TextOptions, Windows, length
@@ -31,7 +32,8 @@ def tokenizer_json(spec: EncoderSpec, files: FileSource) -> bytes:
         try:
             path = Path(hf_hub_download(spec.source, path.name, revision=spec.revision))
         except (OSError, ValueError, EntryNotFoundError) as error:
-            raise SetupError(f"cannot get the {path.name} of {spec.source}: {error}") from error
+            cause = f"cannot get the {path.name} of {spec.source}: {error}"
+            raise SetupError(f"{cause} ({OFFLINE_CURE})") from error
     return path.read_bytes()
 
 

@@ -1,9 +1,10 @@
 """Claims and decodes a worker's next batch while it is busy with the present one."""
 
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from thali.pipeline.step import Finish, Step
 from thali.store.jobs import Lease
@@ -13,6 +14,7 @@ from thali.store.jobs import Lease
 class Claimed:
     lease: Lease
     finish: Finish | None = None  # None until its inputs have been read
+    claimed_at: float = field(default_factory=time.monotonic)
 
 
 class ReadAhead:
@@ -20,6 +22,7 @@ class ReadAhead:
         self.batch: Claimed | None = None
         self._step = step
         self._claim = claim
+        self._taking = threading.Lock()
 
     @contextmanager
     def after(self, seconds: float) -> Iterator[None]:
@@ -33,9 +36,14 @@ class ReadAhead:
             timer.cancel()
             timer.join()
 
-    def take(self) -> Claimed | None:
-        batch, self.batch = self.batch, None
-        return batch
+    def take(self, older_than: float = 0) -> Claimed | None:
+        """Of several threads, only one gets it."""
+        with self._taking:
+            batch = self.batch
+            if batch is None or time.monotonic() - batch.claimed_at < older_than:
+                return None
+            self.batch = None
+            return batch
 
     def _read(self) -> None:
         # What fails here is done again when its turn comes, where each failure has its handling.

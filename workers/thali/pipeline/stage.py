@@ -119,9 +119,9 @@ class Stage:
                 self._recover(lease, error)
         return True
 
-    def release_next(self) -> None:
+    def release_next(self, older_than: float = 0) -> None:
         """Give back the batch that was read ahead, which is to blame for nothing."""
-        if batch := self._next.take():
+        if batch := self._next.take(older_than):
             self._give_back(batch.lease, strikes=0)
 
     def abandon(self, lease: Lease) -> None:
@@ -162,29 +162,29 @@ class Stage:
                 model = models.active(connection)
                 if self._step.is_prepared_for(model):
                     self.fingerprint, self.loading = fingerprint_for(self.pool, model), False
-                    return self._most_urgent(connection)
+                    lease = self._lease(connection, self._more_urgent_than_next(connection))
+                    break
                 if self.fingerprint is None and not jobs.any_waiting(connection, self.pool):
                     return None  # a wake-up alone is no reason for a first load
             self.release_next()
             self._memory_limit = None
             self.prepare()
+        return Claimed(lease) if lease else self._next.take()
 
-    def _most_urgent(self, connection: Connection) -> Claimed | None:
-        """The batch that was read ahead, unless more urgent work has come since."""
+    def _more_urgent_than_next(self, connection: Connection) -> range | None:
+        """The priorities that go before the batch that was read ahead; None if there is none."""
         ahead = self._next.batch
-        if ahead and (held := jobs.best_priority(connection, ahead.lease)) is not None:
-            lease = self._lease(connection, second_batch_of=range(held))
-            return Claimed(lease) if lease else self._next.take()
+        if ahead and (best := jobs.best_priority(connection, ahead.lease)) is not None:
+            return range(best)
         self._next.take()  # if there was one, its complaints were all edited or erased
-        lease = self._lease(connection)
-        return Claimed(lease) if lease else None
+        return None
 
     def _claim_ahead(self) -> Lease | None:
         with self._store.write(redoable=True) as connection:
             return self._lease(connection, second_batch_of=list(Priority))
 
     def _lease(
-        self, connection: Connection, second_batch_of: Collection[int] | None = None
+        self, connection: Connection, second_batch_of: Collection[int] | None
     ) -> Lease | None:
         limit = min(self._paced_limit, self._memory_limit or self._step.batch_limit)
         seconds = self._store.settings.lease_seconds

@@ -14,6 +14,7 @@ from thali.store.workers import Report
 from thali_schema.words import Pool
 
 _BEAT_SECONDS = 3
+_LONGEST_READ_AHEAD_SECONDS = 1.5  # behind a slow batch, the next is better left to other workers
 _RESCORE_CHUNK = 1000
 
 
@@ -42,6 +43,7 @@ class Sweeper:
         if self._patience.has_run_out(in_hand) and in_hand is not None:
             self._stage.abandon(in_hand.lease)
             raise Stuck(f"a batch of the {self._stage.pool} pool was stuck")
+        self._stage.release_next(older_than=_LONGEST_READ_AHEAD_SECONDS)
         if time.monotonic() >= self._next_beat or _gist(report) != self._last_said:
             self.beat(report)
         with self._store.read() as connection:
