@@ -88,7 +88,7 @@ def _export_here(spec: EncoderSpec, files: dict[str, bytes], build: Builder, fol
 
 def _run_as_child() -> None:
     """Standard output carries the cause of a failure, and nothing else."""
-    logging.disable(logging.WARNING)  # the exporter's remarks are for its developers
+    logging.disable()  # the exporter's remarks are for its developers
     try:
         with redirect_stdout(sys.stderr), warnings.catch_warnings(action="ignore"):
             _export_here(*pickle.load(sys.stdin.buffer))
