@@ -28,7 +28,7 @@ from thali.encoders.devices import pick_device
 
 Contender = Callable[[list[dict]], float]
 """Scores complaints and gives the seconds that it took."""
-COUNTS = {"mixed": 120, "text": 900, "camera": 32}
+COUNTS = {"mixed": 240, "text": 1800, "camera": 64}
 _WARM_UP = 8
 _CONNECTIONS = 32
 
