@@ -43,7 +43,7 @@ def cosines(first: Floats, second: Floats) -> Floats:
 
 Builder: TypeAlias = Callable[[EncoderSpec, FileSource], Network]
 """A module's top-level function, so that another process can call it. Its result is cached by the
-spec's fingerprint and the source of the package that holds it, so nothing else may decide it."""
+spec's fingerprint and the source of that module and this package, so nothing else may decide it."""
 
 
 class Runner(Protocol):
