@@ -3,7 +3,7 @@
 import logging
 import threading
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 
@@ -60,6 +60,7 @@ class Stage:
         self.fingerprint: str | None = None
         self.loading = False
         self.tally = Tally()
+        self.on_batch: Callable[[], None] = lambda: None
         self._store = store
         self._step = step
         self._wake = wake
@@ -136,6 +137,7 @@ class Stage:
         """Inside, the lease is renewed and the time counts towards being stuck."""
         self.in_hand = InHand(lease, threading.get_ident(), self._unit_seconds)
         try:
+            self.on_batch()
             yield
         finally:
             self.in_hand = None

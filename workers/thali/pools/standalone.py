@@ -45,14 +45,23 @@ def run_worker(store: Store, step: Step, device: str) -> None:
                 return
         crew = Crew(store, [(step, device)])
         crew.on_fault = stopping.set
+        [worker] = crew.workers
+        arming = threading.Lock()
+
+        def reset_hang_timer() -> None:
+            # Native code that hangs holding the GIL stops the sweeper too, but not this timer.
+            with arming:
+                if worker.has_batch and not stopping.is_set():
+                    faulthandler.dump_traceback_later(hung_seconds, exit=True, file=2)
+                else:
+                    faulthandler.cancel_dump_traceback_later()
+
+        worker.before_each_batch(reset_hang_timer)  # it may hang before the loop below next looks
         with crew:
             while not stopping.wait(0.5):  # in short waits, as a signal may reach another thread
-                _publish(file, _health(crew.workers[0]))
-                # Native code that hangs holding the GIL stops the sweeper too, but not this timer.
-                faulthandler.cancel_dump_traceback_later()
-                if crew.workers[0].has_batch:
-                    faulthandler.dump_traceback_later(hung_seconds, exit=True, file=2)
-            faulthandler.cancel_dump_traceback_later()
+                _publish(file, _health(worker))
+                reset_hang_timer()
+            reset_hang_timer()
     finally:
         with suppress(OSError):
             file.unlink()

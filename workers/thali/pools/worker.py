@@ -70,6 +70,9 @@ class Worker:
     def has_batch(self) -> bool:
         return self._stage.in_hand is not None
 
+    def before_each_batch(self, call: Callable[[], None]) -> None:
+        self._stage.on_batch = call
+
     def report(self) -> Report:
         state, cause = self._ended or self.vitals.state(broker_reachable=self._wake.reachable)
         if state is State.READY and (self._stage.loading or not self._loaded):
