@@ -23,7 +23,7 @@ from benchmarks import load
 from tests.support.commands import ROOT
 from tests.support.servers import Postgres, Redis
 from tests.support.services import Cluster
-from thali.store.wording import words_of
+from thali.domain.text import words_of
 from thali_schema.db import tables
 from thali_schema.words import Severity
 

@@ -9,9 +9,9 @@ import torch
 
 from benchmarks import encoder_timing as timing
 from benchmarks.stock_encoders import StockImageEncoder, native_dtypes
-from thali.bundled import default_file
-from thali.encoders.devices import pick_device
-from thali.encoders.image import ImageEncoder
+from thali.encoders.image.encoder import ImageEncoder
+from thali.encoders.runtime.devices import pick_device
+from thali.registry.bundled import default_file
 from thali_schema.words import Modality
 
 

@@ -12,10 +12,10 @@ from unittest.mock import patch
 
 from PIL import Image
 
-from thali.bundled import default_file, default_spec
-from thali.encoders.devices import Device
+from thali.domain.evidence import Content, Encoder
 from thali.encoders.loading import load_encoder
-from thali.evidence import Content, Encoder
+from thali.encoders.runtime.devices import Device
+from thali.registry.bundled import default_file, default_spec
 from thali_schema.models import EncoderSpec
 from thali_schema.words import Modality
 

@@ -12,12 +12,12 @@ from tqdm import tqdm
 
 from benchmarks.encoder_timing import DATA, in_batches, plain_encoder
 from benchmarks.stock_encoders import StockImageEncoder
-from thali.bundled import default_file, default_spec
-from thali.encoders.devices import Device, pick_device
+from thali.domain.evidence import Content, Embedding, Encoder, Evidence
 from thali.encoders.loading import load_encoder
-from thali.encoders.network import cosines
-from thali.evidence import Content, Embedding, Encoder, Evidence
-from thali.fusion.default import DefaultScorer
+from thali.encoders.runtime.devices import Device, pick_device
+from thali.encoders.runtime.network import cosines
+from thali.fusion.default.scorer import DefaultScorer
+from thali.registry.bundled import default_file, default_spec
 from thali_schema.words import Modality
 
 

@@ -12,12 +12,12 @@ import torch
 
 from benchmarks import encoder_timing as timing
 from benchmarks.stock_encoders import StockImageEncoder, StockTextEncoder
-from thali.bundled import default_file
-from thali.encoders.devices import Device, pick_device
+from thali.domain.evidence import Content, Encoder
 from thali.encoders.loading import load_encoder
-from thali.encoders.network import cosines
-from thali.evidence import Content, Encoder
-from thali.training.corpus import read_corpus
+from thali.encoders.runtime.devices import Device, pick_device
+from thali.encoders.runtime.network import cosines
+from thali.registry.bundled import default_file
+from thali.training.default_model.corpus import read_corpus
 from thali_schema.models import EncoderSpec
 from thali_schema.words import Modality
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from thali.cli.main import main
-from thali.evidence import Embedding, Encoder, PhotoReading
+from thali.domain.evidence import Embedding, Encoder, PhotoReading
 from thali.pools import steps
 
 _WIDTHS = {"image": 768, "text": 384, "metadata": 512}

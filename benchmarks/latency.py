@@ -13,8 +13,8 @@ from benchmarks import load
 from tests.support.commands import thali
 from tests.support.rig import shared_encoder
 from tests.support.services import Cluster, Embedded, Installation
-from thali.bundled import default_spec
-from thali.evidence import Content
+from thali.domain.evidence import Content
+from thali.registry.bundled import default_spec
 
 _PLAIN_SCRIPT = """
 import sys

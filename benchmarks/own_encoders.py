@@ -18,15 +18,15 @@ from sklearn.linear_model import RidgeClassifierCV
 from sklearn.metrics import f1_score
 
 from benchmarks.encoder_timing import DATA, in_batches
-from thali.encoders.devices import pick_device
+from thali.domain.simhash import pooled
 from thali.encoders.metadata import METADATA_ENCODER, MetadataEncoder
-from thali.signatures import pooled
-from thali.training import pairing
-from thali.training.evaluation import Labelled
-from thali.training.examples import file_examples
-from thali.training.finetuning.loop import FineTuning, Schedule
-from thali.training.finetuning.preparing import prepare
-from thali.training.own_encoders import resolve
+from thali.encoders.runtime.devices import pick_device
+from thali.training.data.examples import file_examples
+from thali.training.encoders import pairing
+from thali.training.encoders.finetune_loop import FineTuning, Schedule
+from thali.training.encoders.finetune_setup import prepare
+from thali.training.encoders.own_encoders import resolve
+from thali.training.evaluation.evaluate import Labelled
 from thali_client.files import ReadOptions, Sheet
 from thali_schema.words import Modality, Severity
 

@@ -17,12 +17,12 @@ from sqlalchemy import text
 
 from benchmarks import load
 from tests.support.rig import Rig, open_rig
-from thali.bundled import default_spec
-from thali.evidence import Embedding
-from thali.pipeline import similar
+from thali.domain.evidence import Embedding
 from thali.pipeline.intake import Arrival, accept
-from thali.store import jobs, results, vectors
+from thali.registry.bundled import default_spec
+from thali.store import feed, jobs, vectors
 from thali.store.scope import EVERYWHERE
+from thali.triage import similar
 from thali_schema.complaints import Submission
 from thali_schema.words import Pool
 
@@ -82,7 +82,7 @@ def measure(rig: Rig, size: int) -> dict[str, float]:
 
     def read_feed() -> None:
         with rig.store.read() as connection:
-            assert results.read_feed(connection, random.randrange(size - 200), 100)[0]
+            assert feed.read(connection, random.randrange(size - 200), 100)[0]
 
     def look_up() -> None:
         rig.complaint(some_id())

@@ -7,7 +7,7 @@ import torch
 from PIL import Image
 from transformers import AutoImageProcessor, AutoModel, AutoTokenizer, SiglipVisionModel
 
-from thali.evidence import Content, Embedding
+from thali.domain.evidence import Content, Embedding
 from thali_schema.models import EncoderSpec
 
 

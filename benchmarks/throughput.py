@@ -23,8 +23,8 @@ from benchmarks.stock_encoders import native_dtypes
 from tests.support.commands import ROOT, Process, free_port
 from tests.support.rig import shared_encoder
 from tests.support.services import Cluster
-from thali.bundled import default_spec
-from thali.encoders.devices import pick_device
+from thali.encoders.runtime.devices import pick_device
+from thali.registry.bundled import default_spec
 
 Contender = Callable[[list[dict]], float]
 """Scores complaints and gives the seconds that it took."""

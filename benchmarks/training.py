@@ -16,12 +16,12 @@ import numpy as np
 from sqlalchemy import update
 
 from tests.support.commands import ROOT, thali
-from thali import bundled
-from thali.evidence import Embedding
-from thali.settings import Settings, sqlite_url
+from thali.domain.evidence import Embedding
+from thali.registry import bundled
+from thali.settings import Settings
 from thali.store import complaints, vectors
 from thali.store.store import Store
-from thali.training.corpus import read_corpus
+from thali.training.default_model.corpus import read_corpus
 from thali_schema.db import tables
 from thali_schema.words import LEVELS, Modality
 
@@ -29,8 +29,8 @@ _WIDTHS = {Modality.IMAGE: 768, Modality.TEXT: 384}
 
 
 def fill(home: Path, count: int) -> None:
-    store, chance = Store(Settings(home, sqlite_url(home))), np.random.default_rng(0)
-    store.migrate()
+    store, chance = Store(Settings.isolated(home)), np.random.default_rng(0)
+    bundled.migrate(store)
     corpus = read_corpus(ROOT / "workers" / "corpus")
     samples = {
         str(n): corpus[row] for n, row in enumerate(chance.integers(len(corpus), size=count))

@@ -12,13 +12,13 @@ from pathlib import Path
 import click
 import numpy as np
 
-from thali import bundled
-from thali.encoders.devices import pick_device
+from thali.encoders.runtime.devices import pick_device
 from thali.fusion.loading import load_scorer
-from thali.training.corpus import read_corpus
-from thali.training.evaluation import Labelled
-from thali.training.examples import Example, file_examples
-from thali.training.trainer import Recipe, train_model
+from thali.registry import bundled
+from thali.training.data.examples import Example, file_examples
+from thali.training.default_model.corpus import read_corpus
+from thali.training.evaluation.evaluate import Labelled
+from thali.training.fusion.trainer import Recipe, train_model
 from thali_client.files import Row, Sheet
 from thali_schema.complaints import Submission
 from thali_schema.words import LEVELS, Severity

@@ -13,16 +13,16 @@ from pathlib import Path
 
 import click
 
-from thali import bundled
 from thali.cli.evaluate import labelled_rows
 from thali.cli.sheets import SheetRun
-from thali.encoders.devices import pick_device
+from thali.encoders.runtime.devices import pick_device
 from thali.fusion.loading import load_scorer
-from thali.training.evaluation import Case, predict
-from thali.training.examples import Example, file_examples
-from thali.training.lessons import field_encoder, with_fields
-from thali.training.metrics import measure
-from thali.training.trainer import Recipe, Trained, train_model
+from thali.registry import bundled
+from thali.training.data.examples import Example, file_examples
+from thali.training.evaluation.evaluate import Case, predict
+from thali.training.evaluation.metrics import measure
+from thali.training.fusion.features import field_encoder, with_fields
+from thali.training.fusion.trainer import Recipe, Trained, train_model
 from thali_client.files import ReadOptions
 from thali_schema.words import Modality
 

@@ -1,10 +1,28 @@
+import csv
+from contextlib import contextmanager
+from importlib import import_module
+from uuid import uuid4
+
 import pytest
 
+from tests.drill.small import small_encoder
 from tests.support.commands import ROOT
 from tests.support.rig import open_rig
+from tests.support.s3 import S3
 from tests.support.servers import Postgres
 from tests.support.services import Embedded
+from tests.support.visitor import Visitor
+from thali.domain.evidence import Content
+from thali.encoders.runtime.devices import pick_device
+from thali.fusion.loading import load_scorer
+from thali.pipeline.embed import Embed
+from thali.pools.batch_runner import BatchRunner
+from thali.registry import bundled
 from thali.settings import sqlite_url
+from thali.store import keys
+from thali.store.scope import Scope
+from thali.training.data.embedding import Embedder
+from thali_schema.words import Modality, Pool, Role
 
 
 @pytest.fixture(scope="session")
@@ -40,3 +58,100 @@ def service(tmp_path_factory):
     """`thali serve` with the default model. Tests share it, so each uses IDs of its own."""
     with Embedded(tmp_path_factory.mktemp("service")) as service:
         yield service.start()
+
+
+@pytest.fixture(scope="session")
+def s3():
+    with S3() as server:
+        yield server
+
+
+@pytest.fixture
+def new_rig(tmp_path):
+    """Opens rigs with a small image network; by default all on one SQLite file."""
+
+    @contextmanager
+    def opened(database_url=None, **settings):
+        with open_rig(tmp_path, database_url or sqlite_url(tmp_path), **settings) as rig:
+            step = Embed(rig.store, Modality.IMAGE, small_encoder)
+            rig.runners[Pool.IMAGE] = BatchRunner(rig.store, step, rig.wake)
+            yield rig
+
+    return opened
+
+
+@pytest.fixture
+def small_rig(new_rig, database_url):
+    with new_rig(database_url) as rig:
+        yield rig
+
+
+@pytest.fixture
+def visitor(rig):
+    """Signs in with a new key, or with the role None stays a stranger."""
+
+    def arrive(role="review", state=None, district=None):
+        browser = Visitor(rig)
+        if role:
+            with rig.store.write() as connection:
+                caller = keys.Caller(role, Role(role), Scope(state, district))
+                browser.key = keys.create(connection, caller)
+            browser.submit("/sign-in", key=browser.key)
+        return browser
+
+    return arrive
+
+
+@pytest.fixture
+def district():
+    return f"District {uuid4().hex[:6]}"
+
+
+@pytest.fixture(scope="session")
+def embedder():
+    return Embedder(bundled.default_spec().encoders, bundled.default_file, pick_device("cpu"))
+
+
+@pytest.fixture(scope="session")
+def scorer():
+    return load_scorer(bundled.default_spec(), bundled.default_file)
+
+
+@pytest.fixture(scope="session")
+def judge(embedder, scorer):
+    def verdict(text=None, **metadata):
+        return scorer.score(list(embedder.embed([Content(text, metadata)])))[0]
+
+    return verdict
+
+
+@pytest.fixture(scope="session")
+def meal_texts(shared_data):
+    with (shared_data / "meal-texts" / "complaints.csv").open(encoding="utf-8-sig") as file:
+        return list(csv.DictReader(file))
+
+
+@pytest.fixture(scope="session")
+def checkpoints():
+    return import_module("tests.support.checkpoints")  # not at the top: it imports torch
+
+
+@pytest.fixture(scope="session")
+def own_bert(checkpoints, tmp_path_factory):
+    return checkpoints.save_letter_bert(tmp_path_factory.mktemp("bert"))
+
+
+@pytest.fixture(scope="session")
+def bert(checkpoints, tmp_path_factory):
+    return checkpoints.save_bert(tmp_path_factory.mktemp("own") / "bert", seed=0)
+
+
+@pytest.fixture(scope="session")
+def resnet(checkpoints, tmp_path_factory):
+    return checkpoints.save_resnet(tmp_path_factory.mktemp("own") / "resnet")
+
+
+@pytest.fixture
+def plain_torch(monkeypatch):
+    """For tests whose subject is not the runtime: it spares them the compiling."""
+    monkeypatch.setenv("THALI_PRECISION", "float32")

@@ -1,14 +1,13 @@
 """Which server to call, and with which key."""
 
 import ipaddress
-import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import httpx
 
 from thali_client.errors import ConfigError
-from thali_schema.home import DEFAULT_URL, first_key_file, home_folder, server_url_file
+from thali_schema.home import DEFAULT_URL, ClientSettings
 
 
 @dataclass(frozen=True)
@@ -19,17 +18,18 @@ class Target:
 
 
 def find_target(url: str | None, key: str | None) -> Target:
-    home = home_folder()
-    home_url = _contents(server_url_file(home)).rstrip("/")
-    url = (url or os.environ.get("THALI_URL") or home_url or DEFAULT_URL).strip().rstrip("/")
+    settings = ClientSettings()
+    home_url = _contents(settings.server_url_file).rstrip("/")
+    url = (url or settings.url or home_url or DEFAULT_URL).strip().rstrip("/")
     is_local = _is_loopback(_host(url)) or url == home_url
-    key = (key or os.environ.get("THALI_API_KEY", "")).strip()
+    key = (key or settings.api_key).strip()
     if not key and not is_local:
         raise ConfigError(f"set THALI_API_KEY for {url}: the home's key stays on this machine")
-    key = key or _contents(first_key_file(home))
+    key = key or _contents(settings.first_key_file)
     if not key:
         raise ConfigError(
-            f"no API key: set THALI_API_KEY, or run 'thali serve', which makes one in {home}"
+            "no API key: set THALI_API_KEY, or run 'thali serve', "
+            f"which makes one in {settings.home}"
         )
     if not (key.isascii() and key.isprintable()):
         raise ConfigError("the API key holds characters that no key has")

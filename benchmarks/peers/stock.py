@@ -7,8 +7,8 @@ import numpy as np
 import torch
 
 from benchmarks.stock_encoders import StockImageEncoder, StockTextEncoder
-from thali.bundled import default_spec
-from thali.evidence import Content
+from thali.domain.evidence import Content
+from thali.registry.bundled import default_spec
 
 WIDTH = 2048
 

@@ -1,23 +1,31 @@
-"""Where embedded mode keeps its files, and where a client finds it."""
+"""The settings that the client shares with the service: the home folder, an address and a key."""
 
-import os
 from pathlib import Path
+from typing import Annotated
 
 from platformdirs import user_data_path
+from pydantic import AfterValidator, Field
+from pydantic_settings import BaseSettings, SettingsConfigDict
 
-DEFAULT_PORT = 8000
-DEFAULT_URL = f"http://127.0.0.1:{DEFAULT_PORT}"
+DEFAULT_URL = "http://127.0.0.1:8000"
 
-
-def home_folder() -> Path:
-    chosen = os.environ.get("THALI_HOME")
-    return Path(chosen).expanduser().absolute() if chosen else user_data_path("thali")
+Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
 
 
-def first_key_file(home: Path) -> Path:
-    return home / "api-key"
+class ClientSettings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="THALI_", env_ignore_empty=True, validate_default=False, frozen=True
+    )
 
+    home: Folder = Field(default_factory=lambda: user_data_path("thali"))
+    url: str = ""
+    api_key: str = Field("", repr=False)
 
-def server_url_file(home: Path) -> Path:
-    """Holds the address of the `thali serve` that last ran in this home."""
-    return home / "server-url"
+    @property
+    def first_key_file(self) -> Path:
+        return self.home / "api-key"
+
+    @property
+    def server_url_file(self) -> Path:
+        """Holds the address of the `thali serve` that last ran in this home."""
+        return self.home / "server-url"

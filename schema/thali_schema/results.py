@@ -14,6 +14,13 @@ class PartResult(BaseModel):
     error: str | None = Field(None, exclude_if=lambda error: error is None)
 
 
+class CodedReason(BaseModel):
+    """A reason in a form that a program can translate."""
+
+    code: str
+    arguments: dict[str, "str | CodedReason"] = {}
+
+
 class Result(BaseModel):
     """One immutable revision of a complaint's score. The highest revision counts."""
 
@@ -26,6 +33,9 @@ class Result(BaseModel):
     urgent: bool = Field(description="The text has a word for illness, poison or a dead animal.")
     label: Severity | None = Field(description="A person's verdict, if one was given.")
     reasons: list[str]
+    reason_codes: list[CodedReason] = Field(
+        [], exclude_if=lambda codes: not codes, description="One for each reason, if stored."
+    )
     modalities: dict[Modality, PartResult]
     model: str | None
     scored_at: datetime

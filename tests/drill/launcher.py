@@ -15,8 +15,8 @@ from sqlalchemy import Engine, event
 
 from tests.drill.small import use_small_network
 from thali.cli.main import main
-from thali.errors import DeviceFault
-from thali.evidence import Encoder
+from thali.domain.errors import DeviceFault
+from thali.domain.evidence import Encoder
 from thali.pools import steps
 from thali.settings import Settings
 

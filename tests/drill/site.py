@@ -7,6 +7,7 @@ import time
 
 from tests.support.commands import ROOT, THALI, Process, eventually
 from tests.support.services import Installation
+from thali.registry import bundled
 
 _RESTART_SECONDS = 0.5
 
@@ -24,7 +25,7 @@ class Site(Installation):
         self._supervisor = threading.Thread(target=self._supervise, daemon=True)
         self._supervisor.start()
         store = self.store()
-        store.migrate()
+        bundled.migrate(store)
         store.close()
         self.key = self.new_key("drill", "admin")
 

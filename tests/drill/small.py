@@ -4,8 +4,8 @@ from unittest.mock import patch
 
 import numpy as np
 
-from thali.encoders import image
-from thali.encoders.devices import pick_device
+from thali.encoders.image import encoder
+from thali.encoders.runtime.devices import pick_device
 
 
 class SmallNetwork:
@@ -31,9 +31,9 @@ class SmallNetwork:
 
 
 def use_small_network():
-    image.load_runner = SmallNetwork
+    encoder.load_runner = SmallNetwork
 
 
 def small_encoder(spec):
-    with patch.object(image, "load_runner", SmallNetwork):
-        return image.ImageEncoder(spec, pick_device("cpu", 1), files=None)
+    with patch.object(encoder, "load_runner", SmallNetwork):
+        return encoder.ImageEncoder(spec, pick_device("cpu", 1), files=None)

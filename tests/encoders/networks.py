@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from thali.encoders.network import Network
+from thali.encoders.runtime.network import Network
 from thali_schema.models import EncoderSpec
 
 SPEC = EncoderSpec(modality="text", kind="small", source="small", files={"seed": "digest"})

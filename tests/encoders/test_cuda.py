@@ -13,8 +13,8 @@ from tests.encoders.networks import (
     cosines,
     expected,
 )
-from thali.encoders.runtime import load_runner, pick_device
-from thali.errors import DeviceFault, SetupError
+from thali.domain.errors import DeviceFault, SetupError
+from thali.encoders.runtime.loading import load_runner, pick_device
 
 
 @pytest.fixture

@@ -9,14 +9,15 @@ import pytest
 
 from benchmarks import gate
 from benchmarks.stock_encoders import StockImageEncoder
-from thali.bundled import default_file, default_spec
-from thali.encoders.cache import exported_network
+from tests.support.rig import sentences
+from thali.domain.errors import SetupError
+from thali.domain.evidence import Content, Embedding, Evidence
+from thali.encoders.image.siglip import build_siglip_int8
 from thali.encoders.loading import load_encoder
-from thali.encoders.runtime import pick_device
-from thali.encoders.siglip import build_siglip_int8
-from thali.errors import SetupError
-from thali.evidence import Content, Embedding, Evidence
-from thali.fusion.default import DefaultScorer
+from thali.encoders.runtime.cache import exported_network
+from thali.encoders.runtime.loading import pick_device
+from thali.fusion.default.scorer import DefaultScorer
+from thali.registry.bundled import default_file, default_spec
 from thali_schema.words import Modality
 
 SPEC = default_spec().encoders[Modality.IMAGE]
@@ -85,7 +86,7 @@ def test_the_worst_photo_counts_and_gives_the_reason(embedded):
     together, alone = verdicts([Embedding(np.concatenate(three)), Embedding(three[1])])
     assert together.severity == "high"
     assert together.probabilities == alone.probabilities
-    assert together.reasons[0].endswith(("rotten food", "mouldy food"))
+    assert sentences(together)[0].endswith(("rotten food", "mouldy food"))
 
 
 def test_a_bad_photo_fails_alone_and_the_others_keep_their_rows(encoder, sample, embedded):

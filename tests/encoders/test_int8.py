@@ -6,16 +6,16 @@ import torch
 from torch import nn
 
 from tests.encoders.networks import cosines
-from thali.encoders.devices import Device
-from thali.encoders.onnx_runner import OnnxRunner
-from thali.encoders.quantizing import (
+from thali.encoders.image.token_merging import merge_tokens
+from thali.encoders.runtime.devices import Device
+from thali.encoders.runtime.onnx_runner import OnnxRunner
+from thali.encoders.runtime.quantizing import (
     Int8Linear,
     PerTokenInt8Linear,
     calibrate,
     round_weights,
     smooth,
 )
-from thali.encoders.token_merging import merge_tokens
 
 
 @pytest.fixture(autouse=True)

@@ -11,10 +11,10 @@ import pytest
 
 from tests.encoders import networks
 from tests.encoders.networks import FILES, SPEC, batch, build_small, cosines, expected
-from thali.encoders import cache
-from thali.encoders.onnx_runner import OnnxRunner
-from thali.encoders.runtime import Device, load_runner, pick_device
-from thali.errors import DeviceFault, SetupError
+from thali.domain.errors import DeviceFault, SetupError
+from thali.encoders.runtime import cache
+from thali.encoders.runtime.loading import Device, load_runner, pick_device
+from thali.encoders.runtime.onnx_runner import OnnxRunner
 
 CPU = Device("cpu", 2)
 START = """

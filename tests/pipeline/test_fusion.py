@@ -5,12 +5,12 @@ from types import SimpleNamespace
 import pytest
 
 from tests.support.rig import OFFICER, jpeg
-from thali import bundled
-from thali.errors import Conflict
-from thali.evidence import Encoder, Verdict
-from thali.pipeline import amend, join
-from thali.pipeline.sweep import queue_rescoring
-from thali.store import results
+from thali.domain.errors import Conflict
+from thali.domain.evidence import Encoder, Verdict
+from thali.pipeline import amend, publish
+from thali.pools.maintenance.rescoring import queue_rescoring
+from thali.registry import bundled
+from thali.store import feed
 from thali_schema.complaints import Label
 from thali_schema.words import Severity
 
@@ -65,8 +65,8 @@ def test_urgent_words_go_first_and_backfill_goes_last(rig):
     rig.send("live urgent", text=ILL)
     assert rig.complaint("live urgent").urgent
     order = []
-    stage = rig.new_stage("text", lambda encoder: OneAtATime(encoder))
-    while stage.work():
+    runner = rig.new_runner("text", lambda encoder: OneAtATime(encoder))
+    while runner.work():
         rig.work("fusion")
         order.append(rig.feed()[-1].complaint_id)
     assert order == ["live urgent", "live", "old urgent", "old"]
@@ -83,7 +83,7 @@ class OneAtATime(Encoder):
 def test_an_urgent_word_forces_review_below_high_and_never_sets_the_severity(level, review):
     urgent = SimpleNamespace(id="c", revision=0, urgent=True, label=None, now=datetime.now(UTC))
     sure = Verdict(Severity(level), [0.25] * 4, doubtful=False)
-    result = join.result(urgent, join.parts_of([]), sure, "model")
+    result = publish.result(urgent, {}, sure, "model")
     assert (result.severity, result.needs_review) == (level, review)
 
 
@@ -184,7 +184,7 @@ def test_a_poller_beside_four_writers_gets_each_revision_once_and_in_order(rig):
         while page or not finished:
             finished = all(writer.done() for writer in writers)
             with rig.store.read() as connection:
-                page, cursor = results.read_feed(connection, cursor, 7)
+                page, cursor = feed.read(connection, cursor, 7)
             polled += page
     assert polled == [result.model_dump_json() for result in rig.feed()]
     for n in range(8):

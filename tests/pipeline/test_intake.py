@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.support.rig import OFFICER, jpeg
-from thali.errors import Conflict, Erased, TooLarge
+from thali.domain.errors import Conflict, Erased, TooLarge
 from thali.pipeline import amend
 from thali.pipeline.intake import Arrival, accept
 from thali_schema.complaints import Edit, Submission

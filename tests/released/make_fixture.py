@@ -14,16 +14,16 @@ from pathlib import Path
 
 from tests.support.rig import OFFICER, Rig, jpeg
 from tests.support.servers import Postgres
-from thali import bundled
-from thali.encoders.devices import pick_device
+from thali.encoders.runtime.devices import pick_device
 from thali.pipeline import amend
+from thali.registry import bundled
+from thali.registry.archive import write_archive
 from thali.settings import Settings, sqlite_url
 from thali.store import keys
-from thali.store.model_archive import write_archive
 from thali.store.store import Store
-from thali.training.evaluation import Labelled
-from thali.training.examples import file_examples
-from thali.training.trainer import Recipe, Trained, train_model
+from thali.training.data.examples import file_examples
+from thali.training.evaluation.evaluate import Labelled
+from thali.training.fusion.trainer import Recipe, Trained, train_model
 from thali_schema.complaints import Edit, Label, Submission
 from thali_schema.db.migrate import HEAD
 from thali_schema.words import Modality, Severity
@@ -43,8 +43,8 @@ def small_model() -> Trained:
 
 
 def fill(url: str, model: Trained) -> dict[str, object]:
-    with closing(Store(Settings(Path(), url))) as store:
-        store.migrate(first_model=(model.spec, model.files))
+    with closing(Store(Settings.isolated(Path(), database_url=url))) as store:
+        store.migrate(model.spec, model.files)
         rig = Rig(store)
         place = {"state": "Bihar", "district": "Saran", "school_id": "09150101001"}
         rig.send(

@@ -9,14 +9,13 @@ import psycopg2
 import pytest
 
 from tests.support.rig import jpeg, open_rig
-from thali.encoders.devices import pick_device
-from thali.errors import Erased
-from thali.evidence import Content
+from thali.domain.errors import Erased
+from thali.domain.evidence import Content
+from thali.encoders.runtime.devices import pick_device
 from thali.fusion.loading import load_scorer
-from thali.pipeline import views
-from thali.store import complaints, keys
-from thali.store.model_archive import read_archive
-from thali.training.embedding import Embedder
+from thali.registry.archive import read_archive
+from thali.store import complaints, keys, views
+from thali.training.data.embedding import Embedder
 from thali_schema.db.migrate import HEAD
 
 FOLDERS = sorted(Path(__file__).parent.glob("[0-9]*"))

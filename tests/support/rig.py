@@ -2,22 +2,21 @@
 
 import io
 from contextlib import closing, contextmanager
-from dataclasses import replace
 
 from PIL import Image
 from sqlalchemy import select, update
 
-from thali import bundled
-from thali.encoders.devices import pick_device
+from thali.domain.reasons import sentence
 from thali.encoders.loading import load_encoder
+from thali.encoders.runtime.devices import pick_device
 from thali.fusion.loading import load_scorer
-from thali.pipeline import views
 from thali.pipeline.embed import Embed
 from thali.pipeline.fuse import Fuse
 from thali.pipeline.intake import Arrival, accept
-from thali.pipeline.stage import Stage
+from thali.pools.batch_runner import BatchRunner
+from thali.registry import bundled
 from thali.settings import Settings
-from thali.store import complaints, models, results
+from thali.store import complaints, feed, models, views
 from thali.store.dialects import now
 from thali.store.keys import Caller
 from thali.store.scope import EVERYWHERE
@@ -49,16 +48,16 @@ class Rig:
         self.store = store
         self.woken = set()
         self.wake = self.woken.update
-        self.stages = {pool: self.new_stage(pool) for pool in Pool}
+        self.runners = {pool: self.new_runner(pool) for pool in Pool}
 
-    def new_stage(self, pool, wrap=lambda loaded: loaded):
+    def new_runner(self, pool, wrap=lambda loaded: loaded):
         """Another worker. `wrap` may put something round its encoder or scorer."""
         files = self.store.model_file
         if pool == Pool.FUSION:
             step = Fuse(self.store, lambda model: wrap(load_scorer(model, files)))
         else:
             step = Embed(self.store, Modality(pool), lambda s: wrap(shared_encoder(s, files)))
-        return Stage(self.store, step, self.wake)
+        return BatchRunner(self.store, step, self.wake)
 
     def send(self, complaint_id, sender="helpline", backfill=False, **parts):
         arrival = Arrival(sender, Submission(id=complaint_id, **parts))
@@ -67,7 +66,7 @@ class Rig:
     def work(self, *pools):
         """Let these pools, or all, work until none of them has anything left."""
         pools = [Pool(pool) for pool in pools] or list(Pool)
-        while any([self.has_work(pool) and self.stages[pool].work() for pool in pools]):  # noqa: C419
+        while any([self.has_work(pool) and self.runners[pool].work() for pool in pools]):  # noqa: C419
             pass
 
     def has_work(self, pool):
@@ -101,14 +100,18 @@ class Rig:
 
     def feed(self, after=0, **filters):
         with self.store.read() as connection:
-            documents, _ = results.read_feed(connection, after, 100_000, **filters)
+            documents, _ = feed.read(connection, after, 100_000, **filters)
         return [Result.model_validate_json(document) for document in documents]
 
 
 @contextmanager
 def open_rig(folder, database_url, **settings):
     # Long enough that only `let_time_pass` ends a deadline or a lease.
-    patient = Settings(folder, database_url, deadline_seconds=600, lease_seconds=600)
-    with closing(Store(replace(patient, **settings))) as store:
-        store.migrate()
+    patient = {"database_url": database_url, "deadline_seconds": 600, "lease_seconds": 600}
+    with closing(Store(Settings.isolated(folder, **patient | settings))) as store:
+        bundled.migrate(store)
         yield Rig(store)
+
+
+def sentences(verdict):
+    return [sentence(reason) for reason in verdict.reasons]

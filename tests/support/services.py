@@ -5,6 +5,7 @@ from contextlib import closing
 import httpx
 
 from tests.support.commands import THALI, Process, free_port
+from thali.registry import bundled
 from thali.settings import Settings, sqlite_url
 from thali.store import keys
 from thali.store.scope import Scope
@@ -34,7 +35,8 @@ class Installation:
 
     def store(self):
         home = self.folder / "home"
-        return Store(Settings(home, self.env.get("THALI_DATABASE_URL") or sqlite_url(home)))
+        url = self.env.get("THALI_DATABASE_URL") or sqlite_url(home)
+        return Store(Settings.isolated(home, database_url=url))
 
     def new_key(self, name, role, state=None, district=None):
         with closing(self.store()) as store, store.write() as connection:
@@ -71,7 +73,7 @@ class Cluster(Installation):
         super().__init__(folder, urls | (env or {}))
         self.workers = {pool: [] for pool in Pool}
         with closing(self.store()) as store:
-            store.migrate()
+            bundled.migrate(store)
         self.key = self.new_key("admin", "admin")
 
     def start(self, pools=tuple(Pool)):

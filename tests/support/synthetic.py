@@ -4,10 +4,10 @@ import hashlib
 
 import numpy as np
 
+from thali.domain.evidence import Content, Embedding, Evidence
 from thali.encoders.metadata import METADATA_ENCODER
-from thali.evidence import Content, Embedding, Evidence
-from thali.training.examples import Example
-from thali.training.trainer import Recipe, train_model
+from thali.training.data.examples import Example
+from thali.training.fusion.trainer import Recipe, train_model
 from thali_schema.models import EncoderSpec
 from thali_schema.words import LEVELS, Modality
 

@@ -5,16 +5,15 @@ Give a line its fields with `extra={"facts": {...}}`.
 
 import json
 import logging
-import os
 import sys
 import traceback
 from datetime import UTC, datetime
 
-from thali.errors import SetupError, ThaliError
+from thali.domain.errors import ThaliError
+from thali.settings import Settings
 
 TRAFFIC = "thali.traffic"
 """The logger with a line for each commit of a sender's complaints, and for each batch."""
-_LEVELS = ("debug", "info", "warning", "error")
 
 
 def describe(error: BaseException) -> str:
@@ -52,17 +51,11 @@ class _Json(logging.Formatter):
 def configure(level: int = logging.INFO) -> None:
     """A service logs JSON, unless a person is watching: then text, with no line for each batch."""
     watched = sys.stderr.isatty() or level > logging.INFO
-    form = _choice("THALI_LOG_FORMAT", ("text", "json"), "text" if watched else "json")
-    chosen = _choice("THALI_LOG_LEVEL", _LEVELS, logging.getLevelName(level).lower())
+    settings = Settings.from_environment()
+    form = settings.log_format or ("text" if watched else "json")
+    chosen = settings.log_level or logging.getLevelName(level).lower()
     handler = logging.StreamHandler()
     handler.setFormatter(_Json() if form == "json" else _Text())
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     logging.getLogger("thali").setLevel(chosen.upper())
     logging.getLogger(TRAFFIC).disabled = form == "text" and chosen != "debug"
-
-
-def _choice(variable: str, choices: tuple[str, ...], default: str) -> str:
-    given = os.environ.get(variable, "").lower() or default
-    if given not in choices:
-        raise SetupError(f"{variable} is '{given}': use {', '.join(choices)}")
-    return given

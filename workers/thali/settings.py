@@ -1,58 +1,18 @@
-"""Settings, read from the environment."""
+"""Every setting. Each is read from the environment variable `THALI_` + its name in capitals."""
 
-import math
-import os
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Annotated, Any, Literal
 
-from thali.errors import SetupError
-from thali_schema.home import home_folder
+from platformdirs import user_cache_path
+from pydantic import BeforeValidator, Field, ValidationError
+
+from thali.domain.errors import SetupError
+from thali_schema.home import ClientSettings, Folder
 
 IN_PROCESS_BROKER = "memory://localhost/"
 
-
-@dataclass(frozen=True, repr=False)  # the URLs hold passwords
-class Settings:
-    home: Path
-    database_url: str
-    broker_url: str = IN_PROCESS_BROKER
-    photo_store: str = "database"
-    deadline_seconds: float = 5
-    """How long fusion waits for a live complaint's pending parts."""
-    lease_seconds: float = 12
-    """How long a silent worker keeps its batch."""
-    stuck_seconds: float = 15
-    """A worker ends itself when a batch overruns by this much what its size accounts for."""
-    max_backlog: int = 100_000
-    """With this many complaints unfinished, batches are refused."""
-    retention_days: float | None = None
-    """Complaints are erased this long after they were received."""
-
-    @classmethod
-    def from_environment(cls) -> Self:
-        home = home_folder()
-        broker_url = os.environ.get("THALI_BROKER_URL")
-        if broker_url and not broker_url.startswith(("redis://", "rediss://")):
-            raise SetupError("THALI_BROKER_URL must start with redis:// or rediss://")
-        return cls(
-            home=home,
-            database_url=os.environ.get("THALI_DATABASE_URL") or sqlite_url(home),
-            broker_url=broker_url or IN_PROCESS_BROKER,
-            photo_store=os.environ.get("THALI_PHOTO_STORE") or cls.photo_store,
-            deadline_seconds=_positive("THALI_DEADLINE_SECONDS", cls.deadline_seconds),
-            lease_seconds=_positive("THALI_LEASE_SECONDS", cls.lease_seconds),
-            stuck_seconds=_positive("THALI_STUCK_SECONDS", cls.stuck_seconds),
-            max_backlog=math.ceil(_positive("THALI_MAX_BACKLOG", cls.max_backlog)),
-            retention_days=_positive("THALI_RETENTION_DAYS", 0) or None,
-        )
-
-    def require_shared_broker(self) -> None:
-        if self.broker_url == IN_PROCESS_BROKER:
-            raise SetupError(
-                "separate processes need a shared broker: set THALI_BROKER_URL to a redis:// "
-                "address, or run everything in one process with 'thali serve'"
-            )
+_Positive = Annotated[float, Field(gt=0, lt=1e9)]
+_ANY_CASE = BeforeValidator(str.lower)
 
 
 def sqlite_url(folder: Path) -> str:
@@ -61,14 +21,51 @@ def sqlite_url(folder: Path) -> str:
     return URL.create("sqlite", database=str(folder / "thali.db")).render_as_string()
 
 
-def _positive(variable: str, default: float) -> float:
-    given = os.environ.get(variable)
-    if not given:
-        return default
-    try:
-        value = float(given)
-    except ValueError:
-        value = 0
-    if not 0 < value < 1e9:
-        raise SetupError(f"{variable} must be a number above 0, not '{given}'")
-    return value
+class Settings(ClientSettings):
+    database_url: str = Field(default_factory=lambda given: sqlite_url(given["home"]), repr=False)
+    broker_url: str = Field(IN_PROCESS_BROKER, pattern="^rediss?://", repr=False)
+    photo_store: str = "database"
+    deadline_seconds: _Positive = 5  # how long fusion waits for a live complaint's pending parts
+    lease_seconds: _Positive = 12  # how long a silent worker keeps its batch
+    stuck_seconds: _Positive = 15  # how far a batch may overrun before its worker ends itself
+    max_backlog: _Positive = 100_000  # with this many complaints unfinished, batches are refused
+    retention_days: _Positive | None = None  # complaints are erased at this age
+    photo_position: Annotated[bool, BeforeValidator(lambda given: given == "1")] = False
+    device: str = "auto"
+    threads: int | None = Field(None, ge=1)
+    precision: Literal["auto", "int8", "wide", "float32"] = "auto"
+    cache: Folder = Field(default_factory=lambda: user_cache_path("thali"))
+    log_format: Annotated[Literal["text", "json"], _ANY_CASE] | None = None
+    log_level: Annotated[Literal["debug", "info", "warning", "error"], _ANY_CASE] | None = None
+
+    @classmethod
+    def from_environment(cls) -> "Settings":
+        try:
+            return cls()
+        except ValidationError as error:
+            first = error.errors()[0]
+        name, given = str(first["loc"][0]), first["input"]
+        if name == "broker_url":  # not quoted, as it holds a password
+            cause = "must start with redis:// or rediss://"
+        elif first["type"] == "literal_error":
+            cause = f"is '{given}': use {first['ctx']['expected']}"
+        else:
+            cause = f"must be a {'whole ' * (name == 'threads')}number above 0, not '{given}'"
+        raise SetupError(f"THALI_{name.upper()} {cause}")
+
+    @classmethod
+    def isolated(cls, home: Path, **changes: Any) -> "Settings":
+        """The defaults, whatever the environment says, with a SQLite file in `home`."""
+        return cls.model_construct(home=home, **changes)
+
+    @property
+    def has_database(self) -> bool:
+        """False only before the home's own SQLite file has been made."""
+        return self.database_url != sqlite_url(self.home) or (self.home / "thali.db").exists()
+
+    def require_shared_broker(self) -> None:
+        if self.broker_url == IN_PROCESS_BROKER:
+            raise SetupError(
+                "separate processes need a shared broker: set THALI_BROKER_URL to a redis:// "
+                "address, or run everything in one process with 'thali serve'"
+            )

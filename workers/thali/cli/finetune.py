@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Literal
 
 import click
 
-from thali.cli.options import device_option
+from thali.cli.options import EXISTING_FILE, device_option
 from thali.cli.sheets import SheetRun, sheet_options
-from thali.errors import BadInput
+from thali.domain.errors import BadInput
 from thali_schema.words import Modality
 
 if TYPE_CHECKING:
-    from thali.training.finetuning.loop import Epoch
+    from thali.training.encoders.finetune_loop import Epoch
     from thali_client.files import ReadOptions
 
 
@@ -25,7 +25,7 @@ def _layers(_: click.Context, __: click.Parameter, given: str) -> int | None:
 
 @click.command()
 @click.argument("part", type=click.Choice(["image", "text"]))
-@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.argument("file", type=EXISTING_FILE)
 @click.option("--out", required=True, type=click.Path(file_okay=False, path_type=Path))
 @click.option(
     "--encoder",
@@ -65,7 +65,7 @@ def finetune(
     batch_size: int,
     learning_rate: float | None,
     seed: int,
-    device: str,
+    device: str | None,
     reading: ReadOptions,
 ) -> None:
     """Fine-tune an encoder on a labelled file, into a folder that `thali train` can use."""
@@ -77,9 +77,9 @@ def finetune(
     run = SheetRun(file, reading)
 
     from thali.cli.labels import labelled_rows
-    from thali.encoders.devices import pick_device
-    from thali.training.finetuning.loop import FineTuning, Schedule
-    from thali.training.finetuning.preparing import prepare
+    from thali.encoders.runtime.devices import pick_device
+    from thali.training.encoders.finetune_loop import FineTuning, Schedule
+    from thali.training.encoders.finetune_setup import prepare
 
     def report(epoch: Epoch) -> None:
         run.say(f"epoch {epoch.number}: held-out loss {epoch.loss:.3f}, F1 {epoch.macro_f1:.3f}")

@@ -1,12 +1,17 @@
-"""`thali keys`."""
+"""`thali keys` and `thali link`, and the first key that embedded mode makes for its owner."""
 
 import time
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
-from thali.cli.local import ready_store
-from thali.errors import NotFound
+from thali.cli.options import ready_store
+from thali.domain.errors import NotFound
 from thali_schema.words import Role
+
+if TYPE_CHECKING:
+    from thali.store.store import Store
 
 
 def _printable(_ctx: click.Context, _parameter: click.Parameter, value: str | None) -> str | None:
@@ -69,3 +74,49 @@ def revoke(name_or_id: str) -> None:
         raise NotFound(f"no key in use has the name or ID '{name_or_id}': see 'thali keys list'")
     time.sleep(stored.CACHE_SECONDS)  # so that no API process trusts it once this returns
     click.echo(f"Revoked {count} {'key' if count == 1 else 'keys'}.", err=True)
+
+
+@click.command()
+@click.argument("name", required=False)
+@click.option("--url", help="The server's address, as the browser reaches it.")
+@click.option("--minutes", type=click.IntRange(1, 1440), default=15, show_default=True)
+def link(name: str | None, url: str | None, minutes: int) -> None:
+    """Print a link that signs in to the console once.
+
+    It stands for the key named NAME; by default THALI_API_KEY, or the home's first key.
+    """
+    from thali.store import keys as stored
+    from thali.store import sessions
+    from thali_schema.home import DEFAULT_URL
+
+    store = ready_store()
+    settings = store.settings
+    key = settings.api_key.strip()
+    if not name and not key:
+        # So that the link can be printed before `thali serve` first starts.
+        file = ensure_first_key(store) if store.is_sqlite else settings.first_key_file
+        key = file.read_text().strip() if file.exists() else ""
+    with store.write() as connection:
+        digest = sessions.newest_key_named(connection, name) if name else stored.digest_of(key)
+        if digest is None or stored.find(connection, digest) is None:
+            raise NotFound("no such key is in use: give a NAME from 'thali keys list'")
+        token = sessions.start(connection, sessions.Kind.LINK, digest, minutes * 60)
+    last_served = settings.server_url_file
+    url = url or settings.url or (last_served.read_text() if last_served.exists() else DEFAULT_URL)
+    click.echo(f"{url.strip().rstrip('/')}/sign-in?link={token}")
+    click.echo(f"It works once, within {minutes} minutes.", err=True)
+
+
+def ensure_first_key(store: "Store") -> Path:
+    """Made once for a database: revoking it is not undone by the next start."""
+    from thali.store import keys as stored
+    from thali.store.scope import Scope
+
+    file, owner = store.settings.first_key_file, stored.Caller("owner", Role.ADMIN, Scope())
+    file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with store.write() as connection:
+        if all(key.name != owner.name for key in stored.every(connection)):
+            file.unlink(missing_ok=True)
+            file.touch(mode=0o600)
+            file.write_text(stored.create(connection, owner) + "\n")
+    return file

@@ -10,16 +10,16 @@ from typing import TYPE_CHECKING
 import click
 
 from thali.cli.sheets import SheetRun, progress
-from thali.errors import BadInput
+from thali.domain.errors import BadInput
 from thali_schema.words import LEVELS, Severity
 
 if TYPE_CHECKING:
-    from thali.encoders.devices import Device
-    from thali.evidence import FileSource
-    from thali.store.dialects import AnyRow
+    from thali.domain.evidence import FileSource
+    from thali.encoders.runtime.devices import Device
+    from thali.store.complaints import ComplaintRow
     from thali.store.store import Store
-    from thali.training.evaluation import Labelled
-    from thali.training.examples import Example
+    from thali.training.data.examples import Example
+    from thali.training.evaluation.evaluate import Labelled
     from thali_client.files import ReadOptions, Row
     from thali_schema.models import EncoderSpec
     from thali_schema.words import Modality
@@ -60,7 +60,7 @@ class LabelledRun(SheetRun):
 
 def labelled_rows(run: SheetRun) -> Iterator[Labelled]:
     """Rows with a blank label are left out and counted; an unknown label refuses its row."""
-    from thali.training.evaluation import Labelled
+    from thali.training.evaluation.evaluate import Labelled
     from thali_client.files.rows import quoted
 
     if not run.sheet.has_labels:
@@ -80,12 +80,12 @@ def labelled_rows(run: SheetRun) -> Iterator[Labelled]:
 
 def embed_stored(
     store: Store,
-    rows: Sequence[AnyRow],
+    rows: Sequence[ComplaintRow],
     encoders: Mapping[Modality, EncoderSpec],
     files: FileSource,
     device: Device,
 ) -> list[Example]:
-    from thali.training.examples import stored_examples
+    from thali.training.data.examples import stored_examples
 
     examples = stored_examples(store, rows, encoders, files, device)
     return list(progress(examples, "reading", len(rows)))

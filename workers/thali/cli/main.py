@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from thali.errors import ThaliError
+from thali.domain.errors import ThaliError
 
 # Command → "module:function". These modules import only click until their command runs.
 COMMANDS = {
@@ -24,7 +24,7 @@ COMMANDS = {
     "train": "train:train",
     "finetune": "finetune:finetune",
     "models": "models:models",
-    "link": "link:link",
+    "link": "keys:link",
     "doctor": "doctor:doctor",
     "health": "doctor:health",
     "failed": "upkeep:failed",

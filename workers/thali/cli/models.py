@@ -3,28 +3,31 @@
 from __future__ import annotations
 
 import getpass
-from collections.abc import Iterable, Mapping
-from contextlib import nullcontext
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from thali.cli.labels import LabelledRun, embed_stored, label_map_option, labelled_rows
-from thali.cli.local import ready_store
-from thali.cli.options import device_option
-from thali.cli.output import printable
+from thali.cli.options import (
+    EXISTING_FILE,
+    device_option,
+    json_option,
+    print_lines,
+    ready_store,
+    say,
+)
 from thali.cli.sheets import sheet_options
-from thali.errors import BadInput, Conflict
+from thali.domain.errors import BadInput
 
 if TYPE_CHECKING:
     from thali.store.store import Store
-    from thali.training.comparison import Comparison
-    from thali.training.findings import Findings
+    from thali.training.evaluation.comparison import Comparison
+    from thali.training.fusion.report import Findings
     from thali_client.files import ReadOptions
     from thali_schema.models import ModelSpec
 
-_EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _NEW_FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
 
 
@@ -34,12 +37,11 @@ def _in_a_folder(_: click.Context, __: click.Parameter, path: Path | None) -> Pa
     return path
 
 
-json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 html_option = click.option(
     "--html", type=_NEW_FILE, callback=_in_a_folder, help="Also write the report as a web page."
 )
 _on_option = click.option(
-    "--on", "file", type=_EXISTING_FILE, help="A labelled file. Default: the stored labels."
+    "--on", "file", type=EXISTING_FILE, help="A labelled file. Default: the stored labels."
 )
 
 
@@ -75,7 +77,7 @@ def list_models(as_json: bool) -> None:
     for spec, row in zip(specs, rows, strict=True):
         sources = ", ".join(encoder.source for encoder in spec.encoders.values())
         state = "active" if row["active"] else ""
-        _print([f"{spec.name:<{width}}  {state:<6}  {row['strategy']!s:<15}  {sources}"])
+        print_lines([f"{spec.name:<{width}}  {state:<6}  {row['strategy']!s:<15}  {sources}"])
 
 
 @models.command()
@@ -84,10 +86,11 @@ def list_models(as_json: bool) -> None:
 @html_option
 def show(name: str | None, as_json: bool, html: Path | None) -> None:
     """A model's training report. Default: the active model."""
-    from thali.training.findings import REPORT_FILE, Findings
+    from thali.registry.lookup import find_model
+    from thali.training.fusion.report import REPORT_FILE, Findings
 
     store = ready_store()
-    spec = _spec(store, name)
+    spec = find_model(store, name)
     if REPORT_FILE in spec.files:
         report = store.model_file(spec.files[REPORT_FILE])
         findings = Findings.model_validate_json(report).model_copy(update={"model": spec.name})
@@ -97,8 +100,8 @@ def show(name: str | None, as_json: bool, html: Path | None) -> None:
     elif as_json:
         click.echo(spec.model_dump_json(indent=2))
     else:
-        _print([f"{spec.name} has no training report; 'thali evaluate' measures it"])
-        _print(f"{m} encoder: {e.source} ({e.fingerprint})" for m, e in spec.encoders.items())
+        print_lines([f"{spec.name} has no training report; 'thali evaluate' measures it"])
+        print_lines(f"{m} encoder: {e.source} ({e.fingerprint})" for m, e in spec.encoders.items())
 
 
 @models.command()
@@ -121,22 +124,23 @@ def compare(
     unlabelled: int,
     label_map: Mapping[str, str],
     as_json: bool,
-    device: str,
+    device: str | None,
     reading: ReadOptions,
 ) -> None:
     """Two models on the same complaints. OLD is the active one by default."""
-    from thali.training.findings_text import comparison_lines
+    from thali.registry.lookup import find_model
+    from thali.training.fusion.report_text import comparison_lines
 
     if len(names) > 2:
         raise click.UsageError("name one model or two; a labelled file goes after --on")
     store = ready_store()
-    old, new = (_spec(store, name) for name in (None, *names)[-2:])
+    old, new = (find_model(store, name) for name in (None, *names)[-2:])
     run = LabelledRun(file, reading, label_map) if file else None
     comparison = _compared(store, old, new, run, device, unlabelled)
     if as_json:
         click.echo(comparison.model_dump_json(indent=2))
     else:
-        _print(comparison_lines(comparison))
+        print_lines(comparison_lines(comparison))
     if run:
         run.exit()
 
@@ -144,7 +148,7 @@ def compare(
 @models.command()
 @click.argument("name")
 @_on_option
-@click.option("--force", is_flag=True, help="Skip the quality gate.")
+@click.option("--force", is_flag=True, help="Skip the comparison with the active model.")
 @label_map_option
 @device_option
 @sheet_options
@@ -153,31 +157,23 @@ def promote(
     file: Path | None,
     force: bool,
     label_map: Mapping[str, str],
-    device: str,
+    device: str | None,
     reading: ReadOptions,
 ) -> None:
     """Make a model the active one, unless it is worse than the one that is."""
-    from thali.pipeline.standby import loaded_everywhere
-    from thali.store import promotions
+    from thali.registry import promotion
+    from thali.registry.lookup import find_model
 
     store = ready_store()
-    old, new = _spec(store, None), _spec(store, name)
+    old, new = find_model(store, None), find_model(store, name)
     if old.name == name:
         click.echo(f"'{name}' is the active model already", err=True)
         return
-    grounds, run = "forced", None
-    if not force:
-        run = LabelledRun(file, reading, label_map) if file else None
-        comparison = _compared(store, old, new, run, device, unlabelled=0)
-        if comparison.verdict != "no worse":
-            other = "name a labelled file with --on" if not file else "see 'thali models compare'"
-            raise Conflict(
-                f"'{name}' does not replace '{old.name}', as {comparison.because}. "
-                f"Use --force to promote it anyway, or {other}"
-            )
-        grounds = comparison.because
-    with loaded_everywhere(store, name, _say), store.write() as connection:
-        promotions.promote(connection, name, old.name, getpass.getuser(), grounds)
+    run = LabelledRun(file, reading, label_map) if file and not force else None
+    comparison = None if force else _compared(store, old, new, run, device, unlabelled=0)
+    advice = "see 'thali models compare'" if file else "name a labelled file with --on"
+    grounds = promotion.grounds_for(name, old.name, comparison, advice)
+    promotion.promote(store, name, old.name, getpass.getuser(), grounds, say)
     click.echo(f"Promoted '{name}' in place of '{old.name}': {grounds}", err=True)
     if run:
         run.exit()
@@ -186,15 +182,9 @@ def promote(
 @models.command()
 def rollback() -> None:
     """Go back to the model that was active before the last promotion."""
-    from thali.pipeline.standby import loaded_everywhere
-    from thali.store import promotions
+    from thali.registry import promotion
 
-    store = ready_store()
-    with store.read() as connection:
-        earlier = promotions.earlier_model(connection)
-    loaded = loaded_everywhere(store, earlier, _say) if earlier else nullcontext()
-    with loaded, store.write() as connection:
-        name = promotions.roll_back(connection, getpass.getuser())
+    name = promotion.roll_back(ready_store(), getpass.getuser(), say)
     click.echo(f"Rolled back to '{name}'", err=True)
 
 
@@ -204,27 +194,28 @@ def rollback() -> None:
 @click.option("--out", type=_NEW_FILE, help="The same as FILE. Default: NAME.thali")
 def export(name: str, file: Path | None, out: Path | None) -> None:
     """Write a model, with any encoders of your own, to one file."""
-    from thali.store.model_archive import write_archive
+    from thali.registry.archive import write_archive
+    from thali.registry.lookup import find_model
 
     store, path = ready_store(), file or out or Path(f"{name}.thali")
-    write_archive(path, _spec(store, name), store.model_file)
+    write_archive(path, find_model(store, name), store.model_file)
     click.echo(f"Wrote {path}", err=True)
 
 
 @models.command("import")
-@click.argument("file", type=_EXISTING_FILE)
+@click.argument("file", type=EXISTING_FILE)
 @click.option("--name", help="Default: the name that it was exported under.")
 def import_model(file: Path, name: str | None) -> None:
     """Check an exported model and add it. It is not promoted."""
+    from thali.registry import lookup
+    from thali.registry.archive import read_archive
     from thali.store import models as stored
-    from thali.store import registry
-    from thali.store.model_archive import read_archive
-    from thali.training.checking import check_model
+    from thali.training.fusion.checking import check_model
 
     store = ready_store()
     spec, files = read_archive(file)
     spec = spec.model_copy(update={"name": name or spec.name})
-    registry.check_new_name(store, spec.name)
+    lookup.check_new_name(store, spec.name)
     check_model(spec, files.__getitem__)
     with store.write() as connection:
         stored.add(connection, spec, files.__getitem__)
@@ -232,30 +223,15 @@ def import_model(file: Path, name: str | None) -> None:
 
 
 def show_findings(findings: Findings, as_json: bool, html: Path | None) -> None:
-    from thali.training.findings_page import findings_page
-    from thali.training.findings_text import findings_lines
+    from thali.training.fusion.report_page import findings_page
+    from thali.training.fusion.report_text import findings_lines
 
     if html:
         html.write_text(findings_page(findings), encoding="utf-8")
     if as_json:
         click.echo(findings.model_dump_json(indent=2))
     else:
-        _print(findings_lines(findings))
-
-
-def _say(message: str) -> None:
-    click.echo(message, err=True)
-
-
-def _print(lines: Iterable[str]) -> None:
-    click.echo("\n".join(map(printable, lines)))
-
-
-def _spec(store: Store, name: str | None) -> ModelSpec:
-    from thali.store import models as stored
-
-    with store.read() as connection:
-        return stored.active(connection) if name is None else stored.named(connection, name)
+        print_lines(findings_lines(findings))
 
 
 def _compared(
@@ -263,15 +239,15 @@ def _compared(
     old: ModelSpec,
     new: ModelSpec,
     run: LabelledRun | None,
-    device_name: str,
+    device_name: str | None,
     unlabelled: int,
 ) -> Comparison:
     from itertools import tee
 
-    from thali.encoders.devices import pick_device
-    from thali.store import labels
-    from thali.training import comparison
-    from thali.training.examples import file_examples
+    from thali.encoders.runtime.devices import pick_device
+    from thali.store import complaints
+    from thali.training.data.examples import file_examples
+    from thali.training.evaluation import comparison
 
     files, device, both = store.model_file, pick_device(device_name), (old, new)
     if run:
@@ -281,7 +257,8 @@ def _compared(
         pairs = list(zip(*embedded, strict=True))
     else:
         with store.read() as connection:
-            rows = [*labels.labelled(connection), *labels.newest_unlabelled(connection, unlabelled)]
+            rows = complaints.labelled(connection)
+            rows += complaints.newest_unlabelled(connection, unlabelled)
         first, second = (embed_stored(store, rows, spec.encoders, files, device) for spec in both)
         by_id = {example.id: example for example in first}
         pairs = [(by_id[example.id], example) for example in second if example.id in by_id]

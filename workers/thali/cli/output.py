@@ -115,10 +115,10 @@ def _write_table(head: list[Result], rest: Iterator[Result], stream: TextIO) -> 
 
 def _write_csv(results: Iterable[Result], stream: TextIO) -> None:
     stream.write(BYTE_ORDER_MARK)
-    writer = csv.DictWriter(stream, _CSV_COLUMNS)
+    writer = csv.DictWriter(stream, _CSV_COLUMNS, extrasaction="ignore")
     writer.writeheader()
     for result in results:
-        row = result.model_dump(mode="json", exclude={"probabilities", "modalities"})
+        row = result.model_dump(mode="json", include=set(_CSV_COLUMNS))
         row |= {"reasons": "; ".join(result.reasons), "errors": "; ".join(_errors(result))}
         row |= {f"p_{level}": chance for level, chance in (result.probabilities or {}).items()}
         for modality, part in result.modalities.items():

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from thali.cli.options import device_option
+from thali.cli.keys import ensure_first_key
+from thali.cli.options import POOL, device_option
 from thali_schema.words import Pool
 
 if TYPE_CHECKING:
@@ -18,8 +19,9 @@ def _address_options(command: Callable[..., Any]) -> Callable[..., Any]:
     return host(port(command))
 
 
-def _open_store(*, shared_broker: bool = False) -> "Store":
+def _open_store(*, shared_broker: bool = False, migrate: bool = False) -> "Store":
     from thali import logs
+    from thali.registry import bundled
     from thali.settings import Settings
     from thali.store.store import Store
 
@@ -28,42 +30,39 @@ def _open_store(*, shared_broker: bool = False) -> "Store":
     if shared_broker:
         settings.require_shared_broker()
     store = Store(settings)
-    if store.is_sqlite:
-        store.migrate()
+    if migrate or store.is_sqlite:
+        bundled.migrate(store)
     return store
 
 
 @click.command()
 def migrate() -> None:
     """Create or upgrade the database."""
-    _open_store().migrate()
+    _open_store(migrate=True)
     click.echo("The database is up to date.", err=True)
 
 
 @click.command()
 @_address_options
 @device_option
-def serve(host: str, port: int, device: str) -> None:
-    """Run the API and all four pools in one process."""
-    from thali.cli.first_key import ensure_first_key
-    from thali.pools.crew import Crew
+def serve(host: str, port: int, device: str | None) -> None:
+    """Run the API and every pool in one process."""
     from thali.pools.steps import step_for
+    from thali.pools.worker_group import WorkerGroup
     from thali.server.app import Server, listen
     from thali.server.service import Service
-    from thali_schema.home import server_url_file
 
     listener, url = listen(host, port)
-    store = _open_store()
-    store.migrate()
-    crew = Crew(store, [step_for(store, pool, device) for pool in Pool])
+    store = _open_store(migrate=True)
+    group = WorkerGroup(store, [step_for(store, pool, device) for pool in Pool])
     key_file = ensure_first_key(store)
-    server_url_file(store.settings.home).write_text(url)
-    server = Server(Service(store, crew.wake, lambda: crew.ready))
-    crew.on_fault = server.stop
+    store.settings.server_url_file.write_text(url)
+    server = Server(Service(store, group.wake, lambda: group.ready))
+    group.on_fault = server.stop
     click.echo(f"Serving on {url} (API reference: {url}/docs).", err=True)
     if key_file.exists():
         click.echo(f"The first key is in {key_file}.", err=True)
-    with crew:
+    with group:
         server.run([listener])
 
 
@@ -83,18 +82,17 @@ def api(host: str, port: int) -> None:
 
 
 @click.command()
-@click.argument("pool", type=click.Choice([pool.value for pool in Pool]))
+@click.argument("pool", type=POOL)
 @device_option
 @click.option(
     "--threads",
     type=click.IntRange(1),
-    envvar="THALI_THREADS",
     help="CPU threads for the encoder. By default one for each core.",
 )
-def worker(pool: str, device: str, threads: int | None) -> None:
+def worker(pool: str, device: str | None, threads: int | None) -> None:
     """Run one worker. Start more to scale its pool."""
     store = _open_store(shared_broker=True)
     from thali.pools.standalone import run_worker
     from thali.pools.steps import step_for
 
-    run_worker(store, *step_for(store, Pool(pool), device, threads))
+    run_worker(store, *step_for(store, Pool(pool), device, threads or store.settings.threads))

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from thali.cli.options import device_option
+from thali.cli.options import EXISTING_FILE, device_option
 from thali.cli.output import check_out, output_options, write_results
 from thali.cli.sheets import SheetRun, progress, sheet_options
 
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.argument("file", type=EXISTING_FILE)
 @output_options
 @click.option("--model", "model_name", metavar="NAME", help="Default: the active model.")
 @device_option
@@ -29,16 +29,16 @@ def score(
     output_format: str | None,
     out: Path | None,
     model_name: str | None,
-    device: str,
+    device: str | None,
     reading: ReadOptions,
 ) -> None:
     """Score a file of complaints, with no server. Nothing is stored."""
     import logging
 
     from thali import logs
-    from thali.errors import BadInput, Conflict
+    from thali.domain.errors import BadInput, Conflict
     from thali.pools.scoring import score_all
-    from thali.store.registry import open_model
+    from thali.registry.lookup import open_model
 
     logs.configure(logging.WARNING)
     check_out(out, file)

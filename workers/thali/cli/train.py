@@ -10,18 +10,17 @@ from typing import TYPE_CHECKING
 import click
 
 from thali.cli.labels import LabelledRun, embed_stored, label_map_option, labelled_rows
-from thali.cli.local import ready_store
-from thali.cli.models import html_option, json_option, show_findings
-from thali.cli.options import device_option
+from thali.cli.models import html_option, show_findings
+from thali.cli.options import EXISTING_FILE, device_option, json_option, ready_store
 from thali.cli.sheets import sheet_options
-from thali.errors import BadInput
+from thali.domain.errors import BadInput
 from thali.fusion.strategies import STRATEGIES
 from thali_schema.words import Modality
 
 if TYPE_CHECKING:
-    from thali.evidence import FileSource
+    from thali.domain.evidence import FileSource
     from thali.store.store import Store
-    from thali.training.examples import Example
+    from thali.training.data.examples import Example
     from thali_client.files import ReadOptions
     from thali_schema.models import EncoderSpec
 
@@ -29,9 +28,7 @@ _OWN_ENCODER = "Your own, in place of the active model's. Repeat it to join two.
 
 
 @click.command()
-@click.argument(
-    "file", required=False, type=click.Path(exists=True, dir_okay=False, path_type=Path)
-)
+@click.argument("file", required=False, type=EXISTING_FILE)
 @click.option("--name", required=True, help="Of the new model.")
 @click.option(
     "--strategy",
@@ -75,19 +72,20 @@ def train(
     from_scratch: bool,
     as_json: bool,
     html: Path | None,
-    device: str,
+    device: str | None,
     reading: ReadOptions,
 ) -> None:
     """Train a model on a file with a severity column, or else on the stored labels.
 
     The model is added to the registry. It scores nothing until 'thali models promote'.
     """
-    from thali.encoders.devices import pick_device
-    from thali.store import labels, models, registry
-    from thali.training.examples import file_examples
+    from thali.encoders.runtime.devices import pick_device
+    from thali.registry import lookup
+    from thali.store import complaints, models
+    from thali.training.data.examples import file_examples
 
     store = ready_store()
-    registry.check_new_name(store, name)
+    lookup.check_new_name(store, name)
     run = LabelledRun(file, reading, label_map) if file else None
     own = {Modality.IMAGE: image_encoder, Modality.TEXT: text_encoder}
     encoders, files = _encoders(store, encoders_of, own)
@@ -95,20 +93,20 @@ def train(
         examples = list(file_examples(labelled_rows(run), encoders, files, pick_device(device)))
     else:
         with store.read() as connection:
-            rows = labels.labelled(connection)
+            rows = complaints.labelled(connection)
         if not rows:
             raise BadInput("no stored complaint has a label: label some, or name a labelled file")
         examples = embed_stored(store, rows, encoders, files, pick_device(device))
     if run and run.refused and not examples:
         raise BadInput("no row could be used; --map names columns, and --label-map names levels")
 
-    from thali.training.trainer import Recipe, train_model
+    from thali.training.fusion.trainer import Recipe, train_model
 
     for modality in (modality for modality, choices in own.items() if len(choices) == 2):
         encoders[modality], files, examples = _tuned_pair(encoders[modality], files, examples, seed)
     click.echo(f"Training on {len(examples):,} labelled complaints", err=True)
     recipe = Recipe(strategy, ignore, keep, split == "date" or bool(date_field), date_field, seed)
-    start = None if from_scratch else registry.default_for(store, encoders)
+    start = None if from_scratch else lookup.default_for(store, encoders)
     trained = train_model(name, examples, encoders, files, recipe, start)
     # Read first, to keep the transaction short.
     contents = {digest: trained.files(digest) for digest in trained.spec.digests}
@@ -132,7 +130,7 @@ def _encoders(
     contents: dict[str, bytes] = {}
     for modality, choices in own.items():
         if choices:
-            from thali.training.own_encoders import resolve
+            from thali.training.encoders.own_encoders import resolve
 
             encoders[modality], files = resolve(modality, choices)
             contents |= files
@@ -142,7 +140,7 @@ def _encoders(
 def _tuned_pair(
     spec: EncoderSpec, files: FileSource, examples: list[Example], seed: int
 ) -> tuple[EncoderSpec, FileSource, list[Example]]:
-    from thali.training.pairing import tune
+    from thali.training.encoders.pairing import tune
 
     tuned = tune(spec, examples, seed)
     click.echo(f"{'joining the ' + spec.modality + ' encoders':<28}accuracy  retrieval", err=True)

@@ -6,8 +6,7 @@ from datetime import datetime
 
 import click
 
-from thali.cli.local import ready_store
-from thali.cli.options import device_option
+from thali.cli.options import POOL, device_option, ready_store
 from thali.cli.output import printable
 from thali_schema.words import Pool
 
@@ -22,12 +21,13 @@ def _print(row: Mapping[str, object], as_json: bool) -> None:
 
 @click.command()
 @click.argument("ids", nargs=-1, metavar="[ID]...")
-@click.option("--pool", type=click.Choice([pool.value for pool in Pool]))
+@click.option("--pool", type=POOL)
 @click.option("--retry", is_flag=True, help="Queue them again, behind live work.")
 @_json_option
 def failed(ids: tuple[str, ...], pool: str | None, retry: bool, as_json: bool) -> None:
     """List the parts that failed, with their causes: of these complaints, or of all."""
-    from thali.pipeline import failures
+    from thali.pipeline.retry import retry as queue_again
+    from thali.store import failures
 
     store = ready_store()
     with store.read() as connection:
@@ -37,7 +37,7 @@ def failed(ids: tuple[str, ...], pool: str | None, retry: bool, as_json: bool) -
     if not found:
         click.echo("No such part has failed." if ids or pool else "No part has failed.", err=True)
     elif retry:
-        click.echo(f"Queued again: {failures.retry(store, found):,}.", err=True)
+        click.echo(f"Queued again: {queue_again(store, found):,}.", err=True)
     if hopeless := sum(not each.retryable for each in found):
         advice = "their photos were refused on arrival, so send new ones"
         click.echo(f"Cannot be retried: {hopeless:,}; {advice}.", err=True)
@@ -61,25 +61,26 @@ def audit(subject: str | None, since: datetime | None, as_json: bool) -> None:
         if not entries:
             return
         for entry in entries:
-            row = {name: getattr(entry, name) for name in ("actor", "action", "subject", "detail")}
-            _print({"at": entry.at.isoformat(timespec="seconds"), **row}, as_json)
+            row = entry._asdict() | {"at": entry.at.isoformat(timespec="seconds")}
+            del row["key"]
+            _print(row, as_json)
         after = entries[-1].key
 
 
 @click.command()
 @click.option("--model", "name", metavar="NAME", help="By default the active one.")
 @device_option
-def fetch(name: str | None, device: str) -> None:
+def fetch(name: str | None, device: str | None) -> None:
     """Download a model's encoders and prepare them, so that workers need no internet.
 
     Prints the folders that now hold them.
     """
     from huggingface_hub.constants import HF_HUB_CACHE
 
-    from thali.encoders.cache import cache_folder
-    from thali.encoders.devices import pick_device
     from thali.encoders.loading import load_encoder
-    from thali.store.registry import open_model
+    from thali.encoders.runtime.cache import cache_folder
+    from thali.encoders.runtime.devices import pick_device
+    from thali.registry.lookup import open_model
 
     model, files = open_model(name)
     chosen = pick_device(device)

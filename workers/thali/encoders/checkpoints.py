@@ -11,8 +11,8 @@ import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file
 
-from thali.errors import BadInput
-from thali.evidence import FileSource
+from thali.domain.errors import BadInput
+from thali.domain.evidence import FileSource
 from thali_schema.models import EncoderSpec
 
 CONFIG_FILE, WEIGHTS_FILE = "config.json", "model.safetensors"

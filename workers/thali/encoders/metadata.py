@@ -13,9 +13,9 @@ from functools import lru_cache
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
-from thali.encoders.devices import Device
-from thali.evidence import Content, Embedding, Encoder, FileSource, Floats
-from thali.facts import FACT_SLOTS, FACTS, fact_slots
+from thali.domain.evidence import Content, Embedding, Encoder, FileSource, Floats
+from thali.domain.facts import FACT_SLOTS, FACTS, fact_slots
+from thali.encoders.runtime.devices import Device
 from thali_schema.models import EncoderSpec
 from thali_schema.values import CODE_FIELDS, Scalar
 from thali_schema.words import Modality

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 from safetensors.numpy import load
 
-from thali.evidence import Content, Embedding, Encoder, FileSource, Floats
+from thali.domain.evidence import Content, Embedding, Encoder, FileSource, Floats
 from thali_schema.models import EncoderSpec
 
 KIND = "pair"

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict
 
-from thali.evidence import Floats
+from thali.domain.evidence import Floats
 
 
 def softmax(logits: Floats) -> Floats:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from thali.evidence import Floats
+from thali.domain.evidence import Floats
 
 if TYPE_CHECKING:
     from scipy import sparse

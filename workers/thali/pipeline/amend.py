@@ -1,65 +1,63 @@
-"""What a person does to a stored complaint: edit, label, annotate, close or erase it."""
+"""Changes to a stored complaint that lead to a new revision: an edit, a label or erasure."""
 
-from thali.errors import Conflict
-from thali.evidence import Verdict
-from thali.pipeline import join, schedule, views
-from thali.pipeline.draft import Draft, inspect_photos
-from thali.pipeline.intake import Wake, load_drafts
-from thali.store import audit, cases, complaints, edits, handling, jobs, results, vectors
-from thali.store.handling import Progress
+from thali.domain.evidence import Verdict
+from thali.domain.modalities import KINDS
+from thali.domain.urgent import is_urgent
+from thali.pipeline import publish, schedule
+from thali.pipeline.intake import Wake, load_merged
+from thali.pipeline.merge import MergedComplaint, check_limit, inspect_photos
+from thali.store import audit, complaints, edits, jobs, results, vectors, views
 from thali.store.keys import Caller
 from thali.store.store import Store
-from thali.urgent import is_urgent
+from thali.triage import cases, workflow
 from thali_schema.complaints import Complaint, Edit, Label
 from thali_schema.results import Result
 from thali_schema.values import Scalar
-from thali_schema.words import Modality, Severity
-
-_ACTIONS = {Progress.ACKNOWLEDGED: "acknowledge", Progress.CLOSED: "close", Progress.NEW: "reopen"}
+from thali_schema.words import Modality
 
 
 def edit(store: Store, wake: Wake, caller: Caller, complaint_id: str, change: Edit) -> Complaint:
     new_photos = inspect_photos(change.photos)
     with store.write() as connection:
         row = complaints.find(connection, complaint_id, caller.scope, locked=True)
-        draft = load_drafts(connection, [row])[complaint_id]
-        old_values = _apply(draft, change)
+        merged = load_merged(connection, [row])[complaint_id]
+        old_values = _apply(merged, change)
         if "photos" in change.model_fields_set:
-            draft.replace_photos(new_photos)
-        if not draft.changed:
+            merged.replace_photos(new_photos)
+        if not merged.changed:
             return views.whole_complaints(connection, [row])[0]
-        urgent = draft.text is not None and is_urgent(draft.text)
-        inputs = complaints.inputs(draft.text, draft.metadata, urgent)
-        complaints.update_inputs(connection, {draft.key: inputs})
-        edits.add(connection, draft.key, old_values)
-        for modality in draft.changed:
-            vectors.discard(connection, draft.key, modality)
-            jobs.remove(connection, draft.key, schedule.POOL_OF[modality])
-        priorities = {draft.key: schedule.priority_of(urgent=urgent, backfill=False)}
-        pools = schedule.after_change(store, connection, [draft], priorities, {draft.key})
+        urgent = merged.text is not None and is_urgent(merged.text)
+        inputs = complaints.inputs(merged.text, merged.metadata, urgent)
+        complaints.update_inputs(connection, {merged.key: inputs})
+        edits.add(connection, merged.key, old_values)
+        for modality in merged.changed:
+            vectors.discard(connection, merged.key, modality)
+            jobs.remove(connection, merged.key, KINDS[modality].pool)
+        priorities = {merged.key: schedule.priority_of(urgent=urgent, backfill=False)}
+        pools = schedule.after_change(store, connection, [merged], priorities, {merged.key})
         audit.record(
-            connection, caller.name, "edit", complaint_id, ", ".join(sorted(draft.changed))
+            connection, caller.name, "edit", complaint_id, ", ".join(sorted(merged.changed))
         )
-        cases.refresh(connection, [draft.key])  # at once: it may have left a key's district
+        cases.refresh(connection, [merged.key])  # at once: it may have left a key's district
         # Unscoped: the caller may just have moved it out of their own district.
         edited = views.whole_complaints(connection, [complaints.find(connection, complaint_id)])[0]
     wake(pools)
     return edited
 
 
-def _apply(draft: Draft, change: Edit) -> dict[str, Scalar]:
-    """Change the draft's text and fields, and give the values that they replace."""
+def _apply(merged: MergedComplaint, change: Edit) -> dict[str, Scalar]:
+    """Change the complaint's text and fields, and give the values that they replace."""
     old: dict[str, Scalar | None] = {}
-    if "text" in change.model_fields_set and change.text != draft.text:
-        old["text"], draft.text = draft.text, change.text
-        draft.changed.add(Modality.TEXT)
+    if "text" in change.model_fields_set and change.text != merged.text:
+        old["text"], merged.text = merged.text, change.text
+        merged.changed.add(Modality.TEXT)
     for name, value in change.metadata.items():
-        if value != draft.metadata.get(name):
-            old[f"metadata.{name}"] = draft.metadata.pop(name, None)
+        if value != merged.metadata.get(name):
+            old[f"metadata.{name}"] = merged.metadata.pop(name, None)
             if value is not None:
-                draft.metadata[name] = value
-            draft.changed.add(Modality.METADATA)
-    draft.check_fields(len(draft.metadata))
+                merged.metadata[name] = value
+            merged.changed.add(Modality.METADATA)
+    check_limit(Modality.METADATA, len(merged.metadata))
     return {field: value for field, value in old.items() if value is not None}
 
 
@@ -68,47 +66,17 @@ def label(store: Store, caller: Caller, complaint_id: str, verdict: Label) -> Re
     with store.write() as connection:
         row = complaints.find(connection, complaint_id, caller.scope, locked=True)
         newest = results.newest(connection, [row.key]).get(row.key)
-        if (row.label, row.label_note) != (verdict.severity, verdict.note):
-            complaints.set_label(connection, row.key, verdict, newest)
-            audit.record(connection, caller.name, "label", complaint_id, verdict.severity.value)
-        if row.progress == Progress.CLOSED and verdict.severity.rank > (cases.level_of(row) or 0):
-            handling.bring_back(connection, [row])
-        elif newest and newest.status == "complete":
-            # From here on, graver evidence must not lie unseen under a mild label.
-            seen = Progress.NEW if row.progress == Progress.RETURNED else Progress(row.progress)
-            handling.set_progress(connection, row.key, seen)
+        workflow.set_label(connection, row, caller.name, verdict, newest)
         if newest is None:
-            parts = join.parts_of(jobs.parts(connection, [row.key])[row.key])
-            newest = join.result(row, parts, Verdict(), model=None)
+            parts = jobs.parts(connection, [row.key])[row.key]
+            newest = publish.result(row, parts, Verdict(), model=None)
             newest.status = "provisional"
         elif newest.label == verdict.severity:
             return newest
         changes = {"revision": row.revision + 1, "label": verdict.severity}
         labelled = newest.model_copy(update=changes)
-        results.append(connection, [(row, labelled)], scored=False)
+        publish.publish(connection, [(row, labelled)], scored=False)
     return labelled
-
-
-def handle(
-    store: Store,
-    caller: Caller,
-    complaint_id: str,
-    progress: Progress | None,
-    note: str | None,
-    seen_revision: int,
-) -> None:
-    """Add a note, move the complaint on, or both. What got worse unseen is not waved through."""
-    with store.write() as connection:
-        row = complaints.find(connection, complaint_id, caller.scope, locked=True)
-        if progress in (Progress.ACKNOWLEDGED, Progress.CLOSED):
-            levels = {r.revision: r.severity for r in results.history(connection, row.key)}
-            if (row.severity or 0) > (levels.get(seen_revision) or Severity.LOW).rank:
-                raise Conflict("the level has risen since this page was opened: look again")
-        if note:
-            handling.add_note(connection, row.key, caller.name, note)
-        if progress and progress != row.progress:
-            handling.set_progress(connection, row.key, progress)
-            audit.record(connection, caller.name, _ACTIONS[progress], complaint_id)
 
 
 def erase(store: Store, caller: Caller, complaint_id: str) -> None:
@@ -118,4 +86,4 @@ def erase(store: Store, caller: Caller, complaint_id: str) -> None:
         store.photos.delete(connection, row.key)
         complaints.leave_tombstone(connection, row.key)
         audit.record(connection, caller.name, "erase", complaint_id)
-        results.append(connection, [(row, join.tombstone(row))], scored=True)
+        publish.publish(connection, [(row, publish.tombstone(row))], scored=True)

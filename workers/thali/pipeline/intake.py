@@ -9,14 +9,14 @@ from uuid import uuid4
 
 from sqlalchemy import Connection
 
-from thali.errors import BadInput
+from thali.domain.errors import BadInput
+from thali.domain.urgent import is_urgent
 from thali.logs import TRAFFIC
 from thali.pipeline import schedule
-from thali.pipeline.draft import Draft, inspect_photos
+from thali.pipeline.merge import MergedComplaint, inspect_photos
 from thali.store import complaints, edits, photos
-from thali.store.dialects import AnyRow
+from thali.store.complaints import ComplaintRow
 from thali.store.store import Store
-from thali.urgent import is_urgent
 from thali_schema.complaints import Submission
 from thali_schema.words import Pool
 
@@ -55,27 +55,27 @@ def accept(
 
     with store.write() as connection:
         new_keys = complaints.insert_unknown(connection, first_rows)
-        drafts: dict[str, Draft] = {}
+        by_id: dict[str, MergedComplaint] = {}
         if known_ids := first_rows.keys() - new_keys.keys():
             rows = complaints.lock_by_id(connection, known_ids)
-            drafts = load_drafts(connection, rows)
+            by_id = load_merged(connection, rows)
             urgent |= {row.text: row.urgent for row in rows}
-        known = {draft.key for draft in drafts.values()}
+        known = {merged.key for merged in by_id.values()}
 
         taken = []
-        updated: dict[int, Draft] = {}
+        updated: dict[int, MergedComplaint] = {}
         for complaint_id, arrival, new_photos in zip(ids, arrivals, inspected, strict=True):
-            created = complaint_id not in drafts
+            created = complaint_id not in by_id
             if created:
-                drafts[complaint_id] = Draft(new_keys[complaint_id], arrival.sender)
-            draft = drafts[complaint_id]
+                by_id[complaint_id] = MergedComplaint(new_keys[complaint_id], arrival.sender)
+            merged = by_id[complaint_id]
             try:
-                grew = draft.merge(arrival.sender, arrival.submission, new_photos)
+                grew = merged.merge(arrival.sender, arrival.submission, new_photos)
             except BadInput as refusal:
                 taken.append(Taken(complaint_id, refusal))
                 continue
             if grew and not created:
-                updated[draft.key] = draft
+                updated[merged.key] = merged
             taken.append(
                 Taken(complaint_id, "created" if created else "updated" if grew else "repeat")
             )
@@ -84,10 +84,10 @@ def accept(
             connection,
             {k: complaints.inputs(d.text, d.metadata, urgent[d.text]) for k, d in updated.items()},
         )
-        changed = [draft for draft in drafts.values() if draft.changed]
+        changed = [merged for merged in by_id.values() if merged.changed]
         priorities = {
-            draft.key: schedule.priority_of(urgent=urgent[draft.text], backfill=backfill)
-            for draft in changed
+            merged.key: schedule.priority_of(urgent=urgent[merged.text], backfill=backfill)
+            for merged in changed
         }
         pools = schedule.after_change(
             store, connection, changed, priorities, known & updated.keys()
@@ -106,12 +106,14 @@ def _log(arrivals: Sequence[Arrival], taken: Sequence[Taken]) -> None:
         traffic.info("accepted", extra={"facts": {"sender": sender, "complaint_ids": ids}})
 
 
-def load_drafts(connection: Connection, rows: Collection[AnyRow]) -> dict[str, Draft]:
-    """Drafts of locked complaints, by ID."""
+def load_merged(
+    connection: Connection, rows: Collection[ComplaintRow]
+) -> dict[str, MergedComplaint]:
+    """Locked complaints by ID, ready for new parts to be merged into them."""
     keys = [row.key for row in rows]
     photo_rows, old_values = photos.load(connection, keys), edits.load(connection, keys)
     return {
-        row.id: Draft(
+        row.id: MergedComplaint(
             key=row.key,
             sender=row.sender,
             text=row.text,

@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 
 from sqlalchemy import Connection
 
-from thali.pipeline.draft import Draft
+from thali.domain.modalities import KINDS
+from thali.pipeline.merge import MergedComplaint
 from thali.settings import Settings
 from thali.store import jobs, photos, vectors
 from thali.store.jobs import NewJob, Priority
@@ -13,7 +14,6 @@ from thali_schema.words import Modality, PartState, Pool
 
 # Nobody waits for a backfill's first answer, and a short deadline would double its revisions.
 _BACKFILL_DEADLINE_SECONDS = 3600
-POOL_OF = {modality: Pool(modality.value) for modality in Modality}
 
 
 def priority_of(*, urgent: bool, backfill: bool) -> Priority:
@@ -31,25 +31,27 @@ def fusion_by_deadline(settings: Settings, key: int, priority: Priority) -> NewJ
 def after_change(
     store: Store,
     connection: Connection,
-    drafts: Sequence[Draft],
+    changed: Sequence[MergedComplaint],
     priorities: Mapping[int, Priority],
     known: set[int],
 ) -> set[Pool]:
-    """Store the drafts' photos and queue their changed parts. Gives the pools to wake.
+    """Store the complaints' photos and queue their changed parts. Gives the pools to wake.
 
     `known` are the complaints that were stored before, and so may have jobs and vectors.
     """
-    with_new_photos = [draft for draft in drafts if Modality.IMAGE in draft.changed]
-    photos.save(connection, [row for draft in with_new_photos for row in draft.photos])
-    for draft in with_new_photos:
-        for digest, data in draft.new_files.items():
-            store.photos.put(connection, draft.key, digest, data)
+    with_new_photos = [
+        merged for merged in changed if any(KINDS[m].has_files for m in merged.changed)
+    ]
+    photos.save(connection, [row for merged in with_new_photos for row in merged.photos])
+    for merged in with_new_photos:
+        for digest, data in merged.new_files.items():
+            store.photos.put(connection, merged.key, digest, data)
 
     parts = [
-        _part_job(draft, modality, priorities[draft.key])
-        for draft in drafts
-        for modality in draft.changed
-        if draft.has(modality)
+        _part_job(merged, modality, priorities[merged.key])
+        for merged in changed
+        for modality in merged.changed
+        if merged.has(modality)
     ]
     unsettled = {job.complaint_key for job in parts if job.state is PartState.PENDING}
     to_queue = parts
@@ -59,7 +61,7 @@ def after_change(
         jobs.expedite(connection, {key: priorities[key] for key in known})
         unsettled |= jobs.unsettled(connection, known)
         for modality in Modality:
-            grown = [d.key for d in drafts if d.key in known and modality in d.changed]
+            grown = [d.key for d in changed if d.key in known and modality in d.changed]
             vectors.mark_partial(connection, grown, modality)
 
     fusions = [
@@ -72,10 +74,10 @@ def after_change(
     return {job.pool for job in parts + fusions if job.state is PartState.PENDING and not job.delay}
 
 
-def _part_job(draft: Draft, modality: Modality, priority: Priority) -> NewJob:
-    job = NewJob(draft.key, POOL_OF[modality], priority)
-    if modality is Modality.IMAGE and not any(row.usable for row in draft.photos):
-        job.state, job.error = PartState.FAILED, photos.errors(draft.photos)
+def _part_job(merged: MergedComplaint, modality: Modality, priority: Priority) -> NewJob:
+    job = NewJob(merged.key, KINDS[modality].pool, priority)
+    if KINDS[modality].has_files and not any(row.usable for row in merged.photos):
+        job.state, job.error = PartState.FAILED, photos.errors(merged.photos)
     return job
 
 

@@ -6,7 +6,7 @@ from uuid import uuid4
 
 from celery import Celery
 
-from thali.pools import in_process
+from thali.pools import memory_transport
 from thali.settings import IN_PROCESS_BROKER, Settings
 from thali_schema.words import Pool
 
@@ -39,7 +39,7 @@ class Broker:
             "priority_steps": [0],  # the claim has the priorities
         }
         if self.url == IN_PROCESS_BROKER:
-            app.conf.broker_transport = f"{in_process.__name__}:Transport"
+            app.conf.broker_transport = f"{memory_transport.__name__}:Transport"
             transport = {"polling_interval": 0.01}
         app.conf.update(
             # These two outrank CELERY_BROKER_URL, which may be another program's.

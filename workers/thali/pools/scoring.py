@@ -1,4 +1,4 @@
-"""Scores a stream of complaints with the four pools, in this process, and stores nothing."""
+"""Scores a stream of complaints with every pool, in this process, and stores nothing."""
 
 import time
 from collections import deque
@@ -9,12 +9,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TypeVar
 
-from thali.errors import BadInput
-from thali.evidence import FileSource
+from thali.domain.errors import BadInput
+from thali.domain.evidence import FileSource
 from thali.pipeline.intake import Arrival, accept
-from thali.pools.crew import Crew
 from thali.pools.steps import step_for
-from thali.settings import Settings, sqlite_url
+from thali.pools.worker_group import WorkerGroup
+from thali.settings import Settings
 from thali.store import results
 from thali.store.store import Store
 from thali_schema.complaints import Submission
@@ -28,19 +28,22 @@ _CHUNK_PHOTO_BYTES = 32 * 2**20
 
 
 def score_all(
-    tagged: Iterable[tuple[Tag, Submission]], model: ModelSpec, files: FileSource, device: str
+    tagged: Iterable[tuple[Tag, Submission]],
+    model: ModelSpec,
+    files: FileSource,
+    device: str | None,
 ) -> Generator[tuple[Tag, Result | BadInput], None, None]:
     """One result for each complaint, in the order given. Only encoders with work are loaded."""
     with TemporaryDirectory(prefix="thali-") as folder:
-        settings = Settings(home=Path(folder), database_url=sqlite_url(Path(folder)))
+        settings = Settings.isolated(Path(folder))
         with closing(Store(settings)) as store:
-            store.migrate(first_model=(model, files))
+            store.migrate(model, files)
             steps = [step_for(store, pool, device) for pool in Pool]
-            with Crew(store, steps, preload=False) as crew:
+            with WorkerGroup(store, steps, preload=False) as group:
                 waiting: deque[tuple[Tag, str]] = deque()
                 for chunk in _chunks(tagged):
                     arrivals = [Arrival("score", submission) for _, submission in chunk]
-                    taken = accept(store, crew.wake, arrivals, backfill=True)
+                    taken = accept(store, group.wake, arrivals, backfill=True)
                     for (tag, _), each in zip(chunk, taken, strict=True):
                         if isinstance(each.outcome, BadInput):
                             yield tag, each.outcome
@@ -48,7 +51,7 @@ def score_all(
                             waiting.append((tag, each.complaint_id))
                 # Only now: the file's last row may add a photo to its first complaint.
                 while waiting:
-                    yield from _finished(store, crew, waiting)
+                    yield from _finished(store, group, waiting)
 
 
 def _chunks(tagged: Iterable[tuple[Tag, Submission]]) -> Iterator[list[tuple[Tag, Submission]]]:
@@ -65,10 +68,10 @@ def _chunks(tagged: Iterable[tuple[Tag, Submission]]) -> Iterator[list[tuple[Tag
 
 
 def _finished(
-    store: Store, crew: Crew, waiting: deque[tuple[Tag, str]]
+    store: Store, group: WorkerGroup, waiting: deque[tuple[Tag, str]]
 ) -> Iterator[tuple[Tag, Result]]:
     """Take the complete results off the front of the line; pause if there are none."""
-    crew.raise_fault()
+    group.raise_fault()
     with store.read() as connection:
         newest = results.current_by_id(connection, [each for _, each in islice(waiting, _CHUNK)])
     complete = {each: result for each, result in newest.items() if result.status == "complete"}

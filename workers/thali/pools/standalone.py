@@ -1,6 +1,5 @@
 """One worker as a process of its own."""
 
-import faulthandler
 import logging
 import signal
 import threading
@@ -8,28 +7,28 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from thali.errors import Unavailable
-from thali.pipeline.step import Step
+from thali.domain.errors import Unavailable
+from thali.pipeline.step import AnyStep
 from thali.pools import probe
-from thali.pools.crew import Crew
+from thali.pools.liveness import NOT_CONSUMING
+from thali.pools.maintenance.watchdog import HangTimer
 from thali.pools.probe import Health
-from thali.pools.vitals import NOT_CONSUMING
 from thali.pools.worker import Worker
+from thali.pools.worker_group import WorkerGroup
 from thali.store.store import Store
 from thali.store.workers import State
 
 log = logging.getLogger(__name__)
-_UNSWEPT_SECONDS = 60
-_LEAST_HUNG_SECONDS = 30
+_UNMONITORED_SECONDS = 60
 
 
-def run_worker(store: Store, step: Step, device: str) -> None:
-    """Work until SIGTERM or SIGINT, and finish the batch in hand. A second signal kills."""
+def run_worker(store: Store, step: AnyStep, device: str) -> None:
+    """Work until SIGTERM or SIGINT, and finish the running batch. A second signal kills."""
     stopping = threading.Event()
     signals = (signal.SIGTERM, signal.SIGINT)
 
     def stop(*_: object) -> None:
-        # Not from the handler: it may have interrupted this very event's wait, lock in hand.
+        # On another thread: the signal may have interrupted this event's wait, which holds a lock.
         threading.Thread(target=stopping.set).start()
         for each in signals:
             signal.signal(each, signal.SIG_DFL)
@@ -37,31 +36,20 @@ def run_worker(store: Store, step: Step, device: str) -> None:
     for each in signals:
         signal.signal(each, stop)
     file = probe.file_for(store.settings.home, step.pool)
-    hung_seconds = max(_LEAST_HUNG_SECONDS, 2 * store.settings.stuck_seconds)
     try:
         while outage := _database_outage(store):
             _publish(file, Health(outage, ready=False, live=True))
             if stopping.wait(2):
                 return
-        crew = Crew(store, [(step, device)])
-        crew.on_fault = stopping.set
-        [worker] = crew.workers
-        arming = threading.Lock()
-
-        def reset_hang_timer() -> None:
-            # Native code that hangs holding the GIL stops the sweeper too, but not this timer.
-            with arming:
-                if worker.has_batch and not stopping.is_set():
-                    faulthandler.dump_traceback_later(hung_seconds, exit=True, file=2)
-                else:
-                    faulthandler.cancel_dump_traceback_later()
-
-        worker.before_each_batch(reset_hang_timer)  # it may hang before the loop below next looks
-        with crew:
+        group = WorkerGroup(store, [(step, device)])
+        group.on_fault = stopping.set
+        [worker] = group.workers
+        hang_timer = HangTimer(worker.runner, store.settings.stuck_seconds)
+        with group:
             while not stopping.wait(0.5):  # in short waits, as a signal may reach another thread
                 _publish(file, _health(worker))
-                reset_hang_timer()
-            reset_hang_timer()
+                hang_timer.reset()
+            hang_timer.stop()
     finally:
         with suppress(OSError):
             file.unlink()
@@ -69,9 +57,9 @@ def run_worker(store: Store, step: Step, device: str) -> None:
 
 def _health(worker: Worker) -> Health:
     report = worker.report()
-    if (unswept := time.monotonic() - worker.vitals.swept_at) > _UNSWEPT_SECONDS:
-        return Health(f"its chores have hung for {unswept:,.0f} s", ready=False, live=False)
-    says = report.cause or ("busy" if worker.has_batch else report.state.value)
+    if (silence := time.monotonic() - worker.liveness.monitored_at) > _UNMONITORED_SECONDS:
+        return Health(f"its chores have hung for {silence:,.0f} s", ready=False, live=False)
+    says = report.cause or ("busy" if worker.runner.running else report.state.value)
     ready = worker.ready.is_set() and report.state is State.READY
     return Health(says, ready=ready, live=report.cause != NOT_CONSUMING)
 

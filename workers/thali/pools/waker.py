@@ -56,7 +56,7 @@ class Waker:
                         for pool in pools:
                             self._send(connection, pool)
                         self.reachable = True
-            except Exception as error:  # the sweepers make up for any wake-up that is dropped
+            except Exception as error:  # workers look for jobs by themselves too
                 if self.reachable:
                     log.warning("cannot reach the broker (%s); workers will poll", describe(error))
                 self.reachable = False

@@ -6,7 +6,7 @@ import time
 from fastapi import Request
 from starlette.concurrency import run_in_threadpool
 
-from thali.errors import Forbidden, Unauthenticated
+from thali.domain.errors import Forbidden, Unauthenticated
 from thali.store import keys
 from thali.store.keys import Caller
 from thali.store.store import Store

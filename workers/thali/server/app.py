@@ -9,19 +9,18 @@ import uvicorn
 from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
-from thali.errors import SetupError
-from thali.server import (
+from thali.domain.errors import SetupError
+from thali.server import console, problems
+from thali.server.api import (
     complaint_routes,
-    console,
     feed_routes,
     health_routes,
     incident_routes,
     intake_routes,
-    metrics_routes,
+    metrics,
     openapi,
-    problems,
 )
-from thali.server.gate import Gate
+from thali.server.middleware import AccessMiddleware
 from thali.server.service import Service
 
 _ROUTES = (
@@ -30,7 +29,7 @@ _ROUTES = (
     complaint_routes,
     incident_routes,
     health_routes,
-    metrics_routes,
+    metrics,
 )
 
 
@@ -44,12 +43,13 @@ def build_app(service: Service) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.service = service
+    app.state.metrics = metrics.Metrics(service.store)
     for routes in _ROUTES:
         app.include_router(routes.router)
     console.install(app)
     for kind in (*problems.EXPECTED, Exception):
         app.add_exception_handler(kind, problems.handle)
-    app.add_middleware(Gate, service=service)
+    app.add_middleware(AccessMiddleware, service=service)
     openapi.complete(app)
     return app
 
@@ -82,8 +82,8 @@ class Server(uvicorn.Server):
         gc.freeze()  # or each full collection walks all that the imports made, for some 50 ms
 
     def stop(self) -> None:
-        """Answer the requests in hand, the long polls at once, and end."""
-        self._service.watcher.closing = True
+        """Answer the open requests, the long polls at once, and end."""
+        self._service.long_polls.closing = True
         self.should_exit = True
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import UploadFile
 
-from thali.errors import BadInput, Malformed
+from thali.domain.errors import BadInput, Malformed
 from thali_schema import limits
 from thali_schema.complaints import Submission
 

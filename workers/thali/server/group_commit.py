@@ -5,7 +5,7 @@ from collections import deque
 
 from starlette.concurrency import run_in_threadpool
 
-from thali.errors import MachineFault
+from thali.domain.errors import MachineFault
 from thali.pipeline.intake import Arrival, Taken, Wake, accept
 from thali.store.store import Store
 from thali_schema import limits

@@ -7,7 +7,7 @@ from urllib.parse import unquote
 from fastapi import Depends, Path, Query, Request
 from pydantic import AfterValidator, TypeAdapter, ValidationError
 
-from thali.errors import NotFound
+from thali.domain.errors import NotFound
 from thali.server import access
 from thali.server.service import Service, service_of
 from thali.store.keys import Caller

@@ -10,7 +10,7 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import ValidationError
 from starlette.exceptions import HTTPException
 
-from thali import errors
+from thali.domain import errors
 from thali_schema.problems import FieldProblem, Problem
 from thali_schema.values import storable
 

@@ -8,7 +8,7 @@ from starlette.concurrency import run_in_threadpool
 from thali.pipeline.intake import Wake
 from thali.server.access import Keyring
 from thali.server.group_commit import GroupCommit
-from thali.server.watcher import Watcher
+from thali.server.long_polling import LongPolls
 from thali.store.store import Store
 
 
@@ -21,7 +21,7 @@ class Service:
         self.models_ready = models_ready
         self.keyring = Keyring(store)
         self.intake = GroupCommit(store, wake)
-        self.watcher = Watcher(store)
+        self.long_polls = LongPolls(store)
         self._schema_checked = False
 
     async def check_schema_once(self) -> None:

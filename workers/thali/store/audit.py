@@ -1,12 +1,21 @@
 """The trail of labels, edits, erasures and promotions."""
 
-from collections.abc import Sequence
 from datetime import datetime
+from typing import NamedTuple
 
 from sqlalchemy import Connection, insert, select
 
-from thali.store.dialects import AnyRow, now
+from thali.store.dialects import now
 from thali_schema.db.tables import audit
+
+
+class Entry(NamedTuple):
+    key: int
+    at: datetime
+    actor: str
+    action: str
+    subject: str
+    detail: str | None
 
 
 def record(
@@ -23,14 +32,14 @@ def page(
     limit: int,
     subject: str | None = None,
     since: datetime | None = None,
-) -> Sequence[AnyRow]:
+) -> list[Entry]:
     """Oldest first, from the entry that follows the key `after`."""
     query = select(audit).where(audit.c.key > after)
     if subject is not None:
         query = query.where(audit.c.subject == subject)
     if since is not None:
         query = query.where(audit.c.at >= since)
-    return connection.execute(query.order_by(audit.c.key).limit(limit)).all()
+    return [Entry(*row) for row in connection.execute(query.order_by(audit.c.key).limit(limit))]
 
 
 def last_detail(connection: Connection, action: str, subject: str) -> str | None:

@@ -1,6 +1,9 @@
 """Complaints' rows. A complaint's row lock guards all that belongs to it."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, fields
+from datetime import datetime
+from itertools import takewhile
 from typing import Any
 
 from sqlalchemy import (
@@ -14,18 +17,59 @@ from sqlalchemy import (
     update,
 )
 
-from thali.errors import Erased, NotFound
-from thali.evidence import Content
-from thali.store.dialects import AnyRow, among_keys, given_rows, now, pack, prepared, upsert
-from thali.store.scope import EVERYWHERE, Scope, fold
-from thali_schema.complaints import ComplaintFilter, Label
+from thali.domain.errors import Erased, NotFound
+from thali.domain.evidence import Content
+from thali.domain.text import fold
+from thali.store.dialects import among_keys, given_rows, now, pack, prepared, upsert
+from thali.store.scope import EVERYWHERE, Scope
+from thali_schema.complaints import ComplaintFilter
 from thali_schema.db.tables import complaints, edits, jobs, notes, photos, results, vectors
-from thali_schema.results import Result
 from thali_schema.values import Scalar, tidy_field
 
 c = complaints.c
 _PLACES = ("state", "district", "school_id", "kitchen_id")
 _INPUTS = ("text", "metadata", "urgent", *_PLACES)
+
+
+@dataclass(slots=True)
+class ComplaintHead:
+    """What a new revision needs of a complaint. `tables.py` explains the columns."""
+
+    key: int
+    id: str
+    urgent: bool
+    label: str | None
+    erased: bool
+    version: int
+    scored_version: int
+    revision: int
+    reach: int
+    now: datetime  # the database's clock when the row was read
+
+
+@dataclass(slots=True)
+class ComplaintRow(ComplaintHead):
+    sender: str
+    received_at: datetime
+    text: str | None
+    metadata: dict[str, Scalar]
+    state: str | None
+    district: str | None
+    school_id: str | None
+    kitchen_id: str | None
+    severity: int | None
+    label_note: str | None
+    progress: str
+    handled_severity: int | None
+    handled_urgent: bool | None
+
+
+def selecting(row: type[ComplaintHead] = ComplaintRow) -> Select[*tuple[Any, ...]]:
+    return select(*(now() if each.name == "now" else c[each.name] for each in fields(row)))
+
+
+def _rows(connection: Connection, query: Executable) -> list[ComplaintRow]:
+    return [ComplaintRow(*row) for row in connection.execute(query)]
 
 
 def inputs(text: str | None, metadata: Mapping[str, Scalar], urgent: bool) -> dict[str, object]:
@@ -70,34 +114,49 @@ def _locking(query: Select[*tuple[Any, ...]]) -> Select[*tuple[Any, ...]]:
     return query.order_by(c.key).with_for_update(key_share=True)  # FOR NO KEY UPDATE
 
 
-def lock_by_id(connection: Connection, ids: Collection[str]) -> Sequence[AnyRow]:
-    return connection.execute(_locking(select(complaints).where(c.id.in_(ids)))).all()
+def lock_by_id(connection: Connection, ids: Collection[str]) -> list[ComplaintRow]:
+    return _rows(connection, _locking(selecting().where(c.id.in_(ids))))
 
 
 @prepared
 def _lock(dialect: str) -> Executable:
-    facts = (c.key, c.id, c.urgent, c.label, c.erased)
-    counters = (c.version, c.scored_version, c.revision, c.reach)
-    query = select(*facts, *counters, now().label("now")).where(among_keys(dialect, c.key))
-    return _locking(query)
+    return _locking(selecting(ComplaintHead).where(among_keys(dialect, c.key)))
 
 
-def lock(connection: Connection, keys: Collection[int]) -> dict[int, AnyRow]:
-    """Lock complaints, and give what a new revision needs of each."""
-    return {row.key: row for row in connection.execute(_lock(connection), {"keys": keys})}
+def lock(connection: Connection, keys: Collection[int]) -> dict[int, ComplaintHead]:
+    rows = connection.execute(_lock(connection), {"keys": keys})
+    return {row.key: ComplaintHead(*row) for row in rows}
 
 
 def find(
     connection: Connection, complaint_id: str, scope: Scope = EVERYWHERE, *, locked: bool = False
-) -> AnyRow:
+) -> ComplaintRow:
     """Outside the scope, a complaint is as unknown as one that was never sent."""
-    query = select(complaints, now().label("now")).where(c.id == complaint_id, scope.condition)
-    row = connection.execute(_locking(query) if locked else query).first()
-    if row is None:
+    query = selecting().where(c.id == complaint_id, scope.condition())
+    rows = _rows(connection, _locking(query) if locked else query)
+    if not rows:
         raise NotFound("no complaint has this ID", "id")
-    if row.erased:
+    if rows[0].erased:
         raise Erased("this complaint was erased", "id")
-    return row
+    return rows[0]
+
+
+def visible(
+    connection: Connection, keys: Collection[int], scope: Scope = EVERYWHERE
+) -> dict[int, ComplaintRow]:
+    """Those of these complaints that are in the scope and not erased, in the order given."""
+    query = selecting().where(c.key.in_(keys), ~c.erased, scope.condition())
+    found = {row.key: row for row in _rows(connection, query)}
+    return {key: found[key] for key in keys if key in found}
+
+
+def labelled(connection: Connection) -> list[ComplaintRow]:
+    return _rows(connection, selecting().where(c.label.is_not(None)).order_by(c.key))
+
+
+def newest_unlabelled(connection: Connection, limit: int) -> list[ComplaintRow]:
+    query = selecting().where(c.label.is_(None), ~c.erased)
+    return _rows(connection, query.order_by(c.key.desc()).limit(limit))
 
 
 @prepared
@@ -113,6 +172,13 @@ def contents(connection: Connection, keys: Iterable[int]) -> dict[int, Content]:
 def keys_after(connection: Connection, key: int, limit: int) -> list[int]:
     query = select(c.key).where(c.key > key, ~c.erased).order_by(c.key).limit(limit)
     return list(connection.scalars(query))
+
+
+def expired(connection: Connection, seconds: float, after: int, limit: int) -> dict[int, str]:
+    """IDs by key: the complaints that follow `after`, up to the first that is not this old."""
+    query = select(c.key, c.id, c.received_at < now(-seconds)).where(c.key > after, ~c.erased)
+    rows = connection.execute(query.order_by(c.key).limit(limit)).all()
+    return {row.key: row.id for row in takewhile(lambda row: row[2], rows)}
 
 
 def conditions(wanted: ComplaintFilter) -> list[ColumnElement[bool]]:
@@ -136,20 +202,11 @@ def conditions(wanted: ComplaintFilter) -> list[ColumnElement[bool]]:
 
 def page(
     connection: Connection, scope: Scope, wanted: ComplaintFilter, before: int | None, limit: int
-) -> Sequence[AnyRow]:
-    query = select(complaints).where(scope.condition, *conditions(wanted))
+) -> list[ComplaintRow]:
+    query = selecting().where(scope.condition(), *conditions(wanted))
     if before is not None:
         query = query.where(c.key < before)
-    return connection.execute(query.order_by(c.key.desc()).limit(limit)).all()
-
-
-def set_label(
-    connection: Connection, key: int, label: Label, against: Result | None = None
-) -> None:
-    values: dict[str, object] = {"label": label.severity.value, "label_note": label.note}
-    if against and against.severity:
-        values |= {"judged_model": against.model, "judged_severity": against.severity.rank}
-    connection.execute(update(complaints).where(c.key == key).values(values))
+    return _rows(connection, query.order_by(c.key.desc()).limit(limit))
 
 
 def leave_tombstone(connection: Connection, key: int) -> None:

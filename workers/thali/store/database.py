@@ -13,7 +13,7 @@ import orjson
 from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, make_url
 from sqlalchemy.engine.interfaces import DBAPIConnection
 
-from thali.errors import SetupError, Unavailable
+from thali.domain.errors import SetupError, Unavailable
 from thali.store import binary_copy
 
 _POSTGRES_TIMEOUTS = {

@@ -15,7 +15,6 @@ from sqlalchemy import (
     Connection,
     Dialect,
     FromClause,
-    Row,
     Table,
     Text,
     TypeDecorator,
@@ -26,6 +25,7 @@ from sqlalchemy import (
     func,
     literal_column,
     select,
+    true,
 )
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.ext.compiler import compiles
@@ -35,7 +35,6 @@ from sqlalchemy.sql.functions import FunctionElement
 from thali_schema.db.tables import Moment
 
 Statement = TypeVar("Statement")
-AnyRow: TypeAlias = Row[*tuple[Any, ...]]
 Upsert: TypeAlias = postgresql.Insert | sqlite.Insert
 
 
@@ -95,6 +94,14 @@ def given_rows(dialect: str, *columns: Column[Any] | ColumnClause[Any]) -> FromC
     typed = (column(c.name, c.type) for c in columns)
     records = func.json_to_recordset(document).table_valued(*typed)
     return records.render_derived("given", with_types=True)
+
+
+def insert_or_replace(dialect: str, table: Table) -> Upsert:
+    """Saves the whole rows that `pack` made, in place of those with the same primary key."""
+    rows = select(given_rows(dialect, *table.c)).where(true())
+    insert = upsert(dialect, table).from_select(list(table.c), rows)
+    replaced = {c.name: insert.excluded[c.name] for c in table.c if not c.primary_key}
+    return insert.on_conflict_do_update(index_elements=table.primary_key.columns, set_=replaced)
 
 
 def pack(rows: Iterable[object]) -> dict[str, str]:

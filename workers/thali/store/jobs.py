@@ -1,4 +1,4 @@
-"""The four queues. Every change of a leased job is conditional on its token.
+"""A queue of jobs for each pool. Every change of a leased job is conditional on its token.
 
 pending ──claim──▶ pending, leased ──settle──▶ done | failed
    ▲                    │ release, or the lease ends      │
@@ -8,10 +8,11 @@ Callers of `enqueue`, `settle`, `release` and `expedite` hold the complaints' lo
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import partial
+from typing import NamedTuple
 from uuid import uuid4
 
 from sqlalchemy import (
@@ -32,7 +33,7 @@ from sqlalchemy import (
     update,
 )
 
-from thali.store.dialects import AnyRow, among_keys, given_rows, now, pack, prepared, upsert
+from thali.store.dialects import among_keys, given_rows, now, pack, prepared, upsert
 from thali_schema.db.tables import complaints, jobs
 from thali_schema.words import Modality, PartState, Pool
 
@@ -71,6 +72,13 @@ class Lease:
     @property
     def keys(self) -> list[int]:
         return list(self.priorities)
+
+
+class Part(NamedTuple):
+    """How far one part of a complaint has got."""
+
+    state: PartState = PartState.ABSENT
+    error: str | None = None
 
 
 def is_pending() -> ColumnElement[bool]:
@@ -256,7 +264,7 @@ def _settle(dialect: str) -> Executable:
 
 
 def settle(
-    connection: Connection, lease: Lease, outcomes: Mapping[int, tuple[PartState, str | None]]
+    connection: Connection, lease: Lease, outcomes: Mapping[int, Part]
 ) -> dict[int, Priority]:
     """Record each job's state and error. Gives the jobs that were still this lease's to settle."""
     alike = defaultdict(list)
@@ -278,17 +286,22 @@ def _parts(dialect: str) -> Executable:
     return select(c.complaint_key, c.pool, c.state, c.error).where(of_these)
 
 
-def parts(connection: Connection, keys: Iterable[int]) -> defaultdict[int, list[AnyRow]]:
-    found = defaultdict(list)
-    for row in connection.execute(_parts(connection), {"keys": keys}):
-        found[row.complaint_key].append(row)
+def parts(connection: Connection, keys: Collection[int]) -> dict[int, dict[Modality, Part]]:
+    """Every modality of each complaint, the absent ones too."""
+    absent = dict.fromkeys(Modality, Part())
+    found = {key: absent.copy() for key in keys}
+    for key, pool, state, error in connection.execute(_parts(connection), {"keys": keys}):
+        found[key][Modality(pool)] = Part(PartState(state), error)
     return found
 
 
-def unsettled(connection: Connection, keys: Iterable[int]) -> set[int]:
+def any_pending(parts: Mapping[Modality, Part]) -> bool:
+    return any(part.state is PartState.PENDING for part in parts.values())
+
+
+def unsettled(connection: Connection, keys: Collection[int]) -> set[int]:
     """The complaints that have a pending part."""
-    found = parts(connection, keys)
-    return {key for key, rows in found.items() if any(r.state == PartState.PENDING for r in rows)}
+    return {key for key, own in parts(connection, keys).items() if any_pending(own)}
 
 
 @prepared

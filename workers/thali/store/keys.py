@@ -2,12 +2,13 @@
 
 import hashlib
 import secrets
-from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, func, insert, or_, select, update
 
-from thali.store.dialects import AnyRow, now
+from thali.store.dialects import now
 from thali.store.scope import Scope
 from thali_schema.db.tables import keys
 from thali_schema.words import Role
@@ -22,6 +23,16 @@ class Caller:
     name: str
     role: Role
     scope: Scope
+
+
+class KeyInfo(NamedTuple):
+    id: str
+    name: str
+    role: str
+    state: str | None
+    district: str | None
+    created_at: datetime
+    revoked_at: datetime | None
 
 
 def _public_id() -> ColumnElement[str]:
@@ -52,9 +63,9 @@ def find(connection: Connection, digest: str) -> Caller | None:
     return Caller(row.name, Role(row.role), Scope(row.state, row.district)) if row else None
 
 
-def every(connection: Connection) -> Sequence[AnyRow]:
-    shown = (c.name, c.role, c.state, c.district, c.created_at, c.revoked_at)
-    return connection.execute(select(_public_id().label("id"), *shown).order_by(c.created_at)).all()
+def every(connection: Connection) -> list[KeyInfo]:
+    query = select(_public_id(), *(c[name] for name in KeyInfo._fields[1:]))
+    return [KeyInfo(*row) for row in connection.execute(query.order_by(c.created_at))]
 
 
 def revoke(connection: Connection, name_or_id: str) -> int:

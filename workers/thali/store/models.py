@@ -4,8 +4,8 @@ from functools import lru_cache
 
 from sqlalchemy import Connection, Executable, exists, insert, select, update
 
-from thali.errors import Conflict, NotFound, SetupError
-from thali.evidence import FileSource
+from thali.domain.errors import Conflict, NotFound, SetupError
+from thali.domain.evidence import FileSource
 from thali.store.dialects import now, prepared, upsert
 from thali_schema.db.tables import deployment, model_files, models
 from thali_schema.models import ModelSpec, file_digest
@@ -69,7 +69,7 @@ def activate_if_first(connection: Connection, name: str) -> None:
 
 
 def activate(connection: Connection, name: str) -> None:
-    """Workers switch at their next batch; the sweeper then has the history scored again."""
+    """Workers switch at their next batch; fusion workers then score the history again."""
     connection.execute(update(deployment).values(model=name, rescored_to=0))
 
 

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, Executable, select, true
+from sqlalchemy import Connection, Executable, select
 
-from thali.store.dialects import among_keys, given_rows, pack, prepared, upsert
+from thali.store.dialects import among_keys, insert_or_replace, pack, prepared
 from thali_schema.db.tables import photos
 from thali_schema.values import Scalar
 
@@ -33,17 +33,15 @@ def shown(rows: Iterable[PhotoRow]) -> list[PhotoRow]:
     return sorted((row for row in rows if not row.withdrawn), key=lambda row: row.position)
 
 
+def readable(rows: Iterable[PhotoRow]) -> list[PhotoRow]:
+    return [row for row in shown(rows) if row.usable]
+
+
 def errors(rows: Iterable[PhotoRow]) -> str | None:
     return "; ".join(f"photo {n}: {r.error}" for n, r in enumerate(shown(rows)) if r.error) or None
 
 
-@prepared
-def _save(dialect: str) -> Executable:
-    insert = upsert(dialect, photos).from_select(
-        list(c), select(given_rows(dialect, *c)).where(true())
-    )
-    replaced = {column.name: insert.excluded[column.name] for column in c if not column.primary_key}
-    return insert.on_conflict_do_update(index_elements=[c.complaint_key, c.digest], set_=replaced)
+_save = prepared(lambda dialect: insert_or_replace(dialect, photos))
 
 
 def save(connection: Connection, rows: Collection[PhotoRow]) -> None:

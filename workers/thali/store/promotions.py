@@ -2,7 +2,7 @@
 
 from sqlalchemy import Connection, delete, insert, select, update
 
-from thali.errors import Conflict
+from thali.domain.errors import Conflict
 from thali.store import audit, models
 from thali_schema.db.tables import deployment, earlier_models
 

@@ -1,14 +1,13 @@
-"""Revisions, and the feed that hands each to a poller once."""
+"""A complaint's revisions."""
 
 from collections.abc import Collection, Iterable, Sequence
 
-from sqlalchemy import Connection, Executable, Select, and_, bindparam, insert, select, update
+from sqlalchemy import Connection, Executable, Select, and_, bindparam, select, update
 
-from thali.errors import Conflict
-from thali.store import cases
-from thali.store.dialects import AnyRow, given_rows, pack, prepared
+from thali.store.complaints import ComplaintHead
+from thali.store.dialects import given_rows, pack, prepared
 from thali.store.scope import EVERYWHERE, Scope
-from thali_schema.db.tables import complaints, feed, results
+from thali_schema.db.tables import complaints, results
 from thali_schema.results import Result
 from thali_schema.words import Severity
 
@@ -26,34 +25,18 @@ def _reach(result: Result) -> int:
 @prepared
 def _note_newest(dialect: str) -> Executable:
     names = ("revision", "severity", "needs_review", "reach", "scored_version")
-    given = given_rows(dialect, complaints.c.key, *(complaints.c[name] for name in names))
+    given = given_rows(dialect, c.complaint_key, *(complaints.c[name] for name in names))
     values = {name: given.c[name] for name in names}
-    return update(complaints).where(complaints.c.key == given.c.key).values(values)
+    return update(complaints).where(complaints.c.key == given.c.complaint_key).values(values)
 
 
-@prepared
-def _advance(_: str) -> Executable:
-    return update(feed).values(head=feed.c.head + bindparam("count")).returning(feed.c.head)
-
-
-@prepared
-def _insert(dialect: str) -> Executable:
-    return insert(results).from_select(list(c), select(given_rows(dialect, *c)))
-
-
-def append(
-    connection: Connection, revisions: Sequence[tuple[AnyRow, Result]], *, scored: bool
-) -> None:
-    """Publish a new revision of each locked complaint, as the transaction's last step.
-
-    The counter's row lock is held until commit, so positions become visible in order. With a
-    sequence a poller would pass over positions whose transactions commit late.
-    """
-    if not revisions:
-        return
-    standing = [
+def note_newest(
+    connection: Connection, revisions: Sequence[tuple[ComplaintHead, Result]], *, scored: bool
+) -> list[dict[str, object]]:
+    """Copy each new revision's figures to its locked complaint. Gives the rows for the feed."""
+    rows: list[dict[str, object]] = [
         {
-            "key": complaint.key,
+            "complaint_key": complaint.key,
             "revision": result.revision,
             "severity": result.severity.rank if result.severity else None,
             "needs_review": result.needs_review,
@@ -62,62 +45,9 @@ def append(
         }
         for complaint, result in revisions
     ]
-    documents = [result.model_dump_json() for _, result in revisions]
-    connection.execute(_note_newest(connection), pack(standing))
-    cases.refresh(connection, [complaint.key for complaint, _ in revisions])
-    last = connection.execute(_advance(connection), {"count": len(revisions)}).scalar_one()
-    rows = (
-        {
-            "position": position,
-            "complaint_key": row["key"],
-            "revision": row["revision"],
-            "reach": row["reach"],
-            "document": document,
-        }
-        for position, (row, document) in enumerate(
-            zip(standing, documents, strict=True), last - len(revisions) + 1
-        )
-    )
-    connection.execute(_insert(connection), pack(rows))
-
-
-@prepared
-def _head(_: str) -> Executable:
-    return select(feed.c.head)
-
-
-def head(connection: Connection) -> int:
-    position: int = connection.execute(_head(connection)).scalar_one()
-    return position
-
-
-def read_feed(
-    connection: Connection,
-    after: int,
-    limit: int,
-    scope: Scope = EVERYWHERE,
-    min_severity: Severity | None = None,
-) -> tuple[list[str], int]:
-    """Results as JSON, and the position to go on from."""
-    last = head(connection)
-    if after > last:
-        raise Conflict(
-            "this cursor is beyond the end of the feed, as after a restore from a backup; "
-            "read again from the start",
-            "after",
-        )
-    query = select(c.position, c.document).where(c.position > after, c.position <= last)
-    if scope != EVERYWHERE:
-        query = query.join(complaints).where(scope.condition)
-    if min_severity:
-        query = query.where(c.reach >= min_severity.rank)
-    rows = connection.execute(query.order_by(c.position).limit(limit)).all()
-    return [row.document for row in rows], rows[-1].position if len(rows) == limit else last
-
-
-def changed_ids(connection: Connection, after: int, last: int) -> set[str]:
-    between = and_(c.position > after, c.position <= last)
-    return set(connection.scalars(select(complaints.c.id).join(results).where(between)))
+    connection.execute(_note_newest(connection), pack(rows))
+    documents = (result.model_dump_json() for _, result in revisions)
+    return [row | {"document": document} for row, document in zip(rows, documents, strict=True)]
 
 
 def history(connection: Connection, key: int) -> list[Result]:
@@ -138,7 +68,7 @@ def current_by_id(
 ) -> dict[str, Result]:
     """Only results that have seen their complaint's present inputs."""
     query = select(complaints.c.id, c.document).join(results, _CURRENT)
-    rows = connection.execute(query.where(complaints.c.id.in_(ids), scope.condition))
+    rows = connection.execute(query.where(complaints.c.id.in_(ids), scope.condition()))
     return {complaint_id: Result.model_validate_json(document) for complaint_id, document in rows}
 
 
@@ -151,7 +81,9 @@ def _current(_: str) -> Select[str]:
 def current(connection: Connection, complaint_id: str, scope: Scope) -> tuple[bool, Result | None]:
     """Whether the scope holds this complaint, and the newest result of its present inputs."""
     query = (
-        _current(connection) if scope == EVERYWHERE else _current(connection).where(scope.condition)
+        _current(connection)
+        if scope == EVERYWHERE
+        else _current(connection).where(scope.condition())
     )
     row = connection.execute(query, {"id": complaint_id}).first()
     if row is None or row.document is None:

@@ -1,12 +1,11 @@
 """The database and the photo store of one installation."""
 
-from thali import bundled
-from thali.errors import SetupError
-from thali.evidence import FileSource
+from thali.domain.errors import SetupError
+from thali.domain.evidence import FileSource
 from thali.settings import Settings
 from thali.store import models
 from thali.store.database import Database, allow_pauses
-from thali.store.photo_store import PhotoStore
+from thali.store.media.photo_store import PhotoStore
 from thali_schema.db import migrate
 from thali_schema.models import ModelSpec
 
@@ -19,13 +18,12 @@ class Store(Database):
         self.settings = settings
         self.photos = PhotoStore(self, settings.photo_store)
 
-    def migrate(self, first_model: tuple[ModelSpec, FileSource] | None = None) -> None:
-        """Create or upgrade the tables, and add this release's default model."""
+    def migrate(self, spec: ModelSpec, files: FileSource) -> None:
+        """Create or upgrade the tables, and add this model. In a new database it is active."""
         with self.write() as connection:
             allow_pauses(connection)
             _refuse_newer(migrate.current_revision(connection))
             migrate.upgrade(connection)
-            spec, files = first_model or (bundled.default_spec(), bundled.default_file)
             if spec.name not in models.names(connection):
                 models.add(connection, spec, files)
             models.activate_if_first(connection, spec.name)
@@ -36,13 +34,6 @@ class Store(Database):
         _refuse_newer(revision)
         if revision != migrate.HEAD:
             raise SetupError("the database's schema is behind this release: run 'thali migrate'")
-
-    def make_ready(self) -> None:
-        """A SQLite file migrates by itself. A shared database waits for its operator."""
-        if self.is_sqlite:
-            self.migrate()
-        else:
-            self.check_schema()
 
     def close(self) -> None:
         self.photos.close()

@@ -4,15 +4,16 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import orjson
 from sqlalchemy import Connection, Executable, bindparam, delete, select, update
 
-from thali.evidence import Content, Embedding
-from thali.signatures import signature
+from thali.domain.evidence import Content, Embedding
+from thali.domain.simhash import simhash_of
 from thali.store.dialects import among_keys, prepared, upsert
-from thali_schema.db.tables import vectors
+from thali_schema.db.tables import complaints, vectors
 from thali_schema.models import EncoderSpec
 from thali_schema.words import Modality
 
@@ -63,7 +64,7 @@ def save(
             "width": embedding.vectors.shape[1],
             "data": embedding.vectors.astype(_STORED_AS).tobytes(),
             "spans": embedding.spans,
-            "signature": signature(embedding.vectors),
+            "signature": simhash_of(embedding.vectors),
             "metadata_mark": _mark(contents[key]) if marked and contents else None,
             "partial": False,
         }
@@ -92,6 +93,25 @@ def load(
         embedding = Embedding(rows, [(start, end) for start, end in spans])
         found[key][Modality(modality)] = StoredEmbedding(embedding, *state)
     return found
+
+
+class SimhashRow(NamedTuple):
+    key: int
+    state: str | None
+    district: str | None
+    modality: str
+    simhash: bytes
+
+
+def simhashes(
+    connection: Connection, keys: Collection[int], fingerprints: Collection[str]
+) -> list[SimhashRow]:
+    k, dialect = complaints.c, connection.dialect.name
+    query = select(k.key, k.state, k.district, c.modality, c.signature).join(vectors)
+    # Postgres does not carry a list of keys across a join, so both sides are narrowed.
+    wanted = (among_keys(dialect, k.key), among_keys(dialect, c.complaint_key))
+    query = query.where(*wanted, c.fingerprint.in_(fingerprints))
+    return list(map(SimhashRow._make, connection.execute(query, {"keys": keys})))
 
 
 def mark_partial(connection: Connection, keys: Collection[int], modality: Modality) -> None:

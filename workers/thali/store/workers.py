@@ -1,4 +1,4 @@
-"""Heartbeats. A solo Celery worker answers no ping while it is busy, so it signs in here."""
+"""Heartbeats. A solo Celery worker answers no ping while it is busy, so it reports here."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -79,7 +79,7 @@ def forget_old(connection: Connection) -> None:
 
 
 def recent(connection: Connection) -> list[KnownWorker]:
-    """Last heard first. Those that ended lately are there too, with their last words."""
+    """Last heard first. Those that ended lately are there too, with the cause."""
     query = select(workers, now().label("now")).where(c.seen_at > now(-_RECENT_SECONDS))
     return [
         KnownWorker(

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from importlib import import_module
 
-from thali.errors import SetupError
+from thali.domain.errors import SetupError
 from thali.fusion.strategies import STRATEGIES
 from thali.fusion.strategies.base import Strategy
 from thali.fusion.strategies.pair import Pair

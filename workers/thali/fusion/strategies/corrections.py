@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from thali.fusion.kernel import Kernel
 from thali.fusion.strategies.base import Inputs, Strategy
+from thali.fusion.trained.kernel import Kernel
 from thali_schema.words import LEVELS
 
 _REMEMBERED = 512

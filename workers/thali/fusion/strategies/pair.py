@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor
 
-from thali.fusion.calibration import Calibration
 from thali.fusion.strategies.base import Inputs, Strategy
+from thali.fusion.trained.calibration import Calibration
 
 
 class Pair(Strategy):

@@ -11,14 +11,14 @@ from thali.server.console import (
     filing,
     incidents,
     overview,
-    pictures,
+    photos,
     queue,
     sign_in,
 )
 
 
 def install(app: FastAPI) -> None:
-    app.state.decoders = pictures.new_decoders()
-    for pages in (sign_in, queue, export, complaint, pictures, filing, incidents, overview):
+    app.state.decoders = photos.new_decoders()
+    for pages in (sign_in, queue, export, complaint, photos, filing, incidents, overview):
         app.include_router(pages.router, include_in_schema=False)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))

@@ -5,25 +5,24 @@ from typing import Annotated, Literal
 from fastapi import Form, Request, Response
 from pydantic import BaseModel
 
-from thali.errors import Conflict
-from thali.pipeline import amend, similar, views
-from thali.server.console import pages, visit
-from thali.server.console.visit import Reader, Reviewer
+from thali.domain.errors import Conflict
+from thali.pipeline import amend
+from thali.server.console import pages, session
+from thali.server.console.session import Reader, Reviewer
 from thali.server.parameters import Id, Shared
 from thali.server.service import Service
-from thali.store import complaints, handling, results
-from thali.store.handling import Progress
+from thali.store import complaints, results, views
 from thali.store.keys import Caller
+from thali.triage import similar, workflow
 from thali_schema.complaints import Label
 from thali_schema.values import Text
 from thali_schema.words import Severity
 
 router = pages.new_router()
 _NEIGHBOURS = 6
-_PROGRESS = {"acknowledge": Progress.ACKNOWLEDGED, "close": Progress.CLOSED, "reopen": Progress.NEW}
 
 
-class Handling(BaseModel):
+class ActionForm(BaseModel):
     csrf: str = ""
     action: Literal["acknowledge", "close", "reopen", "note"] | Severity
     note: Text = None
@@ -47,7 +46,7 @@ def _page(
     with service.store.read() as connection:
         row = complaints.find(connection, complaint_id, caller.scope)
         complaint = views.whole_complaints(connection, [row])[0]
-        history, trail = results.history(connection, row.key), handling.trail(connection, row)
+        history, trail = results.history(connection, row.key), workflow.trail(connection, row)
     waiting = complaint.result is None or complaint.result.status == "provisional"
     return pages.render(
         request,
@@ -70,19 +69,20 @@ def handle(
     service: Shared,
     caller: Reviewer,
     complaint_id: Id,
-    form: Annotated[Handling, Form()],
+    form: Annotated[ActionForm, Form()],
 ) -> Response:
     """One form has all the buttons, so that a note that was typed is kept whichever is pressed."""
-    visit.check_form(request, form.csrf)
+    session.check_form(request, form.csrf)
     if isinstance(form.action, Severity):
         amend.label(service.store, caller, complaint_id, Label(severity=form.action))
     try:
-        progress = _PROGRESS.get(form.action)
-        amend.handle(service.store, caller, complaint_id, progress, form.note, form.seen)
+        with service.store.write() as connection:
+            row = complaints.find(connection, complaint_id, caller.scope, locked=True)
+            workflow.act(connection, row, caller.name, form.action, form.note, form.seen)
     except Conflict as error:
         return _page(request, service, caller, complaint_id, error.cause, form.note)
     if form.action == "close":
-        return pages.see(visit.local_path(form.queue))
+        return pages.see(session.local_path(form.queue))
     return pages.see(pages.complaint_path(complaint_id))
 
 

@@ -10,12 +10,13 @@ from fastapi.responses import StreamingResponse
 from thali.server.console import pages
 from thali.server.console.filters import Wanted
 from thali.server.console.queue import Card, cards
-from thali.server.console.visit import Reader
+from thali.server.console.session import Reader
 from thali.server.parameters import Shared
-from thali.store import queue
-from thali.store.cases import INDIA
-from thali.store.queue import Band, Selection
 from thali.store.store import Store
+from thali.triage import officer_queue
+from thali.triage.cases import INDIA
+from thali.triage.level import Band, level_of
+from thali.triage.officer_queue import Selection
 from thali_client.spreadsheets import BYTE_ORDER_MARK, inert
 
 router = pages.new_router()
@@ -46,7 +47,7 @@ def _chunks(store: Store, selection: Selection, bands: list[Band]) -> Iterator[s
         while True:
             # No connection is held while a slow phone downloads.
             with store.read() as connection:
-                keys = queue.keys_in(connection, selection, band, _CHUNK, after)
+                keys = officer_queue.keys_in(connection, selection, band, _CHUNK, after)
                 found = cards(connection, keys)
             if not keys:
                 break
@@ -62,7 +63,7 @@ def _cells(card: Card) -> tuple[object, ...]:
     return (
         complaint.id,
         complaint.received_at.astimezone(INDIA).isoformat(timespec="seconds"),
-        label or scored,
+        level_of(complaint),
         label,
         scored,
         complaint.urgent,

@@ -8,13 +8,13 @@ from uuid import uuid4
 from fastapi import Request, Response
 from pydantic import ValidationError
 
-from thali.errors import BadInput
+from thali.domain.errors import BadInput
 from thali.pipeline.intake import Arrival
 from thali.server import access, bodies, problems
-from thali.server.console import pages, visit
-from thali.server.console.visit import Sender
+from thali.server.console import pages, session
+from thali.server.console.session import Sender
 from thali.server.parameters import Shared
-from thali.store.cases import INDIA
+from thali.triage.cases import INDIA
 from thali_schema.complaints import Submission
 
 router = pages.new_router()
@@ -51,7 +51,7 @@ def new_page(request: Request, _caller: Sender, filed: str | None = None) -> Res
 async def file_complaint(request: Request, service: Shared, caller: Sender) -> Response:
     given = await bodies.read_form(request)
     fields = given["metadata"]
-    visit.check_form(request, fields.pop("csrf", ""))
+    session.check_form(request, fields.pop("csrf", ""))
     # Filed with no place, or another, it would vanish from its own officer's sight.
     own = {"state": caller.scope.state, "district": caller.scope.district}
     fields |= {name: place for name, place in own.items() if place}

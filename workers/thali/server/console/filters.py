@@ -7,9 +7,10 @@ from urllib.parse import urlencode
 from fastapi import Query
 from pydantic import BaseModel, Field, model_validator
 
-from thali.store.cases import INDIA
-from thali.store.queue import Band, Selection
 from thali.store.scope import Scope
+from thali.triage.cases import INDIA
+from thali.triage.level import Band
+from thali.triage.officer_queue import Selection
 from thali_schema.complaints import ComplaintFilter
 from thali_schema.values import Place
 from thali_schema.words import Severity

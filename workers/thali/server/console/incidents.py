@@ -5,11 +5,11 @@ from typing import Annotated
 from fastapi import Query, Request, Response
 from pydantic import Field
 
-from thali.pipeline import incidents
 from thali.server.console import pages
 from thali.server.console.queue import cards
-from thali.server.console.visit import Reader
+from thali.server.console.session import Reader
 from thali.server.parameters import Shared
+from thali.triage import incidents
 from thali_schema.incidents import IncidentFilter
 
 router = pages.new_router()

@@ -1,37 +1,33 @@
-"""English and Hindi. The English wording is the key to the Hindi."""
+"""The console's languages. English is in the code; each other has a catalogue in `locales/`."""
 
-import re
-import tomllib
+import io
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from functools import cache
+from gettext import GNUTranslations, NullTranslations
 from pathlib import Path
 
-from thali.store.cases import INDIA
+from babel.messages.mofile import write_mo
+from babel.messages.pofile import read_po
 
-_LONGEST_REASON = 600
-
-
-@cache
-def _hindi() -> dict[str, dict[str, str]]:
-    return tomllib.loads(Path(__file__).with_name("hindi.toml").read_text(encoding="utf-8"))
+from thali.domain.reasons import sentence
+from thali.triage.cases import INDIA
+from thali_schema.results import Result
 
 
 @cache
-def _reason_patterns() -> list[tuple[re.Pattern[str], str]]:
-    def pattern(english: str) -> re.Pattern[str]:
-        return re.compile(re.sub(r"\\{(\w+)\\}", r"(?P<\1>.+?)", re.escape(english)), re.DOTALL)
+def _catalogue(code: str) -> NullTranslations:
+    """It is compiled here, so that no generated file has to be kept in step with its source."""
+    if code == "en":
+        return NullTranslations()
+    compiled = io.BytesIO()
+    with Path(__file__).with_name("locales").joinpath(f"{code}.po").open("rb") as source:
+        write_mo(compiled, read_po(source))
+    return GNUTranslations(io.BytesIO(compiled.getvalue()))
 
-    return [(pattern(english), hindi) for english, hindi in _hindi()["reasons"].items()]
 
-
-def _reason_in_hindi(reason: str) -> str:
-    """Phrase by phrase. What is not known stays in English, and a quotation as it is."""
-    for pattern, hindi in _reason_patterns():
-        if found := pattern.fullmatch(reason):
-            slots = found.groupdict().items()
-            return hindi.format(**{n: s if n == "quote" else _reason_in_hindi(s) for n, s in slots})
-    return reason
+def _capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,17 +35,22 @@ class Language:
     code: str
 
     def __call__(self, english: str, **values: object) -> str:
-        wording = _hindi()["pages"].get(english, english) if self.code == "hi" else english
+        wording = english and _catalogue(self.code).gettext(english)  # "" would give the header
         return wording.format(**values) if values else wording
 
     def count(self, n: int, one: str, many: str) -> str:
-        return self(one if n == 1 else many, n=f"{n:,}")
+        return _catalogue(self.code).ngettext(one, many, n).format(n=f"{n:,}")
 
-    def reason(self, reason: str) -> str:
-        """A sentence of the model's, or the cause of an error."""
-        if self.code == "hi" and len(reason) <= _LONGEST_REASON:
-            reason = _reason_in_hindi(reason)
-        return reason[:1].upper() + reason[1:]
+    def cause(self, error: str) -> str:
+        return _capitalised(self(error))
+
+    def reasons(self, result: Result) -> list[str]:
+        """Without codes, or with those of a later release, the stored sentences are shown."""
+        try:
+            translated = [sentence(reason, self) for reason in result.reason_codes]
+        except KeyError:
+            translated = []
+        return list(map(_capitalised, translated or map(self, result.reasons)))
 
     def day(self, day: date, *, year: bool = True) -> str:
         return f"{day.day} {self(f'{day:%b}')}" + (f" {day.year}" if year else "")

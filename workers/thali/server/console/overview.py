@@ -2,23 +2,22 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import date, datetime, timedelta
+from datetime import datetime, timedelta
 from itertools import count
 
 from fastapi import Request, Response
 
-from thali.pipeline import views
 from thali.server.console import pages
 from thali.server.console.filters import Day
-from thali.server.console.visit import Reader
+from thali.server.console.session import Reader
 from thali.server.parameters import Shared
-from thali.store import handling, tallies
-from thali.store.cases import INDIA
-from thali.store.dialects import AnyRow
+from thali.status.summary import service_status
+from thali.triage import daily_counts, workflow
+from thali.triage.cases import INDIA
 
 router = pages.new_router()
 _DAYS, _DISTRICTS = 30, 12
-_GRAVEST_FIRST = tuple(reversed(tallies.COUNTS))
+_GRAVEST_FIRST = tuple(reversed(daily_counts.COUNTS))
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,13 +30,10 @@ class Piece:
     length: float
 
 
-def _counts(row: AnyRow | None) -> dict[str, int]:
-    return {level: int(getattr(row, level, 0)) for level in _GRAVEST_FIRST}
-
-
 def _stack(counts: Mapping[str, int], top: int) -> list[Piece]:
     pieces, below = [], 0
-    for level, n in counts.items():
+    for level in _GRAVEST_FIRST:
+        n = counts[level]
         pieces.append(Piece(level, n, round(100 * below / top, 2), round(100 * n / top, 2)))
         below += n
     return pieces
@@ -56,16 +52,16 @@ def overview_page(
     today = datetime.now(INDIA).date()
     with service.store.read() as connection:
         # Up to the latest complaint, so that imported history shows too.
-        last = tallies.last_day(connection, caller.scope, until or today) or today
+        last = daily_counts.last_day(connection, caller.scope, until or today) or today
         dates = [last - timedelta(days=back) for back in reversed(range(_DAYS))]
-        daily = {row.day: row for row in tallies.by_day(connection, caller.scope, dates[0], last)}
-        places = tallies.by_district(connection, caller.scope, dates[0], last, _DISTRICTS)
-        earlier = tallies.last_day(connection, caller.scope, dates[0] - timedelta(days=1))
-        status = views.status(connection)
-        corrections = handling.corrections(connection, caller.scope, status.model.name)
-    days: dict[date, dict[str, int]] = {day: _counts(daily.get(day)) for day in dates}
+        daily = daily_counts.by_day(connection, caller.scope, dates[0], last)
+        places = daily_counts.by_district(connection, caller.scope, dates[0], last, _DISTRICTS)
+        earlier = daily_counts.last_day(connection, caller.scope, dates[0] - timedelta(days=1))
+        status = service_status(connection)
+        corrections = workflow.corrections(connection, caller.scope, status.model.name)
+    days = {day: daily.get(day, dict.fromkeys(_GRAVEST_FIRST, 0)) for day in dates}
     top = _axis_top(max(sum(counts.values()) for counts in days.values()))
-    widest = max((sum(_counts(row).values()) for row in places), default=1)
+    widest = max((sum(counts.values()) for counts in places.values()), default=1)
     return pages.render(
         request,
         "overview.html",
@@ -74,7 +70,7 @@ def overview_page(
         top=top,
         earlier=earlier,
         is_latest=until is None,
-        districts=[(row, _stack(_counts(row), widest)) for row in places],
+        districts=[(*place, _stack(counts, widest)) for place, counts in places.items()],
         status=status,
         corrections=corrections,
     )

@@ -12,10 +12,11 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from fastapi.routing import APIRoute
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from thali.errors import Unauthenticated
+from thali.domain.errors import Unauthenticated
 from thali.server import access, problems
-from thali.server.console import visit
+from thali.server.console import session
 from thali.server.console.language import Language
+from thali.triage.level import level_of
 from thali_schema.words import LEVELS
 
 _HEADERS = {
@@ -45,12 +46,12 @@ def _templates() -> Environment:
         lstrip_blocks=True,
     )
     templates.filters["path"] = complaint_path
-    templates.globals.update(LEVELS=LEVELS, VERSION=version("thali"))
+    templates.globals.update(LEVELS=LEVELS, VERSION=version("thali"), level_of=level_of)
     return templates
 
 
 def language_of(request: Request) -> Language:
-    wanted = request.cookies.get(visit.LANGUAGE_COOKIE) or request.headers.get("accept-language")
+    wanted = request.cookies.get(session.LANGUAGE_COOKIE) or request.headers.get("accept-language")
     return Language("hi" if wanted and wanted[:2] == "hi" else "en")
 
 
@@ -70,7 +71,7 @@ def render(request: Request, template: str, status: int = 200, /, **values: obje
         "may_read": role in access.READERS,
         "may_send": role in access.SENDERS,
         "may_review": role in access.REVIEWERS,
-        "csrf": visit.form_token(visit.token_of(request)),
+        "csrf": session.form_token(session.token_of(request)),
         "here": _address(request),
     }
     return HTMLResponse(_templates().get_template(template).render(common | values), status)

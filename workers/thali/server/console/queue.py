@@ -6,15 +6,16 @@ from dataclasses import dataclass
 from fastapi import Request, Response
 from sqlalchemy import Connection
 
-from thali.pipeline import incidents, views
 from thali.server import access
 from thali.server.console import pages
 from thali.server.console.filters import Filters, Wanted
-from thali.server.console.visit import Anyone
+from thali.server.console.session import Anyone
 from thali.server.parameters import Shared
-from thali.store import queue
-from thali.store.queue import Band
+from thali.store import complaints, views
 from thali.store.scope import Scope
+from thali.triage import incidents, officer_queue
+from thali.triage.level import Band
+from thali.triage.officer_queue import keys_in
 from thali_schema.complaints import Complaint
 from thali_schema.incidents import Incident, IncidentFilter
 
@@ -39,7 +40,7 @@ class Section:
 
 
 def cards(connection: Connection, keys: Sequence[int]) -> dict[int, Card]:
-    rows = queue.rows(connection, keys)
+    rows = complaints.visible(connection, keys).values()
     whole = views.whole_complaints(connection, rows)
     return {row.key: Card(each, row.progress) for row, each in zip(rows, whole, strict=True)}
 
@@ -50,18 +51,18 @@ def queue_page(request: Request, service: Shared, caller: Anyone, wanted: Wanted
         return pages.see("/new")
     selection = wanted.selection(caller.scope)
     with service.store.read() as connection:
-        matches = queue.search(connection, selection) if wanted.q else None
+        matches = officer_queue.search(connection, selection) if wanted.q else None
         sections = []
         for band in selection.bands:
-            keys = queue.keys_in(connection, selection, band, _COUNTED, among=matches)
+            keys = keys_in(connection, selection, band, _COUNTED, among=matches)
             count = str(len(keys)) if len(keys) < _COUNTED else f"{_COUNTED - 1}+"
             size = _IN_A_GLANCE if wanted.band is None else _IN_A_PAGE * (wanted.band == band)
             if size and wanted.after:
-                keys = queue.keys_in(connection, selection, band, size + 1, wanted.after, matches)
+                keys = keys_in(connection, selection, band, size + 1, wanted.after, matches)
             sections.append(Section(band, count, keys[:size], len(keys) > size))
         shown = cards(connection, [key for section in sections for key in section.shown])
         alerts = [] if wanted.q else _open_incidents(connection, caller.scope, wanted)
-    cut_short = matches is not None and len(matches) >= queue.MOST_MATCHES
+    cut_short = matches is not None and len(matches) >= officer_queue.MOST_MATCHES
     return pages.render(
         request,
         "queue.html",
@@ -69,7 +70,7 @@ def queue_page(request: Request, service: Shared, caller: Anyone, wanted: Wanted
         sections=sections,
         cards=shown,
         alerts=alerts,
-        most_matches=queue.MOST_MATCHES if cut_short else None,
+        most_matches=officer_queue.MOST_MATCHES if cut_short else None,
     )
 
 

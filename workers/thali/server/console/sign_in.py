@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from fastapi import Form, Request, Response
 
-from thali.server.console import pages, visit
+from thali.server.console import pages, session
 from thali.server.parameters import Shared
 from thali.store import keys, sessions
 from thali.store.sessions import Kind
@@ -17,10 +17,10 @@ _YEAR_SECONDS = 365 * 24 * 3600
 @router.get("/sign-in")
 def sign_in_page(request: Request, link: str = "", to: str = "/") -> Response:
     """A link is spent only by the form, so a messenger's preview of it does not use it up."""
-    token = visit.token_of(request) or sessions.new_token()
-    values = {"link": link, "to": to, "refusal": None, "csrf": visit.form_token(token)}
+    token = session.token_of(request) or sessions.new_token()
+    values = {"link": link, "to": to, "refusal": None, "csrf": session.form_token(token)}
     response = pages.render(request, "sign_in.html", 200, **values)
-    visit.set_cookie(request, response, visit.SESSION_COOKIE, token, visit.SESSION_SECONDS)
+    session.set_cookie(request, response, session.SESSION_COOKIE, token, session.SESSION_SECONDS)
     return response
 
 
@@ -33,33 +33,33 @@ def sign_in(
     link: Field = "",
     to: Field = "/",
 ) -> Response:
-    visit.check_form(request, csrf)
+    session.check_form(request, csrf)
     service.store.check_schema()
     with service.store.write() as connection:
         digest = sessions.end(connection, Kind.LINK, link) if link else keys.digest_of(key.strip())
         if digest is None or keys.find(connection, digest) is None:
             refusal = "link" if link else "key"
             return pages.render(request, "sign_in.html", 403, link="", to=to, refusal=refusal)
-        sessions.end(connection, Kind.SESSION, visit.token_of(request))
-        token = sessions.start(connection, Kind.SESSION, digest, visit.SESSION_SECONDS)
-    response = pages.see(visit.local_path(to))
-    visit.set_cookie(request, response, visit.SESSION_COOKIE, token, visit.SESSION_SECONDS)
+        sessions.end(connection, Kind.SESSION, session.token_of(request))
+        token = sessions.start(connection, Kind.SESSION, digest, session.SESSION_SECONDS)
+    response = pages.see(session.local_path(to))
+    session.set_cookie(request, response, session.SESSION_COOKIE, token, session.SESSION_SECONDS)
     return response
 
 
 @router.post("/sign-out")
 def sign_out(request: Request, service: Shared, csrf: Field = "") -> Response:
-    visit.check_form(request, csrf)
+    session.check_form(request, csrf)
     with service.store.write() as connection:
-        sessions.end(connection, Kind.SESSION, visit.token_of(request))
+        sessions.end(connection, Kind.SESSION, session.token_of(request))
     response = pages.see("/sign-in")
-    response.delete_cookie(visit.SESSION_COOKIE)
+    response.delete_cookie(session.SESSION_COOKIE)
     response.headers["Clear-Site-Data"] = '"cache", "storage"'  # photos, on a shared phone
     return response
 
 
 @router.get("/language/{code}")
 def choose_language(request: Request, code: Literal["en", "hi"], to: str = "/") -> Response:
-    response = pages.see(visit.local_path(to))
-    visit.set_cookie(request, response, visit.LANGUAGE_COOKIE, code, _YEAR_SECONDS)
+    response = pages.see(session.local_path(to))
+    session.set_cookie(request, response, session.LANGUAGE_COOKIE, code, _YEAR_SECONDS)
     return response

@@ -1,0 +1,105 @@
+import re
+import tomllib
+from pathlib import Path
+
+import pytest
+
+import thali
+from thali.domain.errors import Forbidden
+from thali.domain.modalities import KINDS
+from thali.domain.photos import check_photo
+from thali.domain.reasons import Reason, sentence
+from thali.server import access
+from thali.server.console.language import Language
+from thali.store.keys import Caller
+from thali.store.scope import EVERYWHERE
+from thali_schema.results import CodedReason, Result
+from thali_schema.words import LEVELS, Role
+
+PACKAGE = Path(thali.__file__).parent
+hindi = Language("hi")
+
+
+def test_every_wording_of_the_pages_has_its_hindi_with_the_same_slots():
+    templates = "".join(f.read_text() for f in (PACKAGE / "server/console/templates").iterdir())
+    wordings = set(re.findall(r"\bt\('([^']+)'", templates))
+    assert len(wordings) > 100
+    for english in wordings:
+        assert hindi(english) != english
+        assert set(re.findall(r"{\w+}", hindi(english))) == set(re.findall(r"{\w+}", english))
+
+
+def shown(language, *codes, stored=None):
+    reasons = stored or [sentence(code) for code in codes]
+    return language.reasons(Result.model_construct(reasons=reasons, reason_codes=codes))
+
+
+def test_every_reason_has_its_hindi_with_the_same_slots():
+    for english in (reason.value for reason in Reason):
+        assert hindi(english) != english
+        assert set(re.findall(r"{\w+}", hindi(english))) == set(re.findall(r"{\w+}", english))
+
+
+def test_every_word_that_a_reason_can_hold_has_its_hindi():
+    nouns = [word for k in KINDS.values() for word in (k.modality, k.noun, k.plural)]
+    assert [word for word in (*LEVELS, *nouns) if hindi(word) == word] == []
+
+
+def test_every_sight_that_the_default_model_can_name_has_its_hindi():
+    concepts = tomllib.loads((PACKAGE / "training/default_model/concepts.toml").read_text())
+    for looks in (concept["looks"] for concept in concepts["concept"]):
+        both = Reason.OR_POSSIBLY(sight=looks, graver=looks)
+        assert not re.search("[a-z]", shown(hindi, Reason.PHOTO_LOOKS_LIKE(sight=both))[0]), looks
+
+
+def test_refusals_of_a_role_and_of_a_file_have_their_hindi():
+    causes = [check_photo(b"not a photo")]
+    for roles in (access.READERS, access.SENDERS, access.REVIEWERS):
+        for role in set(Role) - roles:
+            with pytest.raises(Forbidden) as refusal:
+                access.permit(Caller("name", role, EVERYWHERE), roles)
+            causes.append(str(refusal.value))
+    assert [cause for cause in causes if re.search("[a-z]", hindi.cause(cause))] == []
+
+
+@pytest.mark.parametrize(
+    ("reason", "english", "translated"),
+    [
+        (
+            Reason.TEXT_SAYS(quote="low {n}"),
+            "The text says: “low {n}”",
+            "संदेश में लिखा है: “low {n}”",
+        ),
+        (Reason.TEXT_SAYS(quote="low"), "The text says: “low”", "संदेश में लिखा है: “low”"),
+        (
+            Reason.METADATA_REPORTS(
+                facts=Reason.AND(
+                    first=Reason.CHILDREN_ILL(n=Reason.ABOUT(n="250")),
+                    second=Reason.DAYS_WITHOUT_MEAL(n="2"),
+                )
+            ),
+            "The metadata reports about 250 children ill and 2 days without a meal",
+            "विवरण के अनुसार: लगभग 250 बच्चे बीमार और 2 दिन भोजन नहीं मिला",
+        ),
+        (
+            Reason.PART_PENDING(part="a photo"),
+            "A photo is not scored yet",
+            "एक फ़ोटो का आकलन अभी बाकी है",
+        ),
+    ],
+)
+def test_reasons_are_translated_but_not_quotations(reason, english, translated):
+    stored = CodedReason.model_validate_json(reason.model_dump_json())
+    assert shown(Language("en"), stored) == [english]
+    assert shown(hindi, stored) == [translated]
+
+
+def test_a_reason_without_a_known_code_is_shown_as_it_was_stored():
+    assert shown(hindi, stored=["the text says: “{x}”"]) == ["The text says: “{x}”"]
+    assert shown(hindi, CodedReason(code="later"), stored=["something new"]) == ["Something new"]
+
+
+def test_a_count_takes_its_plural():
+    counts = [Language("en").count(n, "{n} worker", "{n} workers") for n in (0, 1, 1200)]
+    assert counts == ["0 workers", "1 worker", "1,200 workers"]
+    assert not re.search("[a-z]", hindi.count(2, "{n} worker", "{n} workers"))

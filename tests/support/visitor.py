@@ -1,0 +1,26 @@
+"""A visitor to the console, for tests that need no real browser."""
+
+import re
+
+from fastapi.testclient import TestClient
+
+from thali.server.app import build_app
+from thali.server.service import Service
+
+
+class Visitor(TestClient):
+    """A browser with no scripts, at an API process of its own over the rig's database."""
+
+    def __init__(self, rig):
+        super().__init__(build_app(Service(rig.store, rig.wake)))
+
+    def submit(self, page, action=None, **fields):
+        """Post as a form on that page would."""
+        hidden = re.findall(r'type="hidden"[^>]* name="(\w+)" value="([^"]*)"', self.get(page).text)
+        return self.post(page, data=dict(hidden) | {"action": action} | fields)
+
+    def queue(self, query=""):
+        """The IDs on show, by band."""
+        sections = self.get(f"/?{query}").raise_for_status().text.split('<section id="')[1:]
+        card = re.compile(r'class="card" href="/complaints/([^"]+)"')
+        return {section.partition('"')[0]: card.findall(section) for section in sections}

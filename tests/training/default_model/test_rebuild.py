@@ -1,0 +1,64 @@
+import shutil
+from collections import Counter
+
+import pytest
+from click.testing import CliRunner
+
+from tests.support.commands import ROOT
+from thali.domain.evidence import Content
+from thali.encoders.runtime.devices import Device
+from thali.fusion.loading import load_scorer
+from thali.registry import bundled
+from thali.training.data.embedding import Embedder
+from thali.training.default_model import __main__
+from thali.training.default_model.augment import romanised
+from thali.training.default_model.corpus import read_corpus
+from thali_schema.words import Modality
+
+CORPUS = ROOT / "workers" / "corpus"
+
+
+def test_no_language_in_the_corpus_predicts_the_level_and_no_text_repeats():
+    samples = read_corpus(CORPUS)
+    assert len({sample.text for sample in samples}) == len(samples) > 5000
+    counts = Counter((sample.language, sample.rank) for sample in samples)
+    totals = Counter(sample.language for sample in samples)
+    assert len({language.partition("-")[0] for language in totals}) == 11
+    assert all(0.18 < n / totals[language] < 0.33 for (language, _), n in counts.items())
+
+
+def test_the_corpus_holds_none_of_the_evaluation_texts(meal_texts):
+    taught = {sample.text.casefold() for sample in read_corpus(CORPUS)}
+    assert not sum(row["text"].casefold() in taught for row in meal_texts)
+
+
+@pytest.mark.parametrize(
+    ("text", "typed"),
+    [("दाल पतली थी।", "dal patli thi."), ("ఊట లేదు", "uta ledu"), ("20 बीमार", "20 bimar")],
+)
+def test_indian_scripts_are_romanised_as_people_type_them(text, typed):
+    assert romanised(text) == typed
+
+
+def test_the_command_rebuilds_a_model_that_loads_and_scores(own_bert, tmp_path, monkeypatch):
+    small = __main__.TEXT_CHECKPOINT.model_copy(update={"source": own_bert, "revision": None})
+    monkeypatch.setattr(__main__, "TEXT_CHECKPOINT", small)
+    monkeypatch.setattr("thali.training.default_model.text_ngrams.BUCKETS", 2**13)
+    monkeypatch.setenv("THALI_PRECISION", "float32")
+    rows = (CORPUS / "en-plain.tsv").read_text("utf-8").splitlines()[:300]
+    (tmp_path / "en.tsv").write_text("\n".join(rows), "utf-8")
+    shutil.copytree(CORPUS / "empty", tmp_path / "empty")
+    options = ["--corpus", tmp_path, "--out", tmp_path / "out", "--epochs", 1, "--device", "cpu"]
+
+    outcome = CliRunner().invoke(
+        __main__.main, [*map(str, options), "--keep-concepts"], catch_exceptions=False
+    )
+
+    assert "macro-F1" in outcome.stdout
+    monkeypatch.setattr(bundled, "FOLDER", tmp_path / "out")
+    spec, files = bundled.default_spec(), bundled.default_files().__getitem__
+    assert spec.encoders[Modality.TEXT].source == own_bert
+    texts = ["the children vomited and are in hospital", "tasty food and good service"]
+    evidence = Embedder(spec.encoders, files, Device("cpu", 1)).embed(map(Content, texts))
+    ill, praise = load_scorer(spec, files).score(list(evidence))
+    assert (ill.severity, praise.severity) == ("critical", "low")

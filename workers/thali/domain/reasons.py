@@ -1,0 +1,62 @@
+"""The reasons that a result can give. Each is stored as a code with arguments, and as English."""
+
+from collections.abc import Callable
+from enum import Enum
+
+from thali_schema.results import CodedReason
+
+_VERBATIM = frozenset({"quote", "fields", "field", "cause", "n"})  # arguments never translated
+
+
+class Reason(Enum):
+    """A code is a name in lower case. Codes are stored, so none is renamed or removed."""
+
+    TEXT_SAYS = "the text says: “{quote}”"
+    UNTAUGHT_LANGUAGE = (
+        "in a language or spelling that the model was not taught, the text says: “{quote}”"
+    )
+    TEXT_IS_EMPTY = "the text says nothing about the meal"
+    TEXT_HAS_NO_WORDS = "the text has no words"
+    URGENT_WORD = "the text has a word for illness, poison or a dead animal"
+    TEXT_POINTS_TO = "the text points to {level}: “{quote}”"
+
+    PHOTO_LOOKS_LIKE = "the photo looks like {sight}"
+    ONE_PHOTO_LOOKS_LIKE = "one photo looks like {sight}"
+    OR_POSSIBLY = "{sight}, or possibly {graver}"
+    PHOTO_RESEMBLES = "the photo resembles those labelled {level}"
+    NO_PHOTO_READ = "no photo could be read"
+
+    METADATA_REPORTS = "the metadata reports {facts}"
+    METADATA_REPORTS_NOTHING = "the metadata reports no illness and no missed meal"
+    ILLNESS = "illness"
+    CHILDREN_ILL = "{n} children ill"
+    DAY_WITHOUT_MEAL = "{n} day without a meal"
+    DAYS_WITHOUT_MEAL = "{n} days without a meal"
+    NOT_A_COUNT = "a value for {field} that is not a count"
+    ABOUT = "about {n}"
+    AND = "{first} and {second}"
+    METADATA_POINTS_TO = "the metadata points to {level}"
+    FIELDS_POINT_TO = "the metadata points to {level} ({fields})"
+
+    PARTS_DISAGREE = "the {graver_part} points to {graver}, the {milder_part} to {milder}"
+    LABELS_CHANGE_LEVEL = "labels on similar complaints change the default model's level"
+    ONLY_METADATA = "there is no text or photo to judge by"
+    UNTAUGHT_PART = "the model was not taught to read {part}"
+    PART_UNREADABLE = "{part} could not be read"
+    PART_PENDING = "{part} is not scored yet"
+    NOT_SCORED = "the complaint could not be scored: {cause}"
+
+    def __call__(self, **arguments: str | CodedReason) -> CodedReason:
+        return CodedReason(code=self.name.lower(), arguments=arguments)
+
+
+def sentence(reason: CodedReason, translate: Callable[[str], str] = str) -> str:
+    """In English, or in the language of `translate`, which is a gettext function."""
+
+    def worded(name: str, value: str | CodedReason) -> str:
+        if isinstance(value, CodedReason):
+            return sentence(value, translate)
+        return value if name in _VERBATIM else translate(value)
+
+    arguments = {name: worded(name, value) for name, value in reason.arguments.items()}
+    return translate(Reason[reason.code.upper()].value).format(**arguments)

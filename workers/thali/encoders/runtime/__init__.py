@@ -1,0 +1,1 @@
+"""Runs any network fast: exporting, quantising, and a runner for each device."""

@@ -1,0 +1,104 @@
+"""Exports a torch network to ONNX, in a child process: only its end gives back what torch took."""
+
+import io
+import logging
+import os
+import pickle
+import subprocess
+import sys
+import warnings
+from contextlib import redirect_stderr, redirect_stdout, suppress
+from pathlib import Path
+
+import numpy as np
+from safetensors.numpy import load_file, save
+
+from thali.domain.errors import SetupError
+from thali.domain.evidence import Floats
+from thali.encoders.runtime.network import Batch, Builder
+from thali_schema.models import EncoderSpec
+
+GRAPH = "network.onnx"  # its weights lie beside it, and are mapped into memory
+_TRIALS = "trials.safetensors"
+_OPSET = 20  # the first with GELU
+_NOT_EXPORTED = 3  # the child's exit code
+
+
+class NotExported(SetupError):
+    """There is no export to be had, but torch may still run the network."""
+
+
+def export(spec: EncoderSpec, files: dict[str, bytes], build: Builder, folder: Path) -> None:
+    # Not multiprocessing, whose child would run the user's own script again.
+    child = subprocess.run(
+        [sys.executable, "-P", "-m", __name__],
+        input=pickle.dumps((spec, files, build, folder)),
+        stdout=subprocess.PIPE,
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "PYTHONUTF8": "1"},
+    )
+    cause = child.stdout.decode().strip() or (
+        f"its exporter ended with code {child.returncode}; if memory ran out, give it more, "
+        "or share the cache of a larger machine"
+    )
+    if child.returncode == _NOT_EXPORTED:
+        raise NotExported(cause)
+    if child.returncode:
+        raise SetupError(f"cannot prepare {spec.source}: {cause}")
+
+
+def read_trials(folder: Path) -> tuple[list[Batch], Floats]:
+    """Inputs, and the vectors that the float32 network gave for them in torch."""
+    arrays = load_file(folder / _TRIALS)
+    vectors = arrays.pop("vectors")
+    return list(zip(*(arrays[name] for name in sorted(arrays)), strict=True)), vectors
+
+
+def _export_here(spec: EncoderSpec, files: dict[str, bytes], build: Builder, folder: Path) -> None:
+    import torch
+
+    torch.set_grad_enabled(False)
+    network = build(spec, files.__getitem__)
+    original = (network.original or network.module).eval()
+    trials = network.trials or [network.example]
+    inputs = {f"input{n}": np.stack(each) for n, each in enumerate(zip(*trials, strict=True))}
+    vectors = np.concatenate([original(*map(torch.tensor, trial)).numpy() for trial in trials])
+    # Not `save_file`, whose file only its owner may read.
+    (folder / _TRIALS).write_bytes(save({**inputs, "vectors": vectors}))
+
+    shapes = [
+        {axis: torch.export.Dim.DYNAMIC for axis in network.free_axes if axis < array.ndim}
+        for array in network.example
+    ]
+    try:
+        with redirect_stderr(io.StringIO()):  # on a failure it prints the whole graph
+            program = torch.onnx.export(
+                network.module.eval(),
+                tuple(map(torch.tensor, network.example)),
+                dynamic_shapes=shapes if network.free_axes else None,
+                dynamo=True,
+                opset_version=_OPSET,
+                verbose=False,
+            )
+    except Exception as error:  # each of its stages has errors of its own
+        cause = str(error.__cause__ or error).strip().partition("\n")[0]
+        raise NotExported(f"torch cannot export it ({cause})") from error
+    assert program
+    program.save(folder / GRAPH, external_data=True)
+
+
+def _run_as_child() -> None:
+    """Standard output carries the cause of a failure, and nothing else."""
+    logging.disable()  # the exporter's remarks are for its developers
+    try:
+        with redirect_stdout(sys.stderr), warnings.catch_warnings(action="ignore"):
+            _export_here(*pickle.load(sys.stdin.buffer))
+    except KeyboardInterrupt:
+        sys.exit(1)
+    except Exception as error:
+        with suppress(OSError):  # the parent may have been killed
+            os.write(sys.stdout.fileno(), str(error).encode())
+        sys.exit(_NOT_EXPORTED if isinstance(error, NotExported) else 1)
+
+
+if __name__ == "__main__":
+    _run_as_child()

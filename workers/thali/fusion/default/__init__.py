@@ -1,0 +1,1 @@
+"""The scorer of the default model, which needs no labels."""

@@ -1,0 +1,88 @@
+"""The default model. It has no paired data to learn from, so it fuses the modalities' opinions."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from thali.domain.evidence import Embedding, Evidence, FileSource, Verdict
+from thali.domain.reasons import Reason
+from thali.fusion.decision import DecisionRule, noisy_or, shares
+from thali.fusion.default.facts import judge_facts
+from thali.fusion.default.opinion import Opinions
+from thali.fusion.default.photo_concepts import PhotoJudge
+from thali.fusion.default.text import TextJudge
+from thali_schema.models import ModelSpec
+from thali_schema.words import LEVELS, Modality
+
+TEXT_HEAD_FILE = "text_head.safetensors"
+CONCEPTS_FILE = "photo_concepts.safetensors"
+_DISAGREEMENT = 2  # levels apart
+
+
+class DefaultScorer:
+    def __init__(self, spec: ModelSpec, files: FileSource) -> None:
+        self._rule = DecisionRule.model_validate(spec.options["decision"])
+        self._texts = TextJudge(files(spec.files[TEXT_HEAD_FILE]), self._rule)
+        self._photos = PhotoJudge(files(spec.files[CONCEPTS_FILE]))
+
+    def score(self, batch: Sequence[Evidence]) -> list[Verdict]:
+        return fuse_opinions(self.opinions(batch), self._rule)
+
+    def opinions(self, batch: Sequence[Evidence]) -> list[Opinions]:
+        found: list[Opinions] = [{} for _ in batch]
+        parts = _parts(batch, Modality.TEXT)
+        texts = [batch[n].content.text or "" for n in parts]
+        for n, opinion in zip(parts, self._texts.judge(texts, list(parts.values())), strict=True):
+            found[n][Modality.TEXT] = opinion
+        for n, part in _parts(batch, Modality.IMAGE).items():
+            found[n][Modality.IMAGE] = self._photos.judge(part)
+        for n, part in _parts(batch, Modality.METADATA).items():
+            found[n][Modality.METADATA] = judge_facts(part)
+        return found
+
+
+def _parts(batch: Sequence[Evidence], modality: Modality) -> dict[int, Embedding]:
+    parts = (evidence.embeddings.get(modality) for evidence in batch)
+    return {n: part for n, part in enumerate(parts) if part and len(part.vectors)}
+
+
+def fuse_opinions(batch: Sequence[Opinions], rule: DecisionRule) -> list[Verdict]:
+    each = np.zeros((len(Modality), len(batch), len(LEVELS)), np.float32)
+    for n, opinions in enumerate(batch):
+        for m, opinion in enumerate(opinions.values()):
+            if opinion.probabilities is not None:
+                each[m, n] = opinion.probabilities
+    fused = noisy_or(each)
+    ranks = rule.rank(fused)
+    columns = (fused, ranks, rule.in_doubt(fused, ranks), shares(each, ranks).T, rule.rank(each).T)
+    return list(map(_verdict, batch, *(column.tolist() for column in columns)))
+
+
+def _verdict(
+    opinions: Opinions,
+    probabilities: list[float],
+    rank: int,
+    in_doubt: bool,
+    own_shares: list[float],
+    own_ranks: list[int],
+) -> Verdict:
+    """The reasons come weightiest first."""
+    usable = {m: n for n, m in enumerate(opinions) if opinions[m].probabilities is not None}
+    if not usable:
+        return Verdict(reasons=[opinion.reason for opinion in opinions.values()])
+    influence = {modality: own_shares[n] for modality, n in usable.items()}
+    reasons = [
+        opinions[modality].reason
+        for modality in sorted(opinions, key=lambda modality: -influence.get(modality, -1))
+        # Most complaints name a school and no fact, which is not worth saying each time.
+        if modality in usable or modality is not Modality.METADATA or opinions[modality].doubtful
+    ]
+    doubtful = in_doubt or any(opinion.doubtful for opinion in opinions.values())
+    if len(usable) > 1:
+        ranks = {modality: own_ranks[n] for modality, n in usable.items()}
+        mild, *_, grave = sorted(ranks, key=ranks.__getitem__)
+        if ranks[grave] - ranks[mild] >= _DISAGREEMENT:
+            doubtful = True
+            levels = {"graver": LEVELS[ranks[grave]], "milder": LEVELS[ranks[mild]]}
+            reasons.append(Reason.PARTS_DISAGREE(graver_part=grave, milder_part=mild, **levels))
+    return Verdict(LEVELS[rank], probabilities, doubtful, reasons, influence)

@@ -1,0 +1,1 @@
+"""The scorer of the models that `thali train` makes."""

@@ -1,0 +1,134 @@
+"""The rules by which arriving parts join a complaint. Pure: nothing here touches the store."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from thali.domain.errors import Conflict, Erased, TooLarge
+from thali.domain.modalities import KINDS
+from thali.domain.photos import check_photo
+from thali.store.photos import PhotoRow, shown
+from thali_schema.complaints import Submission
+from thali_schema.values import Scalar
+from thali_schema.words import Modality
+
+
+@dataclass(frozen=True, slots=True)
+class NewPhoto:
+    digest: str
+    data: bytes | None  # kept only if it may be readable
+    error: str | None
+
+
+_NOT_SENT = "not-sent-"
+
+
+def inspect_photos(photos: Iterable[bytes], photo_errors: Iterable[str] = ()) -> list[NewPhoto]:
+    found = {}
+    for data in photos:
+        digest, error = hashlib.sha256(data).hexdigest(), check_photo(data)
+        found[digest] = NewPhoto(digest, None if error else data, error)
+    for cause in photo_errors:
+        digest = _NOT_SENT + hashlib.sha256(cause.encode()).hexdigest()
+        found[digest] = NewPhoto(digest, None, cause or "it was not sent")
+    return list(found.values())
+
+
+@dataclass(slots=True)
+class MergedComplaint:
+    """A complaint as it is stored, and what is about to change."""
+
+    key: int
+    sender: str
+    text: str | None = None
+    metadata: dict[str, Scalar] = field(default_factory=dict)
+    photos: list[PhotoRow] = field(default_factory=list)
+    old_values: Sequence[tuple[str, Scalar]] = ()
+    erased: bool = False
+    changed: set[Modality] = field(default_factory=set)
+    new_files: dict[str, bytes] = field(default_factory=dict)
+
+    def merge(self, sender: str, submission: Submission, photos: Sequence[NewPhoto]) -> bool:
+        """Add what is new, and say whether anything was. A refusal changes nothing."""
+        if sender != self.sender:
+            raise Conflict("another sender has a complaint with this ID", "id")
+        if self.erased:
+            raise Erased("this complaint was erased", "id")
+        text_is_new = self._is_new("text", self.text, submission.text)
+        new_fields = {
+            name: value
+            for name, value in submission.metadata.items()
+            if self._is_new(f"metadata.{name}", self.metadata.get(name), value)
+        }
+        check_limit(Modality.METADATA, len(self.metadata) + len(new_fields))
+        photos_are_new = self._add_photos(photos)
+        if text_is_new:
+            self.text = submission.text
+            self.changed.add(Modality.TEXT)
+        if new_fields:
+            self.metadata = self.metadata | new_fields
+            self.changed.add(Modality.METADATA)
+        return text_is_new or bool(new_fields) or photos_are_new
+
+    def replace_photos(self, photos: Sequence[NewPhoto]) -> None:
+        if [row.digest for row in shown(self.photos)] == [photo.digest for photo in photos]:
+            return
+        wanted = {photo.digest for photo in photos}
+        self.photos = [row for row in self.photos if row.digest not in wanted]
+        for row in self.photos:
+            row.withdrawn = True
+        self._append(photos)
+
+    def _is_new(self, name: str, stored: Scalar | None, arriving: Scalar | None) -> bool:
+        if arriving is None or arriving == stored or (name, arriving) in self.old_values:
+            return False
+        if stored is not None:
+            raise Conflict(
+                "differs from what was sent under this ID before; if it is another complaint, "
+                "give it another ID, and if it is a correction, use PATCH",
+                name,
+            )
+        return True
+
+    def _add_photos(self, photos: Sequence[NewPhoto]) -> bool:
+        known = {row.digest for row in self.photos}
+        new = [photo for photo in photos if photo.digest not in known]
+        if not new:
+            return False
+        # Each readable photo replaces one that was reported as not sent, unless it still is.
+        restated = {photo.digest for photo in photos}
+        awaited = [
+            row
+            for row in shown(self.photos)
+            if row.digest.startswith(_NOT_SENT) and row.digest not in restated
+        ]
+        replaced = awaited[: sum(photo.data is not None for photo in new)]
+        readable = sum(row.usable for row in self.photos) + sum(not photo.error for photo in new)
+        # Unreadable photos have an allowance of their own, so that they crowd out no good one.
+        unreadable = len(shown(self.photos)) - len(replaced) + len(new) - readable
+        check_limit(Modality.IMAGE, max(readable, unreadable))
+        for row in replaced:
+            row.withdrawn = True
+        self._append(new)
+        return True
+
+    def _append(self, photos: Sequence[NewPhoto]) -> None:
+        first = max((row.position + 1 for row in self.photos), default=0)
+        for position, photo in enumerate(photos, first):
+            stored = photo.data is not None
+            self.photos.append(
+                PhotoRow(self.key, photo.digest, position, stored, error=photo.error)
+            )
+            if photo.data is not None:
+                self.new_files[photo.digest] = photo.data
+        self.changed.add(Modality.IMAGE)
+
+    def has(self, modality: Modality) -> bool:
+        kind = KINDS[modality]
+        return bool(shown(self.photos) if kind.has_files else getattr(self, kind.field))
+
+
+def check_limit(modality: Modality, count: int) -> None:
+    """Each request is within the limits, but several can add up to more."""
+    if count > (kind := KINDS[modality]).limit:
+        raise TooLarge(f"a complaint has at most {kind.limit} {kind.unit}", kind.field)

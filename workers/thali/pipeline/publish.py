@@ -1,0 +1,84 @@
+"""Makes a result of a model's verdict, and publishes it to officers and pollers."""
+
+from collections.abc import Mapping, Sequence
+
+from sqlalchemy import Connection
+
+from thali.domain.evidence import Verdict
+from thali.domain.modalities import KINDS
+from thali.domain.reasons import Reason, sentence
+from thali.store import feed, jobs, results
+from thali.store.complaints import ComplaintHead
+from thali.store.jobs import Part
+from thali.triage import cases
+from thali_schema.results import CodedReason, PartResult, Result
+from thali_schema.words import LEVELS, Modality, PartState, Severity
+
+
+def publish(
+    connection: Connection, revisions: Sequence[tuple[ComplaintHead, Result]], *, scored: bool
+) -> None:
+    """Give each locked complaint a new revision. It must be the transaction's last step.
+
+    `scored` is false for a revision that has not read the complaint's inputs, such as a label.
+    """
+    if revisions:
+        rows = results.note_newest(connection, revisions, scored=scored)
+        cases.refresh(connection, [complaint.key for complaint, _ in revisions])
+        feed.append(connection, rows)
+
+
+def review(
+    verdict: Verdict, parts: Mapping[Modality, Part], urgent: bool
+) -> tuple[bool, list[CodedReason]]:
+    """Whether a person must look, and the reasons for it that the model does not give itself.
+
+    Missing or broken evidence never reads as good news.
+    """
+    gaps = [
+        (Reason.PART_UNREADABLE if part.error else Reason.PART_PENDING)(part=KINDS[modality].noun)
+        for modality, part in parts.items()
+        if part.error or part.state is PartState.PENDING
+    ]
+    if urgent and (verdict.severity is None or verdict.severity.rank < Severity.HIGH.rank):
+        gaps.append(Reason.URGENT_WORD())
+    return verdict.doubtful or verdict.severity is None or bool(gaps), gaps
+
+
+def result(
+    complaint: ComplaintHead, parts: Mapping[Modality, Part], verdict: Verdict, model: str | None
+) -> Result:
+    needs_review, gaps = review(verdict, parts, complaint.urgent)
+    reasons = [*verdict.reasons, *gaps]
+    probabilities = None
+    if verdict.probabilities is not None:
+        rounded = (round(float(chance), 4) for chance in verdict.probabilities)
+        probabilities = dict(zip(LEVELS, rounded, strict=True))
+    return Result(
+        complaint_id=complaint.id,
+        revision=complaint.revision + 1,
+        status="provisional" if jobs.any_pending(parts) else "complete",
+        severity=verdict.severity,
+        probabilities=probabilities,
+        needs_review=needs_review,
+        urgent=complaint.urgent,
+        label=Severity(complaint.label) if complaint.label else None,
+        reasons=[sentence(reason) for reason in reasons],
+        reason_codes=reasons,
+        modalities={
+            modality: PartResult(
+                state=part.state,
+                influence=round(float(verdict.influence.get(modality, 0)), 4),
+                error=part.error,
+            )
+            for modality, part in parts.items()
+        },
+        model=model,
+        scored_at=complaint.now,
+    )
+
+
+def tombstone(complaint: ComplaintHead) -> Result:
+    blank = result(complaint, dict.fromkeys(Modality, Part()), Verdict(), model=None)
+    erased = {"status": "erased", "needs_review": False, "urgent": False, "label": None}
+    return blank.model_copy(update={**erased, "reasons": [], "reason_codes": []})

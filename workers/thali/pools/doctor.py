@@ -1,0 +1,100 @@
+"""The checks of `thali doctor`. Each names a cause and its cure."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass
+
+from thali.domain.errors import SetupError, Unavailable
+from thali.encoders.runtime.devices import pick_device
+from thali.pools.broker import Broker
+from thali.settings import IN_PROCESS_BROKER, Settings
+from thali.status.summary import service_status
+from thali.store.store import Store
+
+
+@dataclass(frozen=True, slots=True)
+class Check:
+    subject: str
+    says: str
+    cure: str | None = None  # none if all is well
+
+
+def run_checks(device: str | None) -> Iterator[Check]:
+    try:
+        settings = Settings.from_environment()
+        yield _broker(settings)
+        yield _device(device or settings.device)
+        if not settings.has_database:
+            cure = "run 'thali serve', or set THALI_DATABASE_URL"
+            yield Check("database", f"there is none yet in {settings.home}", cure)
+            return
+        with closing(Store(settings)) as store:
+            yield (database := _database(store))
+            if not database.cure:
+                yield _photo_store(store)
+                yield from _pools(store)
+    except SetupError as error:
+        yield Check("settings", str(error), "correct that variable")
+
+
+def _database(store: Store) -> Check:
+    try:
+        store.check_schema()
+    except Unavailable as error:
+        return Check("database", str(error), "start it, or correct THALI_DATABASE_URL")
+    except SetupError as error:
+        cause, _, cure = str(error).rpartition(": ")
+        return Check("database", cause, cure)
+    where = store.url.set(query={}).render_as_string(hide_password=True)
+    return Check("database", f"{where} has this release's schema")
+
+
+def _broker(settings: Settings) -> Check:
+    if settings.broker_url == IN_PROCESS_BROKER:
+        return Check("broker", "in-process: 'thali serve' works; separate workers need Redis")
+    try:
+        with Broker.of(settings).new_app().connection_for_write() as connection:
+            connection.ensure_connection(max_retries=0)
+    except Exception as error:  # kombu passes on each transport's own errors
+        cure = "start Redis, or correct THALI_BROKER_URL"
+        return Check("broker", f"it cannot be reached: {error}", cure)
+    return Check("broker", "Redis answers")
+
+
+def _device(requested: str) -> Check:
+    try:
+        chosen = pick_device("cuda" if requested == "auto" else requested)
+    except SetupError as error:
+        if requested == "auto":
+            return Check("device", f"cpu, with no GPU: {str(error).partition(': ')[2]}")
+        cure = "give it a GPU, its driver and a CUDA build of torch, or use --device cpu"
+        return Check("device", str(error), cure)
+    except ModuleNotFoundError:
+        return Check("device", "none is needed: the 'worker' extra is not installed here")
+    return Check("device", chosen.name)
+
+
+def _photo_store(store: Store) -> Check:
+    try:
+        with store.read() as connection:
+            store.photos.check_address(connection)
+        if store.photos.uploader:
+            store.photos.bucket.check()
+    except (SetupError, Unavailable) as error:
+        cure = "check THALI_PHOTO_STORE and the AWS_ variables, and that the bucket exists"
+        return Check("photo store", str(error), cure)
+    return Check("photo store", store.photos.address)
+
+
+def _pools(store: Store) -> Iterator[Check]:
+    with store.read() as connection:
+        status = service_status(connection, for_operator=True)
+    for pool, state in status.pools.items():
+        findings = [finding for finding in status.findings if finding.pool is pool]
+        for finding in findings:
+            yield Check(f"{pool} pool", finding.cause, finding.cure)
+        if not findings:
+            failed = f", {state.failed:,} failed (see 'thali failed')" if state.failed else ""
+            yield Check(
+                f"{pool} pool", f"{state.workers} working, {state.backlog:,} waiting{failed}"
+            )

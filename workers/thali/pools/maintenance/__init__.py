@@ -1,0 +1,1 @@
+"""The chores that a worker repeats in the background, one in each file."""

@@ -1,0 +1,1 @@
+"""Models: the one that ships, and how others are found, archived and promoted."""

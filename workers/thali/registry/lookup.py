@@ -1,0 +1,62 @@
+"""Finds a model for commands that run outside the service."""
+
+import re
+from collections.abc import Mapping
+
+from thali.domain.errors import BadInput, Conflict, NotFound
+from thali.domain.evidence import FileSource
+from thali.registry import bundled
+from thali.settings import Settings
+from thali.store import models
+from thali.store.store import Store
+from thali_schema.models import EncoderSpec, ModelSpec
+from thali_schema.words import Modality
+
+
+def ready_store() -> Store:
+    """A SQLite file migrates by itself. A shared database waits for its operator."""
+    store = Store(Settings.from_environment())
+    if store.is_sqlite:
+        bundled.migrate(store)
+    else:
+        store.check_schema()
+    return store
+
+
+def find_model(store: Store, name: str | None) -> ModelSpec:
+    """A model by name, or the active one."""
+    with store.read() as connection:
+        return models.active(connection) if name is None else models.named(connection, name)
+
+
+def open_model(name: str | None) -> tuple[ModelSpec, FileSource]:
+    """Like `find_model`, but where there is no database yet, none is made."""
+    if Settings.from_environment().has_database:
+        store = ready_store()
+        return find_model(store, name), store.model_file
+    default = bundled.default_spec()
+    if name not in (None, default.name):
+        raise NotFound(f"no model is named '{name}'; there is: {default.name}")
+    return default, bundled.default_file
+
+
+def check_new_name(store: Store, name: str) -> None:
+    """Call it before the long work of making a model."""
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}", name):
+        raise BadInput("a model's name has up to 64 letters, digits, dots, dashes or underscores")
+    with store.read() as connection:
+        if name in models.names(connection):
+            raise Conflict(f"a model named '{name}' exists, and models never change")
+    if re.fullmatch(r"default-\d+", name):
+        raise BadInput(f"the name '{name}' is kept for a model that ships with thali")
+
+
+def default_for(store: Store, encoders: Mapping[Modality, EncoderSpec]) -> ModelSpec | None:
+    """The newest default model that reads these encoders' vectors of photos and texts."""
+    with store.read() as connection:
+        specs = [models.named(connection, name) for name in reversed(models.names(connection))]
+    for spec in specs:
+        alike = all(spec.encoders[m] == encoders[m] for m in (Modality.IMAGE, Modality.TEXT))
+        if spec.kind == "default" and alike:
+            return spec
+    return None

@@ -1,0 +1,109 @@
+"""Routes that read and amend complaints."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Path, Query, Response
+from starlette.concurrency import run_in_threadpool
+
+from thali.domain.errors import BadInput, NotFound
+from thali.domain.photos import clean_jpeg
+from thali.pipeline import amend
+from thali.server.api.intake_routes import await_result
+from thali.server.parameters import Admin, Cursor, Id, Limit, Reader, Reviewer, Shared, Wait
+from thali.server.service import Service
+from thali.store import complaints, results, views
+from thali.store.keys import Caller
+from thali.triage import similar
+from thali_schema.complaints import Complaint, ComplaintFilter, ComplaintPage, Edit, Label
+from thali_schema.results import Result, Revisions
+from thali_schema.similar import Neighbours
+
+router = APIRouter(prefix="/v1/complaints", tags=["complaints"])
+
+
+class ListQuery(ComplaintFilter):
+    after: Cursor = None
+    limit: Limit = 100
+
+
+@router.get("")
+def list_complaints(
+    service: Shared, caller: Reader, query: Annotated[ListQuery, Query()]
+) -> ComplaintPage:
+    """Complaints that meet every given condition, newest first."""
+    before = int(query.after) if query.after else None
+    with service.store.read() as connection:
+        rows = complaints.page(connection, caller.scope, query, before, query.limit + 1)
+        found = views.whole_complaints(connection, rows[: query.limit])
+    cursor = str(rows[query.limit - 1].key) if len(rows) > query.limit else None
+    return ComplaintPage(complaints=found, cursor=cursor)
+
+
+def _read(service: Service, caller: Caller, complaint_id: str) -> Complaint:
+    with service.store.read() as connection:
+        row = complaints.find(connection, complaint_id, caller.scope)
+        return views.whole_complaints(connection, [row])[0]
+
+
+@router.get("/{id}")
+async def get_complaint(
+    service: Shared, caller: Reader, complaint_id: Id, wait: Wait = 0
+) -> Complaint:
+    """A complaint with its newest result. `wait` holds the reply until that is complete."""
+    if wait:
+        await await_result(service, caller, complaint_id, wait)
+    return await run_in_threadpool(_read, service, caller, complaint_id)
+
+
+@router.patch("/{id}")
+def edit_complaint(service: Shared, caller: Reviewer, complaint_id: Id, edit: Edit) -> Complaint:
+    """Change a complaint on purpose. The old value is kept, and its redelivery is a repeat."""
+    return amend.edit(service.store, service.wake, caller, complaint_id, edit)
+
+
+@router.delete("/{id}", status_code=204)
+def erase_complaint(service: Shared, caller: Admin, complaint_id: Id) -> None:
+    """Erase all of a complaint's content. Its ID then answers 410, and the feed says so."""
+    amend.erase(service.store, caller, complaint_id)
+
+
+@router.get("/{id}/results")
+def list_revisions(service: Shared, caller: Reader, complaint_id: Id) -> Revisions:
+    """Every revision of a complaint's score."""
+    with service.store.read() as connection:
+        row = complaints.find(connection, complaint_id, caller.scope)
+        return Revisions(results=results.history(connection, row.key))
+
+
+@router.get(
+    "/{id}/photos/{n}", response_class=Response, responses={200: {"content": {"image/jpeg": {}}}}
+)
+def get_photo(
+    service: Shared, caller: Reader, complaint_id: Id, n: Annotated[int, Path(ge=0)]
+) -> Response:
+    """A photo as an upright JPEG with no EXIF. The first is number 0."""
+    with service.store.read() as connection:
+        row = complaints.find(connection, complaint_id, caller.scope)
+        original = views.photo_file(service.store, connection, row.key, n)
+    try:
+        served = clean_jpeg(original)
+    except BadInput as error:
+        raise NotFound(f"this photo could not be read: {error.cause}", "n") from error
+    return Response(served, media_type="image/jpeg", headers={"Cache-Control": "no-store"})
+
+
+@router.get("/{id}/similar")
+def list_similar(
+    service: Shared,
+    caller: Reader,
+    complaint_id: Id,
+    limit: Annotated[int, Query(ge=1, le=100)] = 10,
+) -> Neighbours:
+    """The nearest complaints that the key may see, with repeated texts and photos marked."""
+    return Neighbours(similar=similar.nearest(service.store, complaint_id, caller.scope, limit))
+
+
+@router.put("/{id}/label")
+def label_complaint(service: Shared, caller: Reviewer, complaint_id: Id, label: Label) -> Result:
+    """Give a person's verdict. Pollers get it as a new revision, and no rescoring changes it."""
+    return amend.label(service.store, caller, complaint_id, label)

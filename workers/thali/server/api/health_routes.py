@@ -1,0 +1,34 @@
+"""Whether the service is up, and how its pools are doing."""
+
+from fastapi import APIRouter
+
+from thali.domain.errors import MachineFault
+from thali.server.parameters import Reader, Shared
+from thali.status.summary import service_status
+from thali_schema.status import Status
+from thali_schema.words import Role
+
+router = APIRouter(tags=["health"])
+
+
+@router.get("/healthz")
+async def alive() -> dict[str, str]:
+    """The process answers."""
+    return {"status": "alive"}
+
+
+@router.get("/readyz")
+def ready(service: Shared) -> dict[str, str]:
+    """The database is up and migrated; under `thali serve`, the models are loaded too."""
+    service.store.check_schema()
+    service.store.photos.start_uploading()  # what a killed API left undone
+    if not service.models_ready():
+        raise MachineFault("the models are still loading")
+    return {"status": "ready"}
+
+
+@router.get("/v1/status")
+def status(service: Shared, caller: Reader) -> Status:
+    """Backlog, oldest wait and live workers for each pool; the model; what needs attention."""
+    with service.store.read() as connection:
+        return service_status(connection, for_operator=caller.role is Role.ADMIN)

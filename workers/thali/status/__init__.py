@@ -1,0 +1,1 @@
+"""What the pools are doing, and what is wrong with them."""

@@ -1,0 +1,108 @@
+"""The feed, which hands each revision to a poller once and in order.
+
+A cursor is a position followed by a checksum of the revision that stands there. After a restore
+from a backup the feed uses its positions again, for other revisions, and the checksum shows that.
+"""
+
+import zlib
+from collections.abc import Sequence
+
+from sqlalchemy import Connection, Executable, and_, bindparam, insert, select, update
+
+from thali.domain.errors import Conflict
+from thali.store.dialects import given_rows, pack, prepared
+from thali.store.scope import EVERYWHERE, Scope
+from thali_schema.db.tables import complaints, feed, results
+from thali_schema.words import Severity
+
+c = results.c
+_CHECKSUMS = 10**6
+
+
+@prepared
+def _advance(_: str) -> Executable:
+    return update(feed).values(head=feed.c.head + bindparam("count")).returning(feed.c.head)
+
+
+@prepared
+def _insert(dialect: str) -> Executable:
+    return insert(results).from_select(list(c), select(given_rows(dialect, *c)))
+
+
+def append(connection: Connection, rows: Sequence[dict[str, object]]) -> None:
+    """Give these rows of `results` the next positions. Call it last in a transaction.
+
+    The counter's row lock is held until commit, so positions become visible in order. With a
+    sequence a poller would pass over positions whose transactions commit late.
+    """
+    last = connection.execute(_advance(connection), {"count": len(rows)}).scalar_one()
+    numbered = (row | {"position": n} for n, row in enumerate(rows, last - len(rows) + 1))
+    connection.execute(_insert(connection), pack(numbered))
+
+
+@prepared
+def _head(_: str) -> Executable:
+    return select(feed.c.head)
+
+
+def head(connection: Connection) -> int:
+    position: int = connection.execute(_head(connection)).scalar_one()
+    return position
+
+
+def read(
+    connection: Connection,
+    after: int,
+    limit: int,
+    scope: Scope = EVERYWHERE,
+    min_severity: Severity | None = None,
+) -> tuple[list[str], int]:
+    """Results as JSON, and the position to go on from."""
+    last = head(connection)
+    if after > last:
+        raise _stale_cursor("is beyond the end of the feed")
+    query = select(c.position, c.document).where(c.position > after, c.position <= last)
+    if scope != EVERYWHERE:
+        query = query.join(complaints).where(scope.condition())
+    if min_severity:
+        query = query.where(c.reach >= min_severity.rank)
+    rows = connection.execute(query.order_by(c.position).limit(limit)).all()
+    return [row.document for row in rows], rows[-1].position if len(rows) == limit else last
+
+
+def changed_ids(connection: Connection, after: int, last: int) -> set[str]:
+    between = and_(c.position > after, c.position <= last)
+    return set(connection.scalars(select(complaints.c.id).join(results).where(between)))
+
+
+def changed_keys(connection: Connection, after: int, last: int) -> Sequence[int]:
+    between = c.position.between(after + 1, last)
+    return connection.scalars(select(c.complaint_key).where(between).distinct()).all()
+
+
+@prepared
+def _document(_: str) -> Executable:
+    return select(results.c.document).where(results.c.position == bindparam("position"))
+
+
+def _checksum(connection: Connection, position: int) -> int | None:
+    """None if that revision was erased, or is yet to come."""
+    document = connection.scalar(_document(connection), {"position": position})
+    return None if document is None else zlib.crc32(document.encode()) % _CHECKSUMS
+
+
+def cursor_at(connection: Connection, position: int) -> str:
+    return str(position * _CHECKSUMS + (_checksum(connection, position) or 0))
+
+
+def position_of(connection: Connection, cursor: str | None) -> int:
+    position, checksum = divmod(int(cursor or 0), _CHECKSUMS)
+    known = _checksum(connection, position) if position else 0
+    if known not in (None, checksum):
+        raise _stale_cursor("is not of this feed")
+    return position
+
+
+def _stale_cursor(fault: str) -> Conflict:
+    cause = f"this cursor {fault}, as after a restore from a backup; read again from the start"
+    return Conflict(cause, "after")

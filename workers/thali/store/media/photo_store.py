@@ -1,0 +1,95 @@
+"""Where photos' files are kept. Workers on other nodes share no folder with the API.
+
+A file is always committed with its complaint, in the database. With a bucket it is moved there
+afterwards, so an outage of S3 neither fails intake nor holds a lock.
+"""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from sqlalchemy import Connection
+
+from thali.domain.errors import PhotoMissing, PhotoOutOfReach, SetupError, Unavailable
+from thali.store import photos
+from thali.store.database import Database, after_commit
+from thali.store.media import blobs
+from thali.store.media.blobs import Name
+from thali.store.media.uploader import Uploader
+
+if TYPE_CHECKING:
+    from thali.store.media.s3 import Bucket
+
+
+class PhotoStore:
+    def __init__(self, database: Database, address: str) -> None:
+        self._database = database
+        self.address = address.rstrip("/")
+        self.uploader = None
+        if address.startswith("s3://"):
+            self.uploader = Uploader(database, lambda: self.bucket, self.address)
+        elif address != "database":
+            raise SetupError("THALI_PHOTO_STORE must be 'database' or s3://BUCKET/FOLDER")
+
+    @cached_property
+    def bucket(self) -> "Bucket":
+        from thali.store.media.s3 import Bucket
+
+        return Bucket(self.address)
+
+    def start_uploading(self, *names: Name) -> None:
+        """Only the API does, so that a worker with a wrong setting scatters no photos."""
+        if self.uploader and self.bucket:  # opening it here shows a wrong setting to the caller
+            self.uploader.start(*names)
+
+    def close(self) -> None:
+        if self.uploader:
+            self.uploader.close()
+
+    def put(self, connection: Connection, key: int, digest: str, data: bytes) -> None:
+        blobs.add(connection, (key, digest), data)
+        if uploader := self.uploader:
+            after_commit(connection, lambda: uploader.start((key, digest)))
+
+    def get(self, connection: Connection, key: int, digest: str) -> bytes:
+        """Raises `PhotoMissing` only if the store that should have the file has not."""
+        # The database first: a file leaves it only once it is in the bucket.
+        if data := blobs.read(connection, (key, digest)):
+            return data
+        try:
+            if self.uploader and (data := self.bucket.get(key, digest)):
+                return data
+            self.check_address(connection)
+        except (Unavailable, SetupError) as error:
+            raise PhotoOutOfReach(str(error), key) from error
+        raise PhotoMissing(key, digest)
+
+    def read_all(self, connection: Connection, rows: Iterable[photos.PhotoRow]) -> list[bytes]:
+        """The files of a complaint's readable photos, in order."""
+        return [self.get(connection, r.complaint_key, r.digest) for r in photos.readable(rows)]
+
+    def check_address(self, connection: Connection) -> None:
+        right = blobs.moved_to(connection)
+        if right not in (None, self.address):
+            raise SetupError(
+                "THALI_PHOTO_STORE differs from the API's: "
+                f"it is {self.address} here, and the photos are in {right}"
+            )
+
+    def delete(self, connection: Connection, key: int) -> None:
+        """Remove every photo of a complaint. In a bucket that is away, as soon as it is back."""
+        blobs.remove_all(connection, key)
+        if self.uploader or blobs.moved_to(connection):
+            names = [(key, row.digest) for row in photos.load(connection, [key])[key] if row.stored]
+            blobs.order_deletion(connection, names)
+            if self.uploader:
+                after_commit(connection, lambda: self._delete_now(names))
+        after_commit(connection, self._database.empty_log)
+
+    def _delete_now(self, names: list[Name]) -> None:
+        with suppress(
+            Unavailable, SetupError
+        ):  # the orders stand, and the uploader reports outages
+            for name in names:
+                self.bucket.delete(*name)

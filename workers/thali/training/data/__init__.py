@@ -1,0 +1,1 @@
+"""Labelled complaints: reading, embedding and splitting them."""

@@ -1,0 +1,1 @@
+"""Users' own encoders: loading, pairing and fine-tuning them."""

@@ -1,0 +1,144 @@
+"""Two models on the same complaints, and whether the new one may replace the old."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+from pydantic import BaseModel
+from safetensors.numpy import load
+
+from thali.domain.evidence import FileSource
+from thali.fusion.loading import load_scorer
+from thali.training.data.examples import Example
+from thali.training.evaluation.evaluate import Case, predict
+from thali.training.evaluation.metrics import (
+    Figure,
+    Predictions,
+    Weights,
+    bootstrap,
+    confusion,
+    macro_f1,
+)
+from thali_schema.models import ModelSpec
+from thali_schema.words import LEVELS, Severity
+
+HELD_OUT_FILE = "held_out.safetensors"
+"""A trained model's out-of-fold answer to each complaint that it learnt from."""
+
+FEWEST_CRITICAL = 20
+_CRITICAL = Severity.CRITICAL.rank
+
+
+@dataclass(frozen=True, slots=True)
+class Answers:
+    model: str
+    predictions: Predictions
+    learnt_from: int  # complaints for which the out-of-fold answer stands in
+
+
+class Paired(BaseModel):
+    old: float
+    new: float
+    difference: Figure
+
+
+class Change(BaseModel):
+    complaint_id: str
+    label: Severity | None
+    old: Severity | None
+    new: Severity | None
+
+
+class Comparison(BaseModel):
+    old: str
+    new: str
+    complaints: int
+    labelled: int
+    critical: int
+    answered_out_of_fold: dict[str, int]
+    figures: dict[str, Paired]
+    verdict: Literal["no worse", "worse", "too few labels"]
+    because: str
+    changes: list[Change]
+
+
+def answers(spec: ModelSpec, files: FileSource, examples: Sequence[Example]) -> Answers:
+    """A model is never credited with remembering its own training data."""
+    cases = [Case(example.evidence, example.label or Severity.LOW) for example in examples]
+    predictions = predict(load_scorer(spec, files), cases)
+    held_out = {}
+    if HELD_OUT_FILE in spec.files:
+        tensors = load(files(spec.files[HELD_OUT_FILE]))
+        held_out = dict(zip(tensors["marks"].tolist(), tensors["ranks"].tolist(), strict=True))
+    marks = [example.mark for example in examples]
+    ranks = [held_out.get(*pair) for pair in zip(marks, predictions.ranks.tolist(), strict=True)]
+    learnt_from = sum(mark in held_out for mark in marks)
+    return Answers(spec.name, replace(predictions, ranks=np.array(ranks, np.intp)), learnt_from)
+
+
+def compare(examples: Sequence[Example], old: Answers, new: Answers) -> Comparison:
+    labelled = [row for row, example in enumerate(examples) if example.label]
+    before, after = (each.predictions.subset(labelled) for each in (old, new))
+    critical = int((before.truth == _CRITICAL).sum())
+    measures = {"macro-F1": macro_f1, "accuracy": _accuracy} if labelled else {}
+    if critical:
+        measures["critical recall"] = _critical_recall
+    figures = {name: _paired(measure, before, after) for name, measure in measures.items()}
+    levels = (*LEVELS, None)
+    ranks = zip(examples, old.predictions.ranks, new.predictions.ranks, strict=True)
+    changes = [
+        Change(complaint_id=example.id, label=example.label, old=levels[was], new=levels[now])
+        for example, was, now in ranks
+        if was != now
+    ]
+    verdict, because = _judged(figures, critical)
+    return Comparison(
+        old=old.model,
+        new=new.model,
+        complaints=len(examples),
+        labelled=len(labelled),
+        critical=critical,
+        answered_out_of_fold={a.model: a.learnt_from for a in (old, new) if a.learnt_from},
+        figures=figures,
+        verdict=verdict,
+        because=because,
+        changes=sorted(changes, key=lambda change: change.old != Severity.CRITICAL),
+    )
+
+
+def _judged(
+    figures: dict[str, Paired], critical: int
+) -> tuple[Literal["no worse", "worse", "too few labels"], str]:
+    if critical < FEWEST_CRITICAL:
+        return "too few labels", (
+            f"there are too few labels to tell: {critical} complaints are labelled critical, "
+            f"and {FEWEST_CRITICAL} are needed"
+        )
+    recall, f1 = figures["critical recall"], figures["macro-F1"]
+    moves = (
+        f"critical recall goes from {recall.old:.3f} to {recall.new:.3f}, "
+        f"macro-F1 from {f1.old:.3f} to {f1.new:.3f}"
+    )
+    if recall.new < recall.old:
+        return "worse", f"it is worse on critical recall: {moves}"
+    if f1.difference.interval[1] < 0:  # as a model that called everything critical would be
+        return "worse", f"it is clearly worse on macro-F1: {moves}"
+    return "no worse", moves
+
+
+def _paired(
+    measure: Callable[[Predictions, Weights], float], old: Predictions, new: Predictions
+) -> Paired:
+    once = np.ones(len(old), np.intp)
+    difference = bootstrap(lambda drawn: measure(new, drawn) - measure(old, drawn), len(old))
+    return Paired(old=measure(old, once), new=measure(new, once), difference=difference)
+
+
+def _accuracy(predictions: Predictions, weights: Weights) -> float:
+    return float(confusion(predictions, weights).trace() / weights.sum())
+
+
+def _critical_recall(predictions: Predictions, weights: Weights) -> float:
+    given = confusion(predictions, weights)[_CRITICAL]
+    return float(given[_CRITICAL] / given.sum()) if given.any() else np.nan

@@ -1,1 +1,0 @@
-"""Fine-tunes an image or text encoder on labelled complaints."""

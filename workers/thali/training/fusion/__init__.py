@@ -1,0 +1,1 @@
+"""Fits a fusion model to labels, and reports on it."""

@@ -1,0 +1,103 @@
+"""Fits the calibration and the decision rule to out-of-fold answers."""
+
+from itertools import product
+from typing import TypeAlias
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from scipy.optimize import minimize
+from scipy.special import log_softmax
+from torch import Tensor
+
+from thali.domain.evidence import Floats
+from thali.fusion.decision import DecisionRule, at_least
+from thali.fusion.trained.calibration import SETS, Calibration, set_numbers, start_logits
+from thali_schema.words import LEVELS
+
+# What is believed before any label, as (mean, spread) of: the strategy's scale, the trust in the
+# default model, the officers' leaning towards its mistakes, and each level's bias.
+Beliefs: TypeAlias = tuple[tuple[float, float], ...]
+CORRECTING = ((1, 0.1), (1, 0.05), (0, 3), *[(0, 0.05)] * len(LEVELS))
+FOLLOWING = ((0, 0.2), (1, 0.1), (0, 3), *[(0, 0.05)] * len(LEVELS))
+FROM_THE_DEFAULT = ((0, 0.5), (1, 0.25), (0, 3), *[(0, 1)] * len(LEVELS))
+FROM_SCRATCH = ((1, 1), (0, 1), (0, 1), *[(0, 1)] * len(LEVELS))
+_THRESHOLDS = np.arange(0.2, 0.81, 0.025).round(3)
+_MOST_CRITICAL_THRESHOLD = 0.5  # what is more likely critical than not is always called so
+
+
+def fit_calibration(
+    logits: Tensor, present: Tensor, ranks: Tensor, start: Tensor, beliefs: Beliefs
+) -> tuple[Calibration, Tensor]:
+    """Also gives each row's log loss.
+
+    People label the complaints that the default model got wrong more readily than the rest. One
+    term takes up that leaning and is then dropped, so corrections do not teach that it always errs.
+    """
+    calibration = Calibration()
+    means, spreads = np.array(beliefs, np.float64).T
+    answers = (start == start.amax(1, keepdim=True)).float()
+    levels = torch.eye(len(LEVELS))[:, None].expand(-1, len(logits), -1)
+    terms = torch.stack((logits, start_logits(start), -answers, *levels), -1).double().numpy()
+    losses = torch.zeros(len(logits))
+    sets = set_numbers(present).numpy()
+    for number in range(1, SETS):
+        rows = np.flatnonzero(sets == number)
+        weights, own = _likeliest(terms[rows], ranks.numpy()[rows], means, spreads)
+        calibration.scale[number], calibration.trust[number] = weights[:2].tolist()
+        calibration.bias[number] = torch.from_numpy(weights[3:])
+        losses[rows] = torch.from_numpy(own).float()
+    return calibration, losses
+
+
+def _likeliest(
+    terms: NDArray[np.float64],
+    ranks: NDArray[np.intp],
+    means: NDArray[np.float64],
+    spreads: NDArray[np.float64],
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """The weights of the terms (rows × levels × terms), of which the first three stay positive."""
+    flat = terms.reshape(-1, len(means))
+    labelled = terms[np.arange(len(ranks)), ranks].sum(0)
+
+    def log_chances(weights: NDArray[np.float64]) -> NDArray[np.float64]:
+        found: NDArray[np.float64] = log_softmax((flat @ weights).reshape(-1, len(LEVELS)), 1)
+        return found
+
+    def losses(logs: NDArray[np.float64]) -> NDArray[np.float64]:
+        return -np.take_along_axis(logs, ranks[:, None], 1)[:, 0]
+
+    def objective(weights: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
+        logs, strayed = log_chances(weights), (weights - means) / spreads
+        slope = np.exp(logs).ravel() @ flat - labelled + strayed / spreads
+        return (losses(logs).sum() + strayed @ strayed / 2) / len(ranks), slope / len(ranks)
+
+    if not len(ranks):
+        return means, np.zeros(0)
+    bounds = [(0, None)] * 3 + [(None, None)] * len(LEVELS)
+    weights = minimize(objective, means, jac=True, bounds=bounds, tol=1e-6).x
+    return weights, losses(log_chances(weights))
+
+
+def fit_rule(probabilities: Floats) -> DecisionRule:
+    """The thresholds with the best macro-F1 that calibrated probabilities let one expect.
+
+    No label is read, so the thresholds fit none of the labels' noise.
+    """
+    # Complaints by the highest threshold that they pass, for each of the three levels.
+    passed = np.searchsorted(_THRESHOLDS, at_least(probabilities)[:, 1:], "right")
+    cells = np.zeros((len(_THRESHOLDS) + 1,) * 3 + (len(LEVELS),))
+    np.add.at(cells, tuple(passed.T), probabilities)
+    below = cells.cumsum(0).cumsum(1).cumsum(2)
+    total = below[-1, -1, -1]
+    critical = np.flatnonzero(_THRESHOLDS <= _MOST_CRITICAL_THRESHOLD)
+    every = range(len(_THRESHOLDS))
+    first, second, third = np.array(list(product(every, every, critical))).T
+    milder = below[first, second, third], below[-1, second, third], below[-1, -1, third]
+    # Choices × given level × expected label.
+    given = np.diff(np.stack(np.broadcast_arrays(0 * total, *milder, total), 1), axis=1)
+    scores = (given.diagonal(0, 1, 2) / (given.sum(2) + total + 1e-9)).sum(1)
+    choices = _THRESHOLDS[np.stack((first, second, third), 1)]
+    # Where the data leaves a threshold open, it stays near the default's.
+    strayed = np.abs(choices - DecisionRule().thresholds).sum(1)
+    return DecisionRule(thresholds=choices[(scores - 1e-3 * strayed).argmax()].tolist())

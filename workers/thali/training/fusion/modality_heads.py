@@ -1,0 +1,131 @@
+"""Fits each modality's own head by ridge regression, which has a closed form."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.linear_model import LogisticRegression
+from torch import Tensor
+
+from thali.fusion.ngrams import ngram_matrix
+from thali.fusion.trained.modality_head import NGRAM_BUCKETS, ModalityHead
+from thali_schema.words import LEVELS
+
+MOST_CENTRES = 768
+_KERNEL_PENALTIES = (0.3, 1.0, 3.0)
+_NGRAM_PENALTY = 1.5
+_NGRAM_STEPS = 20
+
+Fit: TypeAlias = tuple[Tensor, Tensor]
+"""Out-of-fold scores, and the weights learnt from all rows."""
+
+
+def fit_head(
+    head: ModalityHead,
+    vectors: Tensor,
+    texts: Sequence[str],
+    ranks: Tensor,
+    folds: NDArray[np.intp],
+    seed: int,
+) -> Tensor:
+    """Gives the out-of-fold log-probabilities."""
+    spread = vectors.std(0, correction=0)
+    head.centre[:] = vectors.mean(0)
+    # Halfway to equal spreads, which would blow up rare categories. What never varied is mute.
+    scale = (spread > 1e-6) / (spread + spread.mean() + 1e-9)
+    head.scale[:] = scale / ((spread * scale).square().mean().sqrt() + 1e-9)
+
+    # A column per fold, and a last one, which learns from every row.
+    learns = torch.from_numpy(folds[:, None] != np.append(np.unique(folds), -1))
+    labels = torch.eye(len(LEVELS))[ranks][:, None] * learns[..., None]
+    targets = (labels - labels.sum(0) / learns.sum(0).clamp(min=1)[:, None]) * learns[..., None]
+    fits = [_by_kernel(head, head.standardise(vectors), targets, learns, seed)]
+    if len(head.ngrams):
+        fits.append(_by_ngrams(head, texts, targets, learns))
+
+    scores = torch.cat([held_out for held_out, _ in fits], 1)
+    mixing, head.bias[:] = _as_logits(scores, ranks)
+    mixed = [w @ part for (_, w), part in zip(fits, torch.split(mixing, len(LEVELS)), strict=True)]
+    head.kernel.weights[:] = mixed[0]
+    if len(head.ngrams):
+        head.ngrams[:, :-1] = mixed[1]
+    return (scores @ mixing + head.bias).log_softmax(-1)
+
+
+def _held_out(scores: Tensor, learns: Tensor) -> Tensor:
+    return (scores * ~learns[..., None]).sum(1)
+
+
+def _by_kernel(
+    head: ModalityHead, vectors: Tensor, targets: Tensor, learns: Tensor, seed: int
+) -> Fit:
+    """Nyström's approximation, with the penalty that does best out of fold."""
+    kernel = head.kernel
+    order = torch.from_numpy(np.random.default_rng(seed).permutation(len(vectors)))
+    kernel.centres[:] = vectors[order[: len(kernel.centres)]]
+    among_centres = kernel.nearness(kernel.centres).double()
+    among_centres += 1e-3 * torch.eye(len(among_centres))
+    whitening = torch.linalg.inv(torch.linalg.cholesky(among_centres)).T.float()
+    features = kernel.nearness(vectors) @ whitening
+    own = [features[~rows].T @ features[~rows] for rows in learns.T]
+    grams = [sum(own) - gram for gram in own]
+    pulls = torch.einsum("nc,nfl->fcl", features, targets)
+    fits = []
+    for penalty in _KERNEL_PENALTIES:
+        ridge = penalty * torch.eye(len(whitening))
+        factors = (torch.linalg.cholesky(gram + ridge) for gram in grams)
+        weights = torch.stack(list(map(torch.cholesky_solve, pulls, factors)))
+        scores = _held_out(torch.einsum("nc,fcl->nfl", features, weights), learns)
+        fits.append((scores, whitening @ weights[-1]))
+    return min(fits, key=lambda fit: float((fit[0] - targets[:, -1]).square().sum()))
+
+
+def _by_ngrams(head: ModalityHead, texts: Sequence[str], targets: Tensor, learns: Tensor) -> Fit:
+    """TF-IDF of character n-grams. One that a single text has is left out, as it could name it."""
+    hits = ngram_matrix(texts, NGRAM_BUCKETS)
+    counts = np.bincount(hits.indices, minlength=NGRAM_BUCKETS)
+    rarity = ((1 + np.log((len(texts) + 1) / (counts + 1))) * (counts > 1)).astype(np.float32)
+    hits.data = rarity[hits.indices]
+    features = hits[:, counts > 1]
+    features = (sparse.diags_array((features.power(2).sum(1) + 1) ** -0.5) @ features).tocsr()
+    mask = learns[..., None].expand_as(targets).flatten(1).numpy()
+    duals = _conjugate_gradients(
+        lambda x: mask * (features @ (features.T @ x)) + _NGRAM_PENALTY * x,
+        targets.flatten(1).numpy(),
+    )
+    weights = features.T @ duals
+    head.ngrams[:, -1] = torch.from_numpy(rarity**2)
+    table = np.zeros((NGRAM_BUCKETS, len(LEVELS)), np.float32)
+    table[counts > 1] = weights[:, -len(LEVELS) :] * rarity[counts > 1, None]
+    scores = torch.from_numpy(features @ weights).float().view_as(targets)
+    return _held_out(scores, learns), torch.from_numpy(table)
+
+
+def _conjugate_gradients(
+    times: Callable[[NDArray[np.float32]], NDArray[np.float32]], wanted: NDArray[np.float32]
+) -> NDArray[np.float32]:
+    """Every fold and level in one pass over the matrix, where SciPy's would take one each."""
+    solution, residual, direction = np.zeros_like(wanted), wanted, wanted
+    for _ in range(_NGRAM_STEPS):
+        pushed, before = times(direction), (residual**2).sum(0)
+        step = before / ((direction * pushed).sum(0) + 1e-20)
+        solution, residual = solution + step * direction, residual - step * pushed
+        direction = residual + direction * (residual**2).sum(0) / (before + 1e-20)
+    return solution
+
+
+def _as_logits(scores: Tensor, ranks: Tensor) -> tuple[Tensor, Tensor]:
+    """The linear map from scores to logits. A level with no example gets next to no chance."""
+    mixing, bias = torch.zeros(scores.shape[1], len(LEVELS)), torch.full((len(LEVELS),), -8.0)
+    levels = torch.unique(ranks)
+    bias[levels] = 0
+    if len(levels) > 1:
+        regression = LogisticRegression(C=3, max_iter=300)
+        regression.fit(scores.double().numpy(), ranks.numpy())
+        learnt = levels[-len(regression.coef_) :]  # of two levels, only the second has weights
+        mixing[:, learnt] = torch.from_numpy(regression.coef_.T).float()
+        bias[learnt] = torch.from_numpy(regression.intercept_).float()
+    return mixing, bias

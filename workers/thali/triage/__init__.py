@@ -1,0 +1,1 @@
+"""What officers see and do: levels, cases, their queue, incidents and similar complaints."""
