@@ -60,7 +60,7 @@ class _Connection(Generic[Http]):
         )
 
 
-def _untangled(response: httpx.Response) -> httpx.Response:
+def _without_cycle(response: httpx.Response) -> httpx.Response:
     # It and its spent stream refer to each other, which keeps both bodies until a full collection.
     response.stream = httpx.ByteStream(b"")
     return response
@@ -188,7 +188,7 @@ class Client(_Connection[httpx.Client]):
                 time.sleep(attempts.pause_after_failure(error))
                 continue
             if response.is_success:
-                return _untangled(response)
+                return _without_cycle(response)
             time.sleep(attempts.pause_after_refusal(response))
 
 
@@ -255,7 +255,7 @@ class AsyncClient(_Connection[httpx.AsyncClient]):
                 await asyncio.sleep(attempts.pause_after_failure(error))
                 continue
             if response.is_success:
-                return _untangled(response)
+                return _without_cycle(response)
             await asyncio.sleep(attempts.pause_after_refusal(response))
 
 

@@ -90,7 +90,7 @@ class Attempts:
 def ask(model: type[Model], request: Request) -> Plan[Model]:
     response = yield request
     try:
-        return model.model_validate_json(response.content)
+        return model.model_validate_json(response.content, extra="ignore")  # from a later release
     except ValidationError as error:
         raise errors.Unreachable(f"what answers at {response.url.host} is not thali") from error
 

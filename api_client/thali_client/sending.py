@@ -75,7 +75,8 @@ def pieces(submission: Submission) -> list[bytes]:
 def merged(receipts: Sequence[Receipt]) -> Receipt:
     """One receipt for a complaint that went in pieces."""
     outcomes = {receipt.outcome for receipt in receipts}
-    outcome = next(o for o in ("refused", "created", "updated", "repeat") if o in outcomes)
+    decisive = (o for o in ("refused", "created", "updated") if o in outcomes)
+    outcome = next(decisive, receipts[-1].outcome)
     return receipts[-1].model_copy(update={"outcome": outcome})
 
 

@@ -12,6 +12,7 @@ from thali_schema.values import (
     ComplaintId,
     Metadata,
     MetadataChanges,
+    Open,
     Photo,
     PhotoError,
     Place,
@@ -61,7 +62,7 @@ class Receipt(BaseModel):
     """What became of one submission."""
 
     id: str | None = Field(description="Null only if it was refused without a usable ID.")
-    outcome: Literal["created", "updated", "repeat", "refused"]
+    outcome: Open[Literal["created", "updated", "repeat", "refused"]]
     status: int = Field(202, description="The HTTP status that it would get if sent alone.")
     problem: Problem | None = Field(None, description="Why it was refused.")
     result: Result | None = Field(None, description="With `wait`, for a key that may read it.")

@@ -5,12 +5,12 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from thali_schema.values import Place
+from thali_schema.values import Open, Place
 from thali_schema.words import Severity
 
 
 class Incident(BaseModel):
-    kind: Literal["outbreak", "no_meals"] = Field(
+    kind: Open[Literal["outbreak", "no_meals"]] = Field(
         description="Grave reports from one kitchen or school within days; or a school with no "
         "meal for 3 days running or 5 in a month."
     )

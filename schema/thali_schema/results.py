@@ -5,11 +5,12 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from thali_schema.values import Open
 from thali_schema.words import Modality, PartState, Severity
 
 
 class PartResult(BaseModel):
-    state: PartState
+    state: Open[PartState]
     influence: float = Field(0.0, description="This modality's share of the score, 0 to 1.")
     error: str | None = Field(None, exclude_if=lambda error: error is None)
 
@@ -26,7 +27,7 @@ class Result(BaseModel):
 
     complaint_id: str
     revision: int
-    status: Literal["provisional", "complete", "erased"]
+    status: Open[Literal["provisional", "complete", "erased"]]
     severity: Severity | None = Field(description="Null when there is no usable evidence.")
     probabilities: dict[Severity, float] | None
     needs_review: bool
@@ -36,7 +37,7 @@ class Result(BaseModel):
     reason_codes: list[CodedReason] = Field(
         [], exclude_if=lambda codes: not codes, description="One for each reason, if stored."
     )
-    modalities: dict[Modality, PartResult]
+    modalities: dict[Open[Modality], PartResult]
     model: str | None
     scored_at: datetime
 

@@ -2,6 +2,7 @@
 
 from pydantic import BaseModel, Field
 
+from thali_schema.values import Open
 from thali_schema.words import Modality, Pool
 
 
@@ -18,18 +19,18 @@ class PoolStatus(BaseModel):
 class Finding(BaseModel):
     """Something that an operator should act on."""
 
-    pool: Pool | None = None
+    pool: Open[Pool] | None = None
     cause: str
     cure: str
 
 
 class ActiveModel(BaseModel):
     name: str
-    encoders: dict[Modality, str]
+    encoders: dict[Open[Modality], str]
 
 
 class Status(BaseModel):
-    pools: dict[Pool, PoolStatus]
+    pools: dict[Open[Pool], PoolStatus]
     model: ActiveModel
     rescoring: int = Field(0, description="Complaints that the active model has yet to go over.")
     findings: list[Finding] = Field(default_factory=list, description="Empty when all is well.")

@@ -3,10 +3,11 @@
 import binascii
 import math
 import re
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, Any, TypeAlias, TypeVar
 
 import pybase64
 from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, WithJsonSchema
+from pydantic.json_schema import SkipJsonSchema
 
 from thali_schema import limits
 
@@ -128,3 +129,7 @@ PhotoError = Annotated[str, AfterValidator(lambda error: storable(error)[:300])]
 Place = Annotated[
     Annotated[str, Field(max_length=limits.ID_CHARACTERS)] | None, BeforeValidator(_clean_text)
 ]
+
+Name = TypeVar("Name")
+Open = Annotated[Name | SkipJsonSchema[str], Field(union_mode="left_to_right")]
+"""One of a set of names that later releases may add to. An unknown one stays a plain string."""
