@@ -95,7 +95,7 @@ def test_a_fusion_worker_sees_to_retention(new_rig, monkeypatch):
     monkeypatch.setattr(worker, "_RETENTION_SECONDS", 0.1)
     with new_rig(retention_days=1e-6) as rig:
         rig.send("c", metadata=FACTS)
-        with WorkerGroup(rig.store, [step_for(rig.store, Pool.FUSION)], preload=False):
+        with WorkerGroup(rig.store, [step_for(rig.store, Pool.FUSION)], lazy=True):
             [last] = eventually(rig.feed)
         assert (last.complaint_id, last.status) == ("c", "erased")
 

@@ -52,9 +52,9 @@ def test_a_photo_moves_to_the_bucket_and_erasure_removes_it(new_rig, database_ur
         assert image_part(rig, "c") == ("done", None)
         amend.erase(rig.store, OFFICER, "c")
         assert s3.names(address) == []
-        rig.store.photos.uploader.delete_ordered()
+        rig.store.photos.uploader.delete_marked()
         assert files_in_database(rig) == 2, "the orders must outlast an upload that is under way"
-        rig.store.photos.uploader.delete_ordered(grace_seconds=-1)
+        rig.store.photos.uploader.delete_marked(grace_seconds=-1)
         assert files_in_database(rig) == 0
 
 
@@ -93,7 +93,7 @@ def test_while_s3_is_away_new_photos_are_scored_and_erasure_is_made_good(
         rig.let_time_pass()
         rig.work()
         assert image_part(rig, "old") == ("done", None)
-        rig.store.photos.uploader.delete_ordered(grace_seconds=-1)
+        rig.store.photos.uploader.delete_marked(grace_seconds=-1)
         assert len(s3.names(address)) == 1
 
 

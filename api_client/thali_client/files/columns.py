@@ -26,7 +26,7 @@ _LONGEST_TYPED_CELL = 60
 _EXPONENT = re.compile(r"\d\.(\d+)E\+(\d\d?)", re.IGNORECASE)
 _WITH_UNIT = re.compile(r"-?[\d.,]+ ?[^\W\d]{1,8}")
 
-_Reading: TypeAlias = dates.Readings | numbers.Readings | Scalar | None
+_Reading: TypeAlias = dates.DateReadings | numbers.NumberReadings | Scalar | None
 
 
 class Column:
@@ -80,10 +80,10 @@ class Column:
             return self._code(as_text(cell), warnings)
         reading, expected = self._read(cell), None
         value: Scalar | None
-        if isinstance(reading, dates.Readings):
+        if isinstance(reading, dates.DateReadings):
             value = reading.choose(self._order)
             expected = "date" if value is None and self._order else None
-        elif isinstance(reading, numbers.Readings):
+        elif isinstance(reading, numbers.NumberReadings):
             value = reading.choose(self._mark)
             if value is not None and self._named_as_date:
                 value = dates.date_of_number(value) or value
@@ -106,10 +106,10 @@ class Column:
         if isinstance(cell, bool) or cell is None:
             return cell
         if isinstance(cell, int):
-            return numbers.Readings(cell, cell) if abs(cell) < 10**15 else str(cell)
+            return numbers.NumberReadings(cell, cell) if abs(cell) < 10**15 else str(cell)
         if isinstance(cell, float):
             number = numbers.rounded(cell)
-            return numbers.Readings(number, number) if math.isfinite(cell) else None
+            return numbers.NumberReadings(number, number) if math.isfinite(cell) else None
         text = as_text(cell)
         if len(text) > _LONGEST_TYPED_CELL:
             return unicodedata.normalize("NFC", text)
@@ -178,13 +178,13 @@ def _read_text(text: str, is_number_field: bool) -> _Reading:
 
 
 def _kind(reading: _Reading) -> str | None:
-    if isinstance(reading, dates.Readings):
+    if isinstance(reading, dates.DateReadings):
         if reading.day_first == reading.month_first:
             return "date" if reading.day_first else "text"
         if all(reading):
             return "order?"
         return "day-first" if reading.day_first else "month-first"
-    if isinstance(reading, numbers.Readings):
+    if isinstance(reading, numbers.NumberReadings):
         if reading.point == reading.comma:
             return "number"
         if reading.point is None or reading.comma is None:
@@ -197,4 +197,4 @@ def _kind(reading: _Reading) -> str | None:
 
 def _is_iso_date(value: Scalar) -> bool:
     reading = _read_text(value, False) if isinstance(value, str) else None
-    return isinstance(reading, dates.Readings) and reading.choose(None) == value
+    return isinstance(reading, dates.DateReadings) and reading.choose(None) == value

@@ -31,7 +31,7 @@ _TIME_OF_DAY = re.compile(_CLOCK, re.IGNORECASE)
 _SERIAL_ZERO = datetime(1899, 12, 30)
 
 
-class Readings(NamedTuple):
+class DateReadings(NamedTuple):
     """One text read both ways; None where that way gives no date."""
 
     day_first: str | None
@@ -43,7 +43,7 @@ class Readings(NamedTuple):
         return self.day_first if order == "day-first" else self.month_first
 
 
-def read_date(text: str) -> Readings | None:
+def read_date(text: str) -> DateReadings | None:
     """None if the text does not have the form of a date."""
     match = next(filter(None, (form.fullmatch(text) for form in _FORMS)), None)
     if match is None:
@@ -51,7 +51,7 @@ def read_date(text: str) -> Readings | None:
     parts = match.groupdict()
     if "first" in parts:
         first, then = int(parts["first"]), int(parts["then"])
-        return Readings(_written(parts, then, first), _written(parts, first, then))
+        return DateReadings(_written(parts, then, first), _written(parts, first, then))
     if "name" in parts:
         name = parts["name"].lower()
         month = next((n for n, full in enumerate(_MONTHS, 1) if full.startswith(name)), 0)
@@ -60,7 +60,7 @@ def read_date(text: str) -> Readings | None:
     else:
         month = int(parts["month"])
     written = _written(parts, month, int(parts["day"]))
-    return Readings(written, written)
+    return DateReadings(written, written)
 
 
 def read_time_of_day(text: str) -> str | None:

@@ -21,7 +21,7 @@ _WITH_COMMA = re.compile(r"(\d+|[1-9]\d{0,2}([. ]\d{3})+)(,\d+)?")
 _CODE = re.compile(r"0\d.*|\+[\d ]{8,}|\d{16,}|\d+e\d+", re.IGNORECASE)
 
 
-class Readings(NamedTuple):
+class NumberReadings(NamedTuple):
     """One text read with either decimal mark; None where that gives no number."""
 
     point: int | float | None
@@ -39,7 +39,7 @@ def plain_digits(text: str) -> str:
     return "".join(str(unicodedata.decimal(character, character)) for character in text)
 
 
-def read_number(text: str, *, may_be_code: bool = True) -> Readings | None:
+def read_number(text: str, *, may_be_code: bool = True) -> NumberReadings | None:
     match = _DRESSED.fullmatch(text)
     if match is None or (may_be_code and _CODE.fullmatch(text)):
         return None
@@ -53,10 +53,10 @@ def read_number(text: str, *, may_be_code: bool = True) -> Readings | None:
 
     point = value(digits.replace(",", "")) if _WITH_POINT.fullmatch(digits) else None
     if digits.isdigit():
-        return Readings(point, point)
+        return NumberReadings(point, point)
     with_comma = _WITH_COMMA.fullmatch(digits)
     comma = value(digits.replace(".", "").replace(",", ".")) if with_comma else None
-    return None if point is None and comma is None else Readings(point, comma)
+    return None if point is None and comma is None else NumberReadings(point, comma)
 
 
 def rounded(number: float) -> int | float:

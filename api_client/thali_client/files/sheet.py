@@ -163,7 +163,8 @@ class Sheet:
         prefix = self.options.id_prefix
         try:
             submission = Submission(
-                id=prefix + (given_id or "row-" + "0" * 30),  # as long as one that is made
+                id=prefix
+                + (given_id or "row-" + "0" * 30),  # the length of an ID made from content
                 text=text,
                 photos=photos,
                 metadata=metadata,

@@ -1,4 +1,4 @@
-"""The one tree of errors. Messages name the cause and never quote a complaint."""
+"""thali's errors. Messages name the cause and never quote a complaint."""
 
 
 class ThaliError(Exception):
@@ -18,7 +18,7 @@ class Unavailable(MachineFault):
 
 
 class PhotoOutOfReach(Unavailable):
-    """One complaint's photo cannot be fetched just now. Others may be at hand."""
+    """One complaint's photo cannot be fetched just now. Other photos may be readable."""
 
     def __init__(self, cause: str, complaint_key: int) -> None:
         super().__init__(cause)

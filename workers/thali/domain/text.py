@@ -7,13 +7,13 @@ from itertools import dropwhile
 import regex
 
 _WORD = regex.compile(r"[\p{L}\p{M}\p{N}]+")
-# Typed or not at whim: Latin accents, the nuktas, joiners and emoji selectors.
+# Marks that writers add or omit freely: Latin accents, the nuktas, joiners and emoji selectors.
 _OPTIONAL = regex.compile(r"[\u0300-\u036f\p{ccc=Nukta}\u200c\u200d\ufe0f]")
 _LONGEST_WORD = 40
 _FORWARDING = frozenset(
     {"fw", "fwd", "forwarded", "as", "received", "many", "times", "message", "फॉरवर्डेड", "अग्रेषित"}
 )
-_WORDS_BEYOND_CHANCE = 6
+_FEWEST_DISTINCTIVE_WORDS = 6
 
 
 def fold(name: object) -> str | None:
@@ -29,11 +29,11 @@ def words_of(text: str) -> list[str]:
     return [word[:_LONGEST_WORD] for word in _WORD.findall(text.casefold())]
 
 
-def report_mark(words: list[str], school_id: str | None) -> str | None:
-    """Equal for forwarded copies. Two schools may well write the same few words on their own."""
+def report_hash(words: list[str], school_id: str | None) -> str | None:
+    """Equal for forwarded copies. A short text is a copy only within one school."""
     report = list(dropwhile(_FORWARDING.__contains__, words))
     if not report:
         return None
-    if len(report) < _WORDS_BEYOND_CHANCE:
+    if len(report) < _FEWEST_DISTINCTIVE_WORDS:
         report.append(school_id or "")
     return hashlib.blake2b(" ".join(report).encode(), digest_size=8).hexdigest()

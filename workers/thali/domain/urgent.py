@@ -1,6 +1,6 @@
 """The check for urgent words, which intake runs before any model has seen the complaint.
 
-It is a net under the model, so it does not read negation: "nobody fell ill" is urgent too.
+It is a safety net, so it does not read negation: "nobody fell ill" is urgent too.
 """
 
 import re
@@ -12,7 +12,7 @@ from pathlib import Path
 
 WORD_LIST = Path(__file__).with_name("urgent_words.txt")
 
-# `\w` alone breaks Indian words at their vowel signs. Digits part words, as in "30ill".
+# `\w` alone breaks Indian words at their vowel signs. Digits separate words, as in "30ill".
 _LETTERS = "a-z\u0900-\u0963\u0970-\u0dff"
 _WORD = re.compile(f"[{_LETTERS}]+|[.,;!?।\n]")
 _LISTED_WORD = re.compile(f"[{_LETTERS}*]+")

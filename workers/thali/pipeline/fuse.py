@@ -32,7 +32,7 @@ class Fuse(Step[ModelSpec, Scorer]):
         return lambda: self._fuse(lease)
 
     def _fuse(self, lease: Lease) -> set[Pool]:
-        # These reads share no snapshot. They need none: any change voids the lease.
+        # These reads need no common snapshot, because any change cancels the lease.
         with self._store.read() as connection:
             parts = jobs.parts(connection, lease.keys)
             stored = vectors.load(connection, lease.keys, self._spec.encoders.values())

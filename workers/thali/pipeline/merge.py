@@ -1,4 +1,4 @@
-"""The rules by which arriving parts join a complaint. Pure: nothing here touches the store."""
+"""The rules by which arriving parts are merged into a complaint. No I/O."""
 
 import hashlib
 from collections.abc import Iterable, Sequence

@@ -82,7 +82,7 @@ def _part_job(merged: MergedComplaint, modality: Modality, priority: Priority) -
 
 
 def after_parts_settle(connection: Connection, settled: Mapping[int, Priority]) -> set[Pool]:
-    """The complaints are locked, so of two workers that finish together one is last."""
+    """Queue the fusions. The complaints are locked, so the last part sees all the others."""
     unsettled = jobs.unsettled(connection, settled)
     fusions = [NewJob(key, Pool.FUSION, priority) for key, priority in settled.items()]
     whole = [job for job in fusions if job.complaint_key not in unsettled]

@@ -36,7 +36,7 @@ class Broker:
             "socket_connect_timeout": _SOCKET_SECONDS,
             "socket_keepalive": True,
             "ack_emulation": False,  # else Redis keeps a copy of each message until it is taken
-            "priority_steps": [0],  # the claim has the priorities
+            "priority_steps": [0],  # jobs are ordered in the database
         }
         if self.url == IN_PROCESS_BROKER:
             app.conf.broker_transport = f"{memory_transport.__name__}:Transport"

@@ -46,7 +46,7 @@ class ReadAhead:
             return batch
 
     def _read(self) -> None:
-        # What fails here is done again when its turn comes, where each failure has its handling.
+        # An error is ignored here: the batch runner reads the batch again, and handles it.
         with suppress(Exception):
             if lease := self._claim():
                 self.batch = batch = Claimed(lease)

@@ -39,7 +39,7 @@ def score_all(
         with closing(Store(settings)) as store:
             store.migrate(model, files)
             steps = [step_for(store, pool, device) for pool in Pool]
-            with WorkerGroup(store, steps, preload=False) as group:
+            with WorkerGroup(store, steps, lazy=True) as group:
                 waiting: deque[tuple[Tag, str]] = deque()
                 for chunk in _chunks(tagged):
                     arrivals = [Arrival("score", submission) for _, submission in chunk]

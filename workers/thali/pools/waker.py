@@ -16,8 +16,8 @@ from thali_schema.words import Pool
 
 log = logging.getLogger(__name__)
 _RETRY_SECONDS = 1
-# The pause after a pool's wake-up grows with the calls that it merged: a stream then shares its
-# batches, and a lone complaint does not wait.
+# The pause after a wake-up grows with the number of calls that it merged. So a stream of
+# complaints fills larger batches, while a lone complaint does not wait.
 _PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.01, 0.05
 
 

@@ -83,11 +83,11 @@ class Worker:
             failures=self.runner.metrics.failures,
         )
 
-    def start(self, *, preload: bool = True) -> None:
-        """Without `preload`, the model is loaded when the first work for this pool comes."""
+    def start(self, *, lazy: bool = False) -> None:
+        """With `lazy`, the model is loaded when the first work for this pool comes."""
         # Not Celery's timers: a Redis reconnect deletes those.
         self._in_background(self._monitor)
-        self._in_background(lambda: self._consume(preload=preload))
+        self._in_background(lambda: self._consume(lazy=lazy))
         self._in_background(self._poll)
         self._repeat(self._preloader.run, _MONITOR_SECONDS)
         if self.pool is Pool.FUSION:
@@ -141,8 +141,8 @@ class Worker:
         with suppress(Unavailable):
             self._heartbeat.beat(self.report())
 
-    def _consume(self, *, preload: bool) -> None:
-        while preload and not self._attempt(self.runner.prepare):
+    def _consume(self, *, lazy: bool) -> None:
+        while not lazy and not self._attempt(self.runner.prepare):
             if self._stopping.is_set():
                 return
         self._loaded = True

@@ -17,14 +17,14 @@ _EXIT_GRACE_SECONDS = 2
 
 class WorkerGroup:
     def __init__(
-        self, store: Store, steps: Iterable[tuple[AnyStep, str]], *, preload: bool = True
+        self, store: Store, steps: Iterable[tuple[AnyStep, str]], *, lazy: bool = False
     ) -> None:
         """`steps` come with the names of their devices."""
         broker = Broker.of(store.settings)
         self.wake = Waker(broker)
         self.on_fault: Callable[[], None] = lambda: None
         self._faults: list[Exception] = []
-        self._preload = preload
+        self._lazy = lazy
         self.workers = [
             Worker(store, broker, self.wake, step, device, self._fail) for step, device in steps
         ]
@@ -43,7 +43,7 @@ class WorkerGroup:
 
     def __enter__(self) -> Self:
         for worker in self.workers:
-            worker.start(preload=self._preload)
+            worker.start(lazy=self._lazy)
         return self
 
     def __exit__(

@@ -18,7 +18,7 @@ class GroupCommit:
 
     def __init__(self, store: Store, wake: Wake) -> None:
         self._plain = _Lane(store, wake, limits.BATCH_COMPLAINTS)
-        self._with_photos = _Lane(store, wake, 4)  # few, so that the first are soon at work
+        self._with_photos = _Lane(store, wake, 4)  # small, so that the first are embedded soon
 
     async def accept(self, arrival: Arrival) -> Taken:
         lane = self._with_photos if arrival.submission.photos else self._plain

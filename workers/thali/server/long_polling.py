@@ -24,7 +24,7 @@ class LongPolls:
         self._waiters: dict[asyncio.Event, str | None] = {}
         self._loop: asyncio.Task[None] | None = None
         self._last_asked = 0.0
-        self._asked = asyncio.Event()  # ends a long pause, which suits only the feed's pollers
+        self._asked = asyncio.Event()  # a wait for one complaint cuts a long pause short
 
     async def until(
         self,

@@ -1,4 +1,4 @@
-"""What every request passes before any of its body is read."""
+"""Checks each request before any of its body is read."""
 
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException

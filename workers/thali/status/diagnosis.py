@@ -1,4 +1,4 @@
-"""What is wrong with a pool, and what to do about it. Pure."""
+"""What is wrong with a pool, and what to do about it. No I/O."""
 
 from collections.abc import Iterator, Sequence
 

@@ -23,7 +23,7 @@ _POSTGRES_TIMEOUTS = {
     "keepalives_count": 3,
     "tcp_user_timeout": 15_000,
 }
-_SEQUELS = "thali.sequels"
+_CALLBACKS = "thali.after_commit"
 _POOL = {"pool_size": 10, "pool_timeout": 10, "pool_use_lifo": True}
 
 
@@ -40,9 +40,9 @@ class Database:
             self._engine = _postgres(self.url, idle_seconds)
             # A pool of its own: switching a connection's mode back costs a round trip.
             self._reader = _postgres(self.url, idle_seconds, isolation_level="AUTOCOMMIT")
-        self._visits: Counter[int] = Counter()
-        # SQLite's own waiting for its one write lock is by sleeping, and unfair.
-        self._turn: AbstractContextManager[object] = (
+        self._users: Counter[int] = Counter()
+        # SQLite waits for its own write lock by sleeping, which is slow and unfair.
+        self._write_lock: AbstractContextManager[object] = (
             threading.Lock() if self.is_sqlite else nullcontext()
         )
 
@@ -53,32 +53,37 @@ class Database:
         A `redoable` one does not wait for the disk. A crash of the database may undo it, but then
         also all that came after it, so no lasting write rests on a lost one.
         """
-        sequels: list[Callable[[], None]] = []
-        with self._visit(), _outages(self._engine), self._turn, self._engine.begin() as connection:
-            connection.info[_SEQUELS] = sequels
+        callbacks: list[Callable[[], None]] = []
+        with (
+            self._in_use(),
+            _outages(self._engine),
+            self._write_lock,
+            self._engine.begin() as connection,
+        ):
+            connection.info[_CALLBACKS] = callbacks
             if self.is_sqlite:
                 connection.exec_driver_sql(f"PRAGMA synchronous={'NORMAL' if redoable else 'FULL'}")
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             elif redoable:
                 connection.exec_driver_sql("SET LOCAL synchronous_commit = off")
             yield connection
-        while sequels:
-            sequels.pop(0)()
+        while callbacks:
+            callbacks.pop(0)()
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
         """No transaction, so that no old snapshot lingers to slow the claims."""
-        with self._visit(), _outages(self._engine), self._reader.connect() as connection:
+        with self._in_use(), _outages(self._engine), self._reader.connect() as connection:
             yield connection
 
-    def is_serving(self, thread: int) -> bool:
+    def is_used_by(self, thread: int) -> bool:
         """Whether that thread is inside `read` or `write`, and so may be waiting for others."""
-        return thread in self._visits
+        return thread in self._users
 
     def empty_log(self) -> None:
         """SQLite overwrites what is deleted, but its write-ahead log keeps the old pages."""
         if self.is_sqlite:
-            with self._turn, self.read() as connection:
+            with self._write_lock, self.read() as connection:
                 connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def close(self) -> None:
@@ -86,20 +91,20 @@ class Database:
         self._reader.dispose()
 
     @contextmanager
-    def _visit(self) -> Iterator[None]:
+    def _in_use(self) -> Iterator[None]:
         thread = threading.get_ident()
-        self._visits[thread] += 1
+        self._users[thread] += 1
         try:
             yield
         finally:
-            self._visits[thread] -= 1
-            if not self._visits[thread]:
-                del self._visits[thread]
+            self._users[thread] -= 1
+            if not self._users[thread]:
+                del self._users[thread]
 
 
-def after_commit(connection: Connection, sequel: Callable[[], None]) -> None:
-    """Call `sequel` once this transaction is committed and holds no lock."""
-    connection.info[_SEQUELS].append(sequel)
+def after_commit(connection: Connection, callback: Callable[[], None]) -> None:
+    """Call `callback` once this transaction is committed and holds no lock."""
+    connection.info[_CALLBACKS].append(callback)
 
 
 def allow_pauses(connection: Connection) -> None:

@@ -237,7 +237,7 @@ def renew(connection: Connection, lease: Lease, lease_seconds: float) -> None:
 def release(connection: Connection, lease: Lease, *, strikes: int, delay: float = 0) -> None:
     """Give a batch back: at its old place in the queue, or after a delay.
 
-    `strikes` is how many attempts this one counts as; none if its jobs are not to blame.
+    `strikes` is how many attempts this one counts as: 0 if its jobs are not to blame.
     """
     due_at = now(delay) if delay else c.queued_at
     values = {"token": None, "due_at": due_at, "attempts": c.attempts - 1 + strikes}

@@ -17,6 +17,7 @@ _CURRENT = and_(_NEWEST, complaints.c.scored_version == complaints.c.version)
 
 
 def _reach(result: Result) -> int:
+    """The gravest `min_severity` of the feed that lets this revision through."""
     if result.needs_review or result.status == "erased":
         return Severity.CRITICAL.rank
     return max((level.rank for level in (result.severity, result.label) if level), default=0)

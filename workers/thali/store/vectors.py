@@ -28,10 +28,12 @@ class StoredEmbedding:
     metadata_mark: str | None
 
     def is_current(self, content: Content) -> bool:
-        return not self.partial and (not self.metadata_mark or self.metadata_mark == _mark(content))
+        return not self.partial and (
+            not self.metadata_mark or self.metadata_mark == _metadata_hash(content)
+        )
 
 
-def _mark(content: Content) -> str:
+def _metadata_hash(content: Content) -> str:
     return hashlib.sha256(orjson.dumps(content.metadata, option=orjson.OPT_SORT_KEYS)).hexdigest()
 
 
@@ -65,7 +67,7 @@ def save(
             "data": embedding.vectors.astype(_STORED_AS).tobytes(),
             "spans": embedding.spans,
             "signature": simhash_of(embedding.vectors),
-            "metadata_mark": _mark(contents[key]) if marked and contents else None,
+            "metadata_mark": _metadata_hash(contents[key]) if marked and contents else None,
             "partial": False,
         }
         for key, embedding in embeddings.items()

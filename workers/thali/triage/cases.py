@@ -13,7 +13,7 @@ from datetime import date, datetime, timedelta, timezone
 from sqlalchemy import Connection, Executable, delete, select
 
 from thali.domain.facts import Slot, fact_slots, slot
-from thali.domain.text import report_mark, words_of
+from thali.domain.text import report_hash, words_of
 from thali.store.complaints import ComplaintRow, selecting
 from thali.store.dialects import among_keys, insert_or_replace, pack, prepared
 from thali.triage import daily_counts, workflow
@@ -73,7 +73,7 @@ def _derive(row: ComplaintRow, first_photo: str | None) -> Case:
         kitchen_id=row.kitchen_id,
         level=rank_of(row),
         missed_days=0 if row.label == Severity.LOW else _missed_days(row.metadata),
-        report=report_mark(words, row.school_id),
+        report=report_hash(words, row.school_id),
         photo=first_photo,
         words=" ".join(dict.fromkeys([*words, *words_of(row.school_id or "")])),
     )

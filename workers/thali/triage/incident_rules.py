@@ -1,4 +1,4 @@
-"""The rules that make incidents of complaints. Pure."""
+"""The rules that decide when complaints make an incident. No I/O."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -160,7 +160,7 @@ def no_meals(cases: Iterable[Missed]) -> Iterator[Cluster]:
 
 
 def _school_days_back(last: date) -> Iterator[date]:
-    """Holidays are not known here, but for Sundays."""
+    """Sundays are skipped. Other holidays are not known here."""
     yield last
     earlier = (last - timedelta(days=n) for n in count(1))
     yield from (day for day in earlier if day.weekday() != _SUNDAY)

@@ -38,12 +38,12 @@ def find(
     clusters = (*rules.outbreaks(grave, first), *rules.no_meals(missed))
     found = [cluster for cluster in clusters if first <= cluster.last_day <= last]
 
-    def pressure(cluster: Cluster) -> tuple[int, date, int, int]:
+    def urgency(cluster: Cluster) -> tuple[int, date, int, int]:
         rank = cluster.severity.rank if last - cluster.last_day < _RECENT else 0
         return rank, cluster.last_day, cluster.reports, cluster.keys[0]
 
     earlier = cut and queries.nth_latest_day(connection, scopes, first - _DAY, 1)
-    return sorted(found, key=pressure, reverse=True), earlier
+    return sorted(found, key=urgency, reverse=True), earlier
 
 
 def describe(connection: Connection, scope: Scope, found: Sequence[Cluster]) -> list[Incident]:

@@ -52,7 +52,7 @@ class Watchdog:
         if running is None or running is not self._watched:
             self._watched, self._spent, self._allowance = running, 0, None
             return False
-        if not self._store.is_serving(running.thread):
+        if not self._store.is_used_by(running.thread):
             wall = min(self._clocks[0] - before[0], _LONGEST_TICK_SECONDS)
             cpu = self._clocks[1] - before[1]
             self._spent += wall if cpu < _IDLE_SHARE * wall / _crowding() else min(wall, cpu)

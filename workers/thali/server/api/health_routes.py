@@ -21,7 +21,7 @@ async def alive() -> dict[str, str]:
 def ready(service: Shared) -> dict[str, str]:
     """The database is up and migrated; under `thali serve`, the models are loaded too."""
     service.store.check_schema()
-    service.store.photos.start_uploading()  # what a killed API left undone
+    service.store.photos.start_uploading()  # resumes the uploads of an API that was killed
     if not service.models_ready():
         raise MachineFault("the models are still loading")
     return {"status": "ready"}

@@ -21,7 +21,7 @@ from thali_schema.results import Result
 from thali_schema.values import storable
 
 router = APIRouter(prefix="/v1", tags=["send"])
-_HEAD_START_SECONDS = 0.004  # for the wake-up, which a first look at the result would delay
+_HEAD_START_SECONDS = 0.004  # lets the wake-up go out before the result is first looked up
 
 
 def _accepted(receipt: Receipt | BatchReceipt) -> Response:
@@ -74,7 +74,7 @@ async def send_batch(request: Request) -> Response:
 
 def _take_batch(service: Service, caller: Caller, body: bytearray) -> Response:
     items, backfill = bodies.parse_batch(body)
-    _check_room(service, backfill=backfill)
+    _check_backlog(service, backfill=backfill)
     arrivals = [Arrival(caller.name, item) for item in items if isinstance(item, Submission)]
     taken = iter(accept(service.store, service.wake, arrivals, backfill=backfill))
     outcomes = []
@@ -88,7 +88,7 @@ def _take_batch(service: Service, caller: Caller, body: bytearray) -> Response:
     return _accepted(BatchReceipt(outcomes=outcomes))
 
 
-def _check_room(service: Service, *, backfill: bool) -> None:
+def _check_backlog(service: Service, *, backfill: bool) -> None:
     """Only work that would go ahead of a batch counts, so no import shuts live batches out."""
     most = math.ceil(service.store.settings.max_backlog)
     last = Priority.BACKFILL if backfill else Priority.LIVE

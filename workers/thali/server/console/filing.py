@@ -52,7 +52,7 @@ async def file_complaint(request: Request, service: Shared, caller: Sender) -> R
     given = await bodies.read_form(request)
     fields = given["metadata"]
     session.check_form(request, fields.pop("csrf", ""))
-    # Filed with no place, or another, it would vanish from its own officer's sight.
+    # A complaint with no place, or another one, would be hidden from the officer who filed it.
     own = {"state": caller.scope.state, "district": caller.scope.district}
     fields |= {name: place for name, place in own.items() if place}
     try:

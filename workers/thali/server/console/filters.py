@@ -18,7 +18,7 @@ from thali_schema.words import Severity
 Day = Annotated[date, Field(ge=date(1995, 1, 1), le=date(9000, 1, 1))]
 
 
-class Filters(BaseModel):
+class QueueFilters(BaseModel):
     q: Place = None
     state: Place = None
     district: Place = None
@@ -39,7 +39,7 @@ class Filters(BaseModel):
 
     @property
     def narrowing(self) -> int:
-        """How many of the folded-away filters are set."""
+        """How many of the collapsed filters are set."""
         return len(self.model_dump(exclude_defaults=True, exclude={"q", "band", "after"}))
 
     def address(self, path: str = "/", **changes: object) -> str:
@@ -55,14 +55,14 @@ class Filters(BaseModel):
             district=self.district,
             school_id=self.school,
             kitchen_id=self.kitchen,
-            since=_dawn(self.since),
-            until=_dawn(self.until and self.until + timedelta(days=1)),
+            since=_start_of(self.since),
+            until=_start_of(self.until and self.until + timedelta(days=1)),
         )
         return Selection(scope, bands, places_and_times, self.level, self.review, self.q)
 
 
-def _dawn(day: date | None) -> datetime | None:
+def _start_of(day: date | None) -> datetime | None:
     return datetime.combine(day, time(), INDIA) if day else None
 
 
-Wanted = Annotated[Filters, Query()]
+Wanted = Annotated[QueueFilters, Query()]

@@ -13,7 +13,7 @@ from thali.triage import incidents
 from thali_schema.incidents import IncidentFilter
 
 router = pages.new_router()
-_IN_A_PAGE, _COMPLAINTS_SHOWN = 12, 4
+_PAGE_SIZE, _COMPLAINTS_SHOWN = 12, 4
 
 
 class Wanted(IncidentFilter):
@@ -24,7 +24,7 @@ class Wanted(IncidentFilter):
 def incidents_page(
     request: Request, service: Shared, caller: Reader, wanted: Annotated[Wanted, Query()]
 ) -> Response:
-    end = wanted.skip + _IN_A_PAGE
+    end = wanted.skip + _PAGE_SIZE
     with service.store.read() as connection:
         found, earlier = incidents.find(connection, caller.scope, wanted)
         shown = found[wanted.skip : end]

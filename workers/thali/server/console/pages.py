@@ -1,4 +1,4 @@
-"""Renders pages, and gives every console response its headers and its way of failing."""
+"""Renders pages, and gives every console response its security headers and its error page."""
 
 from collections.abc import Callable, Coroutine
 from functools import cache
@@ -56,7 +56,7 @@ def language_of(request: Request) -> Language:
 
 
 def _address(request: Request) -> str:
-    """The page to come back to. What was posted cannot be fetched again."""
+    """The page to come back to after signing in. For a form that was posted, it is the queue."""
     query = request.scope["query_string"].decode("latin-1")
     path: str = request.scope["path"]
     return "/" if request.method != "GET" else f"{path}?{query}" if query else path

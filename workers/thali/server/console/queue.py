@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 
 from thali.server import access
 from thali.server.console import pages
-from thali.server.console.filters import Filters, Wanted
+from thali.server.console.filters import QueueFilters, Wanted
 from thali.server.console.session import Anyone
 from thali.server.parameters import Shared
 from thali.store import complaints, views
@@ -21,7 +21,7 @@ from thali_schema.incidents import Incident, IncidentFilter
 
 router = pages.new_router()
 _COUNTED = 100  # more are "99+": counting a million takes too long
-_IN_A_GLANCE, _IN_A_PAGE = 6, 40
+_PREVIEW_SIZE, _PAGE_SIZE = 6, 40
 _INCIDENTS_SHOWN, _INCIDENTS_LOOKED_AT = 3, 12
 
 
@@ -56,7 +56,7 @@ def queue_page(request: Request, service: Shared, caller: Anyone, wanted: Wanted
         for band in selection.bands:
             keys = keys_in(connection, selection, band, _COUNTED, among=matches)
             count = str(len(keys)) if len(keys) < _COUNTED else f"{_COUNTED - 1}+"
-            size = _IN_A_GLANCE if wanted.band is None else _IN_A_PAGE * (wanted.band == band)
+            size = _PREVIEW_SIZE if wanted.band is None else _PAGE_SIZE * (wanted.band == band)
             if size and wanted.after:
                 keys = keys_in(connection, selection, band, size + 1, wanted.after, matches)
             sections.append(Section(band, count, keys[:size], len(keys) > size))
@@ -74,7 +74,7 @@ def queue_page(request: Request, service: Shared, caller: Anyone, wanted: Wanted
     )
 
 
-def _open_incidents(connection: Connection, scope: Scope, wanted: Filters) -> list[Incident]:
+def _open_incidents(connection: Connection, scope: Scope, wanted: QueueFilters) -> list[Incident]:
     place = IncidentFilter(state=wanted.state, district=wanted.district)
     found, _ = incidents.find(connection, scope, place)
     described = incidents.describe(connection, scope, found[:_INCIDENTS_LOOKED_AT])

@@ -1,4 +1,4 @@
-"""Who is at the browser, and whether a form really came from one of these pages."""
+"""The console's session cookie, and its protection of forms against other sites (CSRF)."""
 
 import hmac
 from collections.abc import Callable, Coroutine

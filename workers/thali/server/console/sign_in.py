@@ -54,7 +54,7 @@ def sign_out(request: Request, service: Shared, csrf: Field = "") -> Response:
         sessions.end(connection, Kind.SESSION, session.token_of(request))
     response = pages.see("/sign-in")
     response.delete_cookie(session.SESSION_COOKIE)
-    response.headers["Clear-Site-Data"] = '"cache", "storage"'  # photos, on a shared phone
+    response.headers["Clear-Site-Data"] = '"cache", "storage"'  # the phone may be shared
     return response
 
 

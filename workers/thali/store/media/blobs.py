@@ -1,4 +1,4 @@
-"""Photos' files in the database. An empty one is an order to delete its copy in the bucket."""
+"""Photos' files in the database. An empty file marks a copy in the bucket for deletion."""
 
 from collections.abc import Collection
 from typing import TypeAlias
@@ -12,7 +12,7 @@ from thali_schema.db.tables import audit, complaints, photo_files
 
 Name: TypeAlias = tuple[int, str]  # the complaint's key, and the file's SHA-256
 c = photo_files.c
-_IS_ORDER = func.length(c.data) == 0
+_IS_MARK = func.length(c.data) == 0
 _MOVE = ("move", "photo store")
 
 
@@ -41,7 +41,7 @@ def read(connection: Connection, name: Name) -> bytes | None:
 
 
 def remove_file(connection: Connection, name: Name) -> None:
-    connection.execute(delete(photo_files).where(_named(name), ~_IS_ORDER))
+    connection.execute(delete(photo_files).where(_named(name), ~_IS_MARK))
 
 
 def remove_all(connection: Connection, key: int) -> None:
@@ -49,7 +49,7 @@ def remove_all(connection: Connection, key: int) -> None:
 
 
 def files(connection: Connection, limit: int) -> set[Name]:
-    query = select(c.complaint_key, c.digest).where(~_IS_ORDER).order_by(c.complaint_key)
+    query = select(c.complaint_key, c.digest).where(~_IS_MARK).order_by(c.complaint_key)
     return {(key, digest) for key, digest in connection.execute(query.limit(limit))}
 
 
@@ -57,20 +57,20 @@ def count(connection: Connection) -> int:
     return connection.execute(select(func.count()).select_from(photo_files)).scalar_one()
 
 
-def order_deletion(connection: Connection, names: Collection[Name]) -> None:
+def mark_for_deletion(connection: Connection, names: Collection[Name]) -> None:
     for name in names:
         _insert(connection, name, b"")
 
 
-def orders(connection: Connection, older_than_seconds: float, limit: int) -> set[Name]:
+def marked(connection: Connection, older_than_seconds: float, limit: int) -> set[Name]:
     lately = select(audit.c.key).where(
         audit.c.subject == complaints.c.id, audit.c.at > now(-older_than_seconds)
     )
-    query = select(c.complaint_key, c.digest).join(complaints).where(_IS_ORDER, ~lately.exists())
+    query = select(c.complaint_key, c.digest).join(complaints).where(_IS_MARK, ~lately.exists())
     return {(key, digest) for key, digest in connection.execute(query.limit(limit))}
 
 
-def remove_order(connection: Connection, name: Name) -> None:
+def remove_mark(connection: Connection, name: Name) -> None:
     connection.execute(delete(photo_files).where(_named(name)))
 
 

@@ -39,7 +39,7 @@ class PhotoStore:
         return Bucket(self.address)
 
     def start_uploading(self, *names: Name) -> None:
-        """Only the API does, so that a worker with a wrong setting scatters no photos."""
+        """Only the API uploads, so a worker with a wrong setting cannot misplace photos."""
         if self.uploader and self.bucket:  # opening it here shows a wrong setting to the caller
             self.uploader.start(*names)
 
@@ -53,7 +53,7 @@ class PhotoStore:
             after_commit(connection, lambda: uploader.start((key, digest)))
 
     def get(self, connection: Connection, key: int, digest: str) -> bytes:
-        """Raises `PhotoMissing` only if the store that should have the file has not."""
+        """Raises `PhotoMissing` only if the right store answers and lacks the file."""
         # The database first: a file leaves it only once it is in the bucket.
         if data := blobs.read(connection, (key, digest)):
             return data
@@ -78,18 +78,16 @@ class PhotoStore:
             )
 
     def delete(self, connection: Connection, key: int) -> None:
-        """Remove every photo of a complaint. In a bucket that is away, as soon as it is back."""
+        """Remove a complaint's photos. If the bucket is unavailable, that happens later."""
         blobs.remove_all(connection, key)
         if self.uploader or blobs.moved_to(connection):
             names = [(key, row.digest) for row in photos.load(connection, [key])[key] if row.stored]
-            blobs.order_deletion(connection, names)
+            blobs.mark_for_deletion(connection, names)
             if self.uploader:
                 after_commit(connection, lambda: self._delete_now(names))
         after_commit(connection, self._database.empty_log)
 
     def _delete_now(self, names: list[Name]) -> None:
-        with suppress(
-            Unavailable, SetupError
-        ):  # the orders stand, and the uploader reports outages
+        with suppress(Unavailable, SetupError):  # the uploader tries again later
             for name in names:
                 self.bucket.delete(*name)

@@ -57,17 +57,17 @@ class Uploader:
         with self._database.write() as connection:
             blobs.remove_file(connection, name)
             if erased_meanwhile := blobs.is_erased(connection, name[0]):
-                blobs.order_deletion(connection, [name])
+                blobs.mark_for_deletion(connection, [name])
         if erased_meanwhile:
             self._bucket().delete(*name)
 
-    def delete_ordered(self, grace_seconds: float = _GRACE_SECONDS) -> None:
+    def delete_marked(self, grace_seconds: float = _GRACE_SECONDS) -> None:
         with self._database.read() as connection:
-            names = blobs.orders(connection, grace_seconds, _ROUND_FILES)
+            names = blobs.marked(connection, grace_seconds, _ROUND_FILES)
         for name in names:
             self._bucket().delete(*name)
             with self._database.write() as connection:
-                blobs.remove_order(connection, name)
+                blobs.remove_mark(connection, name)
 
     def _run(self) -> None:
         next_round = 0.0
@@ -85,7 +85,7 @@ class Uploader:
                     self._closed.wait(_ROUND_SECONDS)
 
     def _round(self) -> set[Name]:
-        """Gives the files that have lain for a whole round: no process is seeing to them."""
+        """Gives the files that have waited for a whole round, so no other process is moving them."""
         with self._database.read() as connection:
             known = blobs.moved_to(connection) == self._address
             before, self._seen = self._seen, blobs.files(connection, _ROUND_FILES)
@@ -93,5 +93,5 @@ class Uploader:
             self._bucket().check()
             with self._database.write() as connection:
                 blobs.set_moved_to(connection, self._address)
-        self.delete_ordered()
+        self.delete_marked()
         return before & self._seen
