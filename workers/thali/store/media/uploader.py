@@ -85,7 +85,7 @@ class Uploader:
                     self._closed.wait(_ROUND_SECONDS)
 
     def _round(self) -> set[Name]:
-        """Gives the files that have waited for a whole round, so no other process is moving them."""
+        """Gives the files that have waited a whole round, so no other process is moving them."""
         with self._database.read() as connection:
             known = blobs.moved_to(connection) == self._address
             before, self._seen = self._seen, blobs.files(connection, _ROUND_FILES)
