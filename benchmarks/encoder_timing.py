@@ -38,7 +38,7 @@ def encoder_spec(modality: Modality, checkpoint: str | None) -> EncoderSpec:
     return spec.model_copy(update={"source": checkpoint, "revision": None}) if checkpoint else spec
 
 
-def plain_encoder(spec: EncoderSpec, device: Device) -> Encoder:
+def float32_encoder(spec: EncoderSpec, device: Device) -> Encoder:
     """The same network in torch, at float32."""
     with patch.dict(os.environ, THALI_PRECISION="float32"):
         return load_encoder(spec, device, default_file)
@@ -48,7 +48,7 @@ def distinct_photos(folder: Path, count: int) -> list[Content]:
     """The folder's photos, cropped a little differently each time round."""
     photos = [Image.open(path).convert("RGB") for path in sorted(folder.iterdir())]
 
-    def variant(number: int) -> Content:
+    def cropped_copy(number: int) -> Content:
         turn, index = divmod(number, len(photos))
         with tempfile.TemporaryFile() as file:  # into memory, Pillow encodes on one thread only
             cropped = photos[index].crop((*divmod(turn, 16), *photos[index].size))
@@ -57,7 +57,7 @@ def distinct_photos(folder: Path, count: int) -> list[Content]:
             return Content(photos=[file.read()])
 
     with ThreadPoolExecutor(8) as threads:
-        return list(threads.map(variant, range(count)))
+        return list(threads.map(cropped_copy, range(count)))
 
 
 def in_batches(contents: Sequence[Content], size: int) -> list[Sequence[Content]]:

@@ -25,8 +25,10 @@ from thali_schema.words import Modality
 def print_agreement(
     ours: Encoder, spec: EncoderSpec, device: Device, contents: Sequence[Content]
 ) -> None:
-    plain = timing.plain_encoder(spec, device)
-    half, full = (np.concatenate([e.vectors for e in x.encode(contents)]) for x in (ours, plain))
+    reference = timing.float32_encoder(spec, device)
+    half, full = (
+        np.concatenate([e.vectors for e in x.encode(contents)]) for x in (ours, reference)
+    )
     found = cosines(half, full)
     print(f"{spec.modality}: cosine with float32 {found.mean():.5f}, worst {found.min():.5f}")
 

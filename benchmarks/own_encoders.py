@@ -23,9 +23,9 @@ from thali.encoders.metadata import METADATA_ENCODER, MetadataEncoder
 from thali.encoders.runtime.devices import pick_device
 from thali.training.data.examples import file_examples
 from thali.training.encoders import pairing
-from thali.training.encoders.finetune_loop import FineTuning, Schedule
-from thali.training.encoders.finetune_setup import prepare
+from thali.training.encoders.finetuning import FineTuner, FineTuningConfig
 from thali.training.encoders.own_encoders import resolve
+from thali.training.encoders.trainable import prepare
 from thali.training.evaluation.evaluate import Labelled
 from thali_client.files import ReadOptions, Sheet
 from thali_schema.words import Modality, Severity
@@ -40,11 +40,11 @@ def read(data: Path) -> tuple[list[Labelled], list[Labelled]]:
     return train, test
 
 
-def macro_f1(vectors: np.ndarray, rows: list[Labelled], known: int) -> float:
+def macro_f1(vectors: np.ndarray, rows: list[Labelled], train_rows: int) -> float:
     ranks = np.array([row.label.rank for row in rows])
     classifier = RidgeClassifierCV(np.logspace(-1, 2, 4), class_weight="balanced")
-    guesses = classifier.fit(vectors[:known], ranks[:known]).predict(vectors[known:])
-    return f1_score(ranks[known:], guesses, average="macro")
+    guesses = classifier.fit(vectors[:train_rows], ranks[:train_rows]).predict(vectors[train_rows:])
+    return f1_score(ranks[train_rows:], guesses, average="macro")
 
 
 @click.group()
@@ -63,43 +63,45 @@ def finetuning(data: Path, encoder: str, seeds: int, only: str) -> None:
     _, examples = prepare(Modality.IMAGE, encoder, train + test, device)
     photos_of = {example.id: example.evidence.content for example in examples}
 
-    def trial(rows: list[Labelled], schedule: Schedule | None, merge: str | None) -> list[float]:
+    def measure(
+        rows: list[Labelled], config: FineTuningConfig | None, merge: str | None
+    ) -> list[float]:
         """Macro-F1 from the vectors alone, and with the metadata's vector beside them."""
-        subject, examples = prepare(
-            Modality.IMAGE, encoder, rows if schedule else [], device, merge
+        trainable, examples = prepare(
+            Modality.IMAGE, encoder, rows if config else [], device, merge
         )
-        if schedule:
-            FineTuning(subject, device, schedule).run(examples, lambda _: None)
-        module, vectors = subject.module.to(device.name).eval(), []
+        if config:
+            FineTuner(trainable, device, config).run(examples, lambda _: None)
+        module, vectors = trainable.module.to(device.name).eval(), []
         contents = [photos_of[row.submission.id] for row in rows + test]
         with torch.no_grad():
             for batch in in_batches(contents, 64):
-                inputs, _ = subject.batch(batch, augment=False)
+                inputs, _ = trainable.batch(batch, augment=False)
                 vectors.append(module(*(torch.tensor(a, device=device.name) for a in inputs)).cpu())
         image = torch.cat(vectors).numpy()
         facts = np.stack([pooled(each.vectors) for each in fields.encode(contents)])
         return [macro_f1(v, rows + test, len(rows)) for v in (image, np.hstack([image, facts]))]
 
-    def show(name: str, trials: list[list[float]]) -> None:
-        figures = zip(np.mean(trials, 0), np.std(trials, 0), strict=True)
+    def show(name: str, runs: list[list[float]]) -> None:
+        figures = zip(np.mean(runs, 0), np.std(runs, 0), strict=True)
         print(
             f"{name:<46}", *(f"{mean:.3f} ± {spread:.3f}  " for mean, spread in figures), flush=True
         )
 
     print(f"{'macro-F1':<46} encoder alone    with the metadata's vector")
-    ways = {
+    methods = {
         "frozen": (None, None),
-        "fine-tuned": (Schedule(), None),
-        "middle fusion, concat": (Schedule(), "concat"),
-        "middle fusion, attention": (Schedule(), "attention"),
+        "fine-tuned": (FineTuningConfig(), None),
+        "middle fusion, concat": (FineTuningConfig(), "concat"),
+        "middle fusion, attention": (FineTuningConfig(), "attention"),
     }
     draws = [random.Random(seed).sample(train, 150) for seed in range(seeds)]
-    everything = ways | {"fine-tuned, all layers": (Schedule(None), None)}
-    for samples, tried in ((draws, ways), ([train], everything)):
-        for way, (schedule, merge) in tried.items():
-            if re.search(only, name := f"{len(samples[0]):,} rows: {way}"):
-                seeded = (schedule and replace(schedule, seed=n) for n in range(len(samples)))
-                show(name, [trial(*each, merge) for each in zip(samples, seeded, strict=True)])
+    everything = methods | {"fine-tuned, all layers": (FineTuningConfig(None), None)}
+    for samples, tried in ((draws, methods), ([train], everything)):
+        for method, (config, merge) in tried.items():
+            if re.search(only, name := f"{len(samples[0]):,} rows: {method}"):
+                seeded = (config and replace(config, seed=n) for n in range(len(samples)))
+                show(name, [measure(*each, merge) for each in zip(samples, seeded, strict=True)])
 
 
 @main.command()
@@ -114,8 +116,8 @@ def pair(data: Path, encoder: str) -> None:
         vectors.append(np.stack([pooled(e.evidence.embeddings["image"].vectors) for e in examples]))
     ranks = np.array([row.label.rank for row in rows])
     fold = np.split(np.arange(len(rows)), [len(train)])
-    for name, merit in pairing.compare(*vectors, ranks, [fold]).items():
-        print(f"{name:<16} accuracy {merit.accuracy:.3f}   5 nearest alike {merit.retrieval:.3f}")
+    for name, score in pairing.compare(*vectors, ranks, [fold]).items():
+        print(f"{name:<16} accuracy {score.accuracy:.3f}   5 nearest alike {score.retrieval:.3f}")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""A small image network in place of SigLIP2, for runs in which the model is not the subject."""
+"""A small image network in place of SigLIP2, for runs that do not test the model."""
 
 from unittest.mock import patch
 
@@ -11,7 +11,7 @@ from thali.encoders.runtime.devices import pick_device
 class SmallNetwork:
     """Patch embedding, ReLU, mean, projection; untrained. Photos are decoded as always."""
 
-    lanes = 1
+    concurrency = 1
     precision = "float32"
 
     def __init__(self, spec, *_):

@@ -29,13 +29,15 @@ def build_small(spec, files):
         def forward(self, tokens):
             return super().forward(tokens).mean(1)
 
-    return Network(Pooled(*layers), batch(2), free_axes=(0, 1), trials=[batch(3, tokens=4)])
+    return Network(
+        Pooled(*layers), batch(2), dynamic_axes=(0, 1), check_batches=[batch(3, tokens=4)]
+    )
 
 
-def build_unfaithful(spec, files):
+def build_inaccurate(spec, files):
     """Stands for a faster network that this processor computes wrongly."""
     wrong = build_small(spec, lambda _: b"8")
-    return replace(wrong, original=build_small(spec, files).module)
+    return replace(wrong, reference=build_small(spec, files).module)
 
 
 def build_unexportable(spec, files):
@@ -54,7 +56,7 @@ def build_overflowing(spec, files):
     module = build_small(spec, files).module
     module[0].weight.data *= 1e5
     module[2].weight.data /= 1e5
-    return Network(module, batch(2), free_axes=(0, 1), trials=[batch(3, tokens=4)])
+    return Network(module, batch(2), dynamic_axes=(0, 1), check_batches=[batch(3, tokens=4)])
 
 
 def build_nothing(spec, files):

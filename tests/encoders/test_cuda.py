@@ -14,7 +14,8 @@ from tests.encoders.networks import (
     expected,
 )
 from thali.domain.errors import DeviceFault, SetupError
-from thali.encoders.runtime.loading import load_runner, pick_device
+from thali.encoders.runtime.devices import pick_device
+from thali.encoders.runtime.loading import load_runner
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""The real vision tower on its tuned path, and the default model's reading of its vectors."""
+"""The real vision tower on its fast path, and the default model's reading of its vectors."""
 
 import csv
 from collections import Counter, defaultdict
@@ -7,15 +7,15 @@ import numpy as np
 import onnx
 import pytest
 
-from benchmarks import gate
+from benchmarks import accuracy
 from benchmarks.stock_encoders import StockImageEncoder
 from tests.support.rig import sentences
 from thali.domain.errors import SetupError
 from thali.domain.evidence import Content, Embedding, Evidence
-from thali.encoders.image.siglip import build_siglip_int8
+from thali.encoders.image.network import build_siglip_int8
 from thali.encoders.loading import load_encoder
 from thali.encoders.runtime.cache import exported_network
-from thali.encoders.runtime.loading import pick_device
+from thali.encoders.runtime.devices import pick_device
 from thali.fusion.default.scorer import DefaultScorer
 from thali.registry.bundled import default_file, default_spec
 from thali_schema.words import Modality
@@ -58,13 +58,11 @@ def test_on_a_cpu_the_products_that_run_are_int8():
     assert kinds["DynamicQuantizeMatMul"] + kinds["MatMulIntegerToFloat"] == 71
 
 
-def test_the_tuned_path_passes_the_gate_against_plain_transformers(sample, embedded):
-    contents, tuned = (
-        [x for kind in sample for x in side[kind][:2]] for side in (sample, embedded)
-    )
-    plain = StockImageEncoder(SPEC).encode(contents)
-    assert gate.agreement(Modality.IMAGE, contents, tuned, plain).passes
-    assert not gate.agreement(Modality.IMAGE, contents, tuned, plain[::-1]).passes
+def test_the_fast_path_passes_the_accuracy_check_against_plain_transformers(sample, embedded):
+    contents, fast = ([x for kind in sample for x in side[kind][:2]] for side in (sample, embedded))
+    reference = StockImageEncoder(SPEC).encode(contents)
+    assert accuracy.agreement(Modality.IMAGE, contents, fast, reference).passes
+    assert not accuracy.agreement(Modality.IMAGE, contents, fast, reference[::-1]).passes
 
 
 @pytest.mark.parametrize(

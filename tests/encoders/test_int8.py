@@ -6,14 +6,14 @@ import torch
 from torch import nn
 
 from tests.encoders.networks import cosines
-from thali.encoders.image.token_merging import merge_tokens
+from thali.encoders.image.siglip_int8 import merge_tokens
 from thali.encoders.runtime.devices import Device
 from thali.encoders.runtime.onnx_runner import OnnxRunner
 from thali.encoders.runtime.quantizing import (
     Int8Linear,
     PerTokenInt8Linear,
     calibrate,
-    round_weights,
+    quantize_weights,
     smooth,
 )
 
@@ -52,10 +52,10 @@ def test_smoothing_changes_no_answer_and_lets_int8_bear_outlier_channels(exporte
 @pytest.mark.parametrize("after_gelu", [True, False])
 def test_a_token_far_beyond_calibration_is_not_clipped_and_drowns_no_other(exported, after_gelu):
     linear, activate = nn.Linear(64, 32), nn.GELU() if after_gelu else nn.Identity()
-    seen = calibrate([linear], lambda: linear(activate(torch.randn(500, 64))))[linear]
+    stats = calibrate([linear], lambda: linear(activate(torch.randn(500, 64))))[linear]
     tokens = activate(torch.randn(50, 64))
     tokens[0, 5] = 900
-    found = exported(PerTokenInt8Linear(linear, seen if after_gelu else None), tokens)
+    found = exported(PerTokenInt8Linear(linear, stats if after_gelu else None), tokens)
     expected = linear(tokens).numpy()
     errors = np.linalg.norm(found - expected, axis=1) / np.linalg.norm(expected, axis=1)
     assert errors.max() < 0.02
@@ -65,7 +65,7 @@ def test_the_largest_inputs_overflow_no_sum_of_two_products(exported):
     linear = nn.Linear(64, 32)
     linear.weight[:16] = linear.weight[:16].abs()
     linear.weight[0] = 1
-    integers = round_weights(linear.weight)[0].int()
+    integers = quantize_weights(linear.weight)[0].int()
     assert (integers[:, 1:] + integers[:, :-1]).abs().max() * 255 < 2**15
     assert integers.abs().max() > 63
     tokens = torch.ones(8, 64)

@@ -13,14 +13,16 @@ from tests.encoders import networks
 from tests.encoders.networks import FILES, SPEC, batch, build_small, cosines, expected
 from thali.domain.errors import DeviceFault, SetupError
 from thali.encoders.runtime import cache
-from thali.encoders.runtime.loading import Device, load_runner, pick_device
+from thali.encoders.runtime.devices import Device, pick_device
+from thali.encoders.runtime.loading import load_runner
 from thali.encoders.runtime.onnx_runner import OnnxRunner
 
 CPU = Device("cpu", 2)
 START = """
 import json, sys
 from tests.encoders.networks import *
-from thali.encoders.runtime import Device, load_runner
+from thali.encoders.runtime.devices import Device
+from thali.encoders.runtime.loading import load_runner
 [output] = load_runner(SPEC, Device("cpu", 1), FILES, build_small).run([batch(1)])
 print(json.dumps({"output": output.tolist(), "torch": "torch" in sys.modules}))
 """
@@ -116,7 +118,7 @@ def flip_a_bit(file):
 
 
 @pytest.mark.parametrize(
-    "name", ["network.onnx", "network.onnx.data", "trials.safetensors", "checksums.json"]
+    "name", ["network.onnx", "network.onnx.data", "reference.safetensors", "checksums.json"]
 )
 @pytest.mark.parametrize("spoil", [flip_a_bit, Path.unlink, lambda file: file.write_bytes(b"")])
 def test_a_damaged_entry_is_made_anew(entry, name, spoil, capsys):
@@ -156,6 +158,28 @@ def test_an_export_deletes_what_is_stale_and_nothing_else(entry):
     assert left - {"lock"} == {entry.name, other, "my-notes"}
 
 
+@pytest.mark.parametrize(
+    ("name", "counts"),
+    [
+        ("checkpoints.py", True),
+        ("runtime/quantizing.py", True),
+        ("image/siglip_int8.py", True),
+        ("image/sample_photos.jpg", True),
+        ("image/__pycache__/network.pyc", False),
+    ],
+)
+def test_a_change_to_any_code_or_sample_photo_means_a_new_export(
+    entry, tmp_path, monkeypatch, name, counts
+):
+    package = shutil.copytree(cache._PACKAGE, tmp_path / "encoders")
+    monkeypatch.setattr(cache, "_PACKAGE", package)
+    assert cache.exported_network(SPEC, FILES, build_small) == entry
+    (package / name).parent.mkdir(exist_ok=True)
+    with (package / name).open("ab") as file:
+        file.write(b"\n")
+    assert (cache.exported_network(SPEC, FILES, build_small) != entry) == counts
+
+
 def test_abandoned_downloads_of_the_checkpoint_are_deleted(entry, tmp_path, monkeypatch):
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub"))
     ages = {
@@ -173,15 +197,15 @@ def test_abandoned_downloads_of_the_checkpoint_are_deleted(entry, tmp_path, monk
     assert [(tmp_path / "hub" / name).exists() for name in ages] == [False, True, True, True]
 
 
-def test_int8_that_fails_its_trial_gives_way_or_if_it_was_asked_for_is_an_error(
+def test_int8_that_fails_the_accuracy_check_falls_back_or_if_asked_for_is_an_error(
     warm, monkeypatch, caplog
 ):
-    runner = load_runner(SPEC, CPU, FILES, build_small, networks.build_unfaithful)
+    runner = load_runner(SPEC, CPU, FILES, build_small, networks.build_inaccurate)
     assert (type(runner), runner.precision) == (OnnxRunner, "float32")
     assert "cannot run in int8 on ONNX Runtime: its vectors differ" in caplog.text
     monkeypatch.setenv("THALI_PRECISION", "int8")
     with pytest.raises(SetupError, match="cannot run in int8"):
-        load_runner(SPEC, CPU, FILES, build_small, networks.build_unfaithful)
+        load_runner(SPEC, CPU, FILES, build_small, networks.build_inaccurate)
 
 
 def test_wide_never_builds_int8(warm, monkeypatch):

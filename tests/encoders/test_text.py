@@ -7,20 +7,19 @@ from transformers import AutoModel, AutoTokenizer
 
 from thali.domain.errors import SetupError
 from thali.domain.evidence import Content
+from thali.encoders.checkpoints import merge_adapter
 from thali.encoders.runtime.devices import Device
-from thali.encoders.text.encoder import TextEncoder, load_windows
-from thali.encoders.text.network import merge_adapter
-from thali.encoders.text.sentences import sentence_spans
-from thali.encoders.text.windows import length
+from thali.encoders.text.encoder import TextEncoder
+from thali.encoders.text.windows import WindowSplitter, length, sentence_spans
 from thali.registry import bundled
-from thali.training.default_model.adapter import Adapter
+from thali.training.default_model.text_adapter import LoraAdapter
 from thali_schema.models import EncoderSpec
 from thali_schema.words import Modality
 
 
 @pytest.fixture(scope="module")
-def cutter():
-    return load_windows(bundled.default_spec().encoders[Modality.TEXT], bundled.default_file)
+def splitter():
+    return WindowSplitter(bundled.default_spec().encoders[Modality.TEXT], bundled.default_file)
 
 
 def spec_of(source, pooling):
@@ -42,7 +41,7 @@ def test_a_users_bert_gives_the_vectors_that_transformers_gives(own_bert, poolin
 
 def test_a_merged_adapter_computes_what_was_trained(own_bert):
     trained, loaded = AutoModel.from_pretrained(own_bert), AutoModel.from_pretrained(own_bert)
-    adapter = Adapter(trained, rank=2)
+    adapter = LoraAdapter(trained, rank=2)
     for weight in adapter.parameters():
         torch.nn.init.normal_(weight, std=0.2)
     ids = torch.tensor([[2, 9, 17, 30, 3]])
@@ -53,7 +52,7 @@ def test_a_merged_adapter_computes_what_was_trained(own_bert):
 
 def test_a_folder_without_a_tokenizer_is_named(tmp_path):
     with pytest.raises(SetupError, match=r"tokenizer\.json"):
-        load_windows(spec_of(str(tmp_path), "cls"), bundled.default_file)
+        WindowSplitter(spec_of(str(tmp_path), "cls"), bundled.default_file)
 
 
 def test_sentences_end_at_stops_and_dandas_but_not_at_abbreviations():
@@ -64,23 +63,23 @@ def test_sentences_end_at_stops_and_dandas_but_not_at_abbreviations():
 
 @settings(derandomize=True, deadline=None, max_examples=60)
 @given(st.text(max_size=40), st.integers(1, 150), st.sampled_from(["", " ", ". ", "\n"]))
-def test_any_text_is_cut_into_windows_that_fit(cutter, piece, times, gap):
+def test_any_text_is_cut_into_windows_that_fit(splitter, piece, times, gap):
     text = gap.join([piece] * times)
-    windows = cutter.pack(cutter.stretches(text))
+    windows = splitter.pack(splitter.segments(text))
     assert all(0 < length(window) <= 126 for window in windows)
-    spans = [span for window in windows for span in cutter.spans(window)]
+    spans = [span for window in windows for span in splitter.spans(window)]
     assert spans == sorted(spans)
     assert all(0 <= start <= end <= len(text) for start, end in spans)
 
 
 @pytest.mark.parametrize("gap", [" ", ". "])
-def test_no_word_of_a_long_text_is_left_out(cutter, gap):
+def test_no_word_of_a_long_text_is_left_out(splitter, gap):
     text = gap.join(f"word{n}" for n in range(2000))
-    stretches = cutter.stretches(text)
-    assert "".join(text[slice(*stretch.span)] for stretch in stretches) == text
-    in_pieces = [cutter.stretches(text[slice(*stretch.span)].strip()) for stretch in stretches]
-    for stretch, piece in zip(stretches, in_pieces, strict=True):
-        assert stretch.tokens == [token for part in piece for token in part.tokens]
+    segments = splitter.segments(text)
+    assert "".join(text[slice(*segment.span)] for segment in segments) == text
+    in_pieces = [splitter.segments(text[slice(*segment.span)].strip()) for segment in segments]
+    for segment, piece in zip(segments, in_pieces, strict=True):
+        assert segment.tokens == [token for part in piece for token in part.tokens]
 
 
 def test_a_text_has_the_same_vectors_whatever_else_is_in_the_batch(embedder):

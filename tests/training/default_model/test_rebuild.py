@@ -10,7 +10,7 @@ from thali.encoders.runtime.devices import Device
 from thali.fusion.loading import load_scorer
 from thali.registry import bundled
 from thali.training.data.embedding import Embedder
-from thali.training.default_model import __main__
+from thali.training.default_model import rebuild
 from thali.training.default_model.augment import romanised
 from thali.training.default_model.corpus import read_corpus
 from thali_schema.words import Modality
@@ -28,8 +28,8 @@ def test_no_language_in_the_corpus_predicts_the_level_and_no_text_repeats():
 
 
 def test_the_corpus_holds_none_of_the_evaluation_texts(meal_texts):
-    taught = {sample.text.casefold() for sample in read_corpus(CORPUS)}
-    assert not sum(row["text"].casefold() in taught for row in meal_texts)
+    train = {sample.text.casefold() for sample in read_corpus(CORPUS)}
+    assert not sum(row["text"].casefold() in train for row in meal_texts)
 
 
 @pytest.mark.parametrize(
@@ -41,9 +41,9 @@ def test_indian_scripts_are_romanised_as_people_type_them(text, typed):
 
 
 def test_the_command_rebuilds_a_model_that_loads_and_scores(own_bert, tmp_path, monkeypatch):
-    small = __main__.TEXT_CHECKPOINT.model_copy(update={"source": own_bert, "revision": None})
-    monkeypatch.setattr(__main__, "TEXT_CHECKPOINT", small)
-    monkeypatch.setattr("thali.training.default_model.text_ngrams.BUCKETS", 2**13)
+    small = rebuild.TEXT_CHECKPOINT.model_copy(update={"source": own_bert, "revision": None})
+    monkeypatch.setattr(rebuild, "TEXT_CHECKPOINT", small)
+    monkeypatch.setattr("thali.training.default_model.text_head.BUCKETS", 2**13)
     monkeypatch.setenv("THALI_PRECISION", "float32")
     rows = (CORPUS / "en-plain.tsv").read_text("utf-8").splitlines()[:300]
     (tmp_path / "en.tsv").write_text("\n".join(rows), "utf-8")
@@ -51,7 +51,7 @@ def test_the_command_rebuilds_a_model_that_loads_and_scores(own_bert, tmp_path, 
     options = ["--corpus", tmp_path, "--out", tmp_path / "out", "--epochs", 1, "--device", "cpu"]
 
     outcome = CliRunner().invoke(
-        __main__.main, [*map(str, options), "--keep-concepts"], catch_exceptions=False
+        rebuild.main, [*map(str, options), "--keep-concepts"], catch_exceptions=False
     )
 
     assert "macro-F1" in outcome.stdout

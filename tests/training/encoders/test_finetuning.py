@@ -12,9 +12,9 @@ from thali.registry import bundled
 from thali.store import models
 from thali.training.data.examples import file_examples
 from thali.training.encoders import pairing
-from thali.training.encoders.finetune_loop import FineTuning, Schedule
-from thali.training.encoders.finetune_setup import prepare
+from thali.training.encoders.finetuning import FineTuner, FineTuningConfig
 from thali.training.encoders.own_encoders import resolve
+from thali.training.encoders.trainable import prepare
 from thali.training.evaluation.evaluate import Labelled
 from thali.training.fusion.trainer import Recipe, train_model
 from thali_schema.complaints import Submission
@@ -26,10 +26,10 @@ pytestmark = pytest.mark.usefixtures("plain_torch")
 
 def rows():
     """The text and the field `fridge` tell the level, the field with some noise; the photo not."""
-    chance = random.Random(0)
+    rng = random.Random(0)
     for n in range(80):
         grave = n % 2
-        colour = tuple(chance.randrange(256) for _ in range(3))
+        colour = tuple(rng.randrange(256) for _ in range(3))
         sent = Submission(
             id=n,
             text=f"{('tasty food', 'worms in rice')[grave]} {n}",
@@ -39,27 +39,27 @@ def rows():
         yield Labelled(sent, (Severity.LOW, Severity.HIGH)[grave])
 
 
-def finetune(folder, modality, choice, merge=None, **schedule):
+def finetune(folder, modality, choice, merge=None, **config):
     torch.manual_seed(0)
-    subject, examples = prepare(Modality(modality), choice, rows(), CPU, merge)
-    before = {name: tensor.clone() for name, tensor in subject.body.state_dict().items()}
+    trainable, examples = prepare(Modality(modality), choice, rows(), CPU, merge)
+    before = {name: tensor.clone() for name, tensor in trainable.body.state_dict().items()}
     epochs = []
-    best = FineTuning(subject, CPU, Schedule(**schedule)).run(examples, epochs.append)
-    subject.save(folder)
-    changed = {n for n, t in subject.body.state_dict().items() if not t.equal(before[n])}
-    return subject, best, epochs, changed
+    best = FineTuner(trainable, CPU, FineTuningConfig(**config)).run(examples, epochs.append)
+    trainable.save(folder)
+    changed = {n for n, t in trainable.body.state_dict().items() if not t.equal(before[n])}
+    return trainable, best, epochs, changed
 
 
 def test_a_text_encoder_learns_in_its_last_layer_only_and_loads_again(tmp_path, bert):
-    subject, best, _, changed = finetune(
+    trainable, best, _, changed = finetune(
         tmp_path, "text", str(bert), last_blocks=1, epochs=6, learning_rate=0.003
     )
     assert best.macro_f1 == 1
     assert {name[:15] for name in changed} == {"encoder.layer.1"}
     spec, files = resolve(Modality.TEXT, [str(tmp_path)])
     content = Content("worms in rice")
-    inputs, _ = subject.batch([content], augment=False)
-    trained = subject.module.eval()(*map(torch.tensor, inputs))[0].detach().numpy()
+    inputs, _ = trainable.batch([content], augment=False)
+    trained = trainable.module.eval()(*map(torch.tensor, inputs))[0].detach().numpy()
     [loaded] = load_encoder(spec, CPU, files.__getitem__).encode([content])
     assert loaded.vectors == pytest.approx(trained, abs=1e-4)
 
@@ -121,13 +121,13 @@ def test_a_change_of_metadata_embeds_the_photo_again(tmp_path, rig, resnet):
     assert [result.status for result in rig.feed()] == ["complete"]
 
 
-def test_the_sweep_prefers_the_weight_that_favours_the_telling_encoder():
+def test_pairing_prefers_the_weight_that_favours_the_informative_encoder():
     noise = np.random.default_rng(0)
     ranks = noise.integers(4, size=400)
     telling = np.eye(4, 8, dtype=np.float32)[ranks] + 0.5 * noise.standard_normal(
         (400, 8), np.float32
     )
     blind = noise.standard_normal((400, 8), np.float32)
-    merits = pairing.compare(telling, blind, ranks, [(np.arange(300), np.arange(300, 400))])
-    assert merits["weight 0.8"].retrieval > merits["weight 0.5"].retrieval
-    assert merits["first alone"].accuracy > 0.6 > merits["second alone"].accuracy
+    scores = pairing.compare(telling, blind, ranks, [(np.arange(300), np.arange(300, 400))])
+    assert scores["weight 0.8"].retrieval > scores["weight 0.5"].retrieval
+    assert scores["first alone"].accuracy > 0.6 > scores["second alone"].accuracy

@@ -15,7 +15,7 @@ from thali.domain.errors import BadInput
 from thali.domain.evidence import Content
 from thali.encoders.loading import load_encoder
 from thali.encoders.runtime.devices import pick_device
-from thali.encoders.runtime.network import agrees, cosines
+from thali.encoders.runtime.network import cosines, is_accurate
 from thali.training.encoders.own_encoders import resolve
 from thali_schema.words import Modality
 
@@ -29,13 +29,13 @@ def encode(modality, *choices):
     return encoder.encode([Content(TEXT, photos=[PHOTO.read_bytes()])])[0].vectors
 
 
-def test_a_hub_resnet_on_the_tuned_path_gives_what_transformers_gives():
+def test_a_hub_resnet_on_the_fast_path_gives_what_transformers_gives():
     name = "microsoft/resnet-18"
     pixels = AutoImageProcessor.from_pretrained(name)(Image.open(PHOTO), return_tensors="pt")
     with torch.no_grad():
         reference = AutoModel.from_pretrained(name)(**pixels).pooler_output.flatten(1).numpy()
     assert reference.shape == (1, 512)
-    assert agrees(encode("image", name), reference)
+    assert is_accurate(encode("image", name), reference)
 
 
 @pytest.mark.parametrize("pooling", ["cls", "mean"])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import click
 
@@ -13,7 +13,6 @@ from thali.domain.errors import BadInput
 from thali_schema.words import Modality
 
 if TYPE_CHECKING:
-    from thali.training.encoders.finetune_loop import Epoch
     from thali_client.files import ReadOptions
 
 
@@ -60,13 +59,9 @@ def finetune(
     with_metadata: bool,
     merge: Literal["concat", "attention"],
     ignore: tuple[str, ...],
-    epochs: int,
-    patience: int,
-    batch_size: int,
-    learning_rate: float | None,
-    seed: int,
     device: str | None,
     reading: ReadOptions,
+    **hyperparameters: Any,  # the other fields of `FineTuningConfig`
 ) -> None:
     """Fine-tune an encoder on a labelled file, into a folder that `thali train` can use."""
     if with_metadata and part != "image":
@@ -78,23 +73,21 @@ def finetune(
 
     from thali.cli.labels import labelled_rows
     from thali.encoders.runtime.devices import pick_device
-    from thali.training.encoders.finetune_loop import FineTuning, Schedule
-    from thali.training.encoders.finetune_setup import prepare
+    from thali.training.encoders.finetuning import EpochResult, FineTuner, FineTuningConfig
+    from thali.training.encoders.trainable import prepare
 
-    def report(epoch: Epoch) -> None:
+    def report(epoch: EpochResult) -> None:
         run.say(f"epoch {epoch.number}: held-out loss {epoch.loss:.3f}, F1 {epoch.macro_f1:.3f}")
 
-    chosen = pick_device(device)
-    merging = merge if with_metadata else None
-    subject, examples = prepare(
-        Modality(part), encoder, labelled_rows(run), chosen, merging, ignore, run.say
-    )
-    schedule = Schedule(layers, epochs, patience, batch_size, learning_rate, seed)
+    chosen, rows = pick_device(device), labelled_rows(run)
+    method = merge if with_metadata else None
+    trainable, examples = prepare(Modality(part), encoder, rows, chosen, method, ignore, run.say)
+    config = FineTuningConfig(layers, **hyperparameters)
     try:
-        best = FineTuning(subject, chosen, schedule).run(examples, report)
+        best = FineTuner(trainable, chosen, config).run(examples, report)
     except MemoryError as error:
         raise BadInput("out of memory: lower --batch-size or --layers") from error
-    subject.save(out)
+    trainable.save(out)
     run.say(
         f"Saved epoch {best.number}. Use it with: thali train FILE --{part}-encoder {out}. "
         "The encoder has seen these labels, so judge that model on other complaints."

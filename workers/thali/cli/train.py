@@ -144,7 +144,7 @@ def _tuned_pair(
 
     tuned = tune(spec, examples, seed)
     click.echo(f"{'joining the ' + spec.modality + ' encoders':<28}accuracy  retrieval", err=True)
-    for way, merit in tuned.merits.items():
+    for way, score in tuned.scores.items():
         mark = "  chosen" if way == tuned.chosen else ""
-        click.echo(f"{way:<28}{merit.accuracy:>8.3f}{merit.retrieval:>11.3f}{mark}", err=True)
+        click.echo(f"{way:<28}{score.accuracy:>8.3f}{score.retrieval:>11.3f}{mark}", err=True)
     return tuned.spec, lambda digest: tuned.files.get(digest) or files(digest), tuned.examples

@@ -1,15 +1,14 @@
 """Loads users' checkpoints strictly, and runs no code from them."""
 
 import sys
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import torch
 from safetensors import SafetensorError
-from safetensors.torch import load_file
+from safetensors.torch import load, load_file
 
 from thali.domain.errors import BadInput
 from thali.domain.evidence import FileSource
@@ -20,21 +19,14 @@ _TORCHVISION_HEADS = ("fc", "classifier", "heads", "head")
 _WRAPPERS = ("module.", "_orig_mod.", "model.", "backbone.")
 
 
-@contextmanager
-def _source(spec: EncoderSpec, files: FileSource) -> Iterator[str]:
-    """A hub name, or a folder made from the files that travel with the model."""
+def stored_transformer(spec: EncoderSpec, files: FileSource) -> Any:
+    """From the files stored with the model if it has them, otherwise from the hub."""
     if WEIGHTS_FILE not in spec.files:
-        yield spec.source
-        return
+        return load_transformer(spec.source, spec.revision)
     with TemporaryDirectory() as folder:
         for name in (CONFIG_FILE, WEIGHTS_FILE):
             Path(folder, name).write_bytes(files(spec.files[name]))
-        yield folder
-
-
-def stored_transformer(spec: EncoderSpec, files: FileSource) -> Any:
-    with _source(spec, files) as source:
-        return load_transformer(source, spec.revision)
+        return load_transformer(folder, spec.revision)
 
 
 def load_transformer(source: str, revision: str | None = None) -> Any:
@@ -61,7 +53,7 @@ def load_transformer(source: str, revision: str | None = None) -> Any:
         raise BadInput(f"cannot load {source}: {str(error).splitlines()[0]}") from error
     missing = set(report["missing_keys"])
     if unpooled := {name for name in missing if name.startswith("pooler.")}:
-        body.pooler = None  # many checkpoints drop it; random weights must not take its place
+        body.pooler = None  # many checkpoints have none, and it must not be left random
     own = tuple(f"{name}." for name, _ in body.named_children())
     unexpected = (
         key.removeprefix(f"{body.base_model_prefix}.") for key in report["unexpected_keys"]
@@ -73,6 +65,14 @@ def load_transformer(source: str, revision: str | None = None) -> Any:
         report["mismatched_keys"],
     )
     return body.eval()
+
+
+def merge_adapter(body: torch.nn.Module, adapter: bytes) -> None:
+    """Applies a LoRA adapter: adds `NAME/up @ NAME/down` to each parameter NAME."""
+    tensors = load(adapter)
+    for name in {key.rpartition("/")[0] for key in tensors}:
+        change = tensors[f"{name}/up"].float() @ tensors[f"{name}/down"].float()
+        body.get_parameter(name).data += change
 
 
 def read_state_dict(file: Path) -> dict[str, torch.Tensor]:
@@ -98,7 +98,7 @@ def read_state_dict(file: Path) -> dict[str, torch.Tensor]:
 def load_torchvision(
     architecture: str, state: Mapping[str, torch.Tensor], source: str
 ) -> torch.nn.Module:
-    """The network up to its classifier, which may have had any shape or been taken off."""
+    """The network without its classifier, which in `state` may have any shape or be missing."""
     from torchvision import models
 
     if architecture not in models.list_models(models):

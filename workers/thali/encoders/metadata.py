@@ -60,7 +60,7 @@ class MetadataEncoder(Encoder):
                     vector[index] += amount
                 continue
             for feature, amount in _features(name, value):
-                for index, weight in _places(f"{name}\0{feature}", self.width):
+                for index, weight in _hashed_slots(f"{name}\0{feature}", self.width):
                     vector[index] += weight * amount
         return vector
 
@@ -70,7 +70,7 @@ def _folded(text: str) -> str:
 
 
 @lru_cache(maxsize=2**14)
-def _places(feature: str, width: int) -> tuple[tuple[int, float], ...]:
+def _hashed_slots(feature: str, width: int) -> tuple[tuple[int, float], ...]:
     """Two signed slots, so that two features almost never share both."""
     digest = hashlib.blake2b(feature.encode(errors="replace"), digest_size=8).digest()
     halves = int.from_bytes(digest[:4]), int.from_bytes(digest[4:])
@@ -94,7 +94,7 @@ def _features(name: str, value: Scalar) -> Iterator[tuple[str, float]]:
 
 
 def _number_features(name: str, number: float) -> Iterator[tuple[str, float]]:
-    """Its size, and where it lies on a coarse and a fine scale, so a head can bend at any size."""
+    """Its size, and its bins on a coarse and a fine scale, so a head can learn any threshold."""
     if name.endswith(("latitude", "longitude")):
         position, steps = number, (4.0, 0.5)
     else:
@@ -116,7 +116,7 @@ def _read_date(text: str) -> tuple[date, int | None] | None:
 
 
 def _date_features(day: date, hour: int | None) -> Iterator[tuple[str, float]]:
-    """Only what comes round again: the year would be new to every model that is in use."""
+    """Only cyclic features. The year is left out, as no model has seen the coming ones."""
     angle = math.tau * day.timetuple().tm_yday / 365.25
     yield "year-sin", math.sin(angle)
     yield "year-cos", math.cos(angle)

@@ -1,4 +1,4 @@
-"""Two encoders of one modality as one: their vectors side by side, weighted or whitened."""
+"""Combines two encoders of one modality: their vectors are concatenated, weighted or whitened."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -19,11 +19,11 @@ class PairOptions(BaseModel):
 
     members: tuple[EncoderSpec, EncoderSpec]
     first_width: int
-    weight: float = Field(0.5, gt=0, lt=1)  # the first's share of the cosine between two parts
+    weight: float = Field(0.5, gt=0, lt=1)  # the first encoder's share in a cosine similarity
 
 
 @dataclass(frozen=True, slots=True)
-class Joining:
+class Combiner:
     weight: float = 0.5
     whitening: dict[str, Floats] | None = None  # "mean" and "axes"
 
@@ -47,7 +47,7 @@ class PairEncoder(Encoder):
         options = PairOptions.model_validate(spec.options)
         self._members = [load_member(member) for member in options.members]
         digest = spec.files.get(WHITENING_FILE)
-        self._join = Joining(options.weight, load(files(digest)) if digest else None)
+        self._combine = Combiner(options.weight, load(files(digest)) if digest else None)
         self.batch_limit = min(member.batch_limit for member in self._members)
 
     def encode(self, contents: Sequence[Content]) -> list[Embedding]:
@@ -56,13 +56,13 @@ class PairEncoder(Encoder):
     def start(self, contents: Sequence[Content]) -> Callable[[], list[Embedding]]:
         firsts, seconds = (member.start(contents) for member in self._members)
         return lambda: [
-            replace(first, vectors=self._join(first.vectors, _aligned(second, first)))
+            replace(first, vectors=self._combine(first.vectors, _aligned(second, first)))
             for first, second in zip(firsts(), seconds(), strict=True)
         ]
 
 
 def _aligned(second: Embedding, first: Embedding) -> Floats:
-    """A row for each of the first's. Two text encoders may cut a text differently."""
+    """`second`'s vectors, one for each of `first`'s. Two text encoders may split differently."""
     if not first.spans:
         return second.vectors
     ours, theirs = np.array(first.spans)[:, None], np.array(second.spans)

@@ -1,13 +1,14 @@
-"""Any transformers or torchvision image network, from raw pixels to vectors of length one."""
+"""Wraps any transformers or torchvision image network: raw pixels in, unit vectors out."""
 
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import Tensor, nn
 
 from thali.domain.errors import BadInput
-from thali.encoders.image.middle_fusion import MERGES, Merge
 from thali.encoders.image.options import ImageOptions, MergeOptions
+
+_GAIN = 10  # the metadata vector is sparse, so without a gain its projection would learn slowly
 
 
 class Backbone(nn.Module):
@@ -17,7 +18,7 @@ class Backbone(nn.Module):
     def __init__(self, body: nn.Module, options: ImageOptions) -> None:
         super().__init__()
         self.body = body
-        self.merge: Merge | None = None
+        self.merge: MiddleFusion | None = None
         self._options = options
         self._fields: Tensor | None = None
         for name, values in (("mean", options.mean), ("std", options.std)):
@@ -49,15 +50,12 @@ class Backbone(nn.Module):
         with block.register_forward_hook(lambda _, __, out: shapes.append(_first(out).shape)):
             side = self._options.side
             self(torch.zeros(1, side, side, 3))
-        # A map is (channels, height, width); tokens, and Swin's maps, have their channels last.
+        # Convolutional maps have their channels first. Tokens and Swin's maps have them last.
         channels_first = len(shapes[0]) == 4 and shapes[0][2] == shapes[0][3]
-        channels = shapes[0][1 if channels_first else -1]
-        self.merge = merge = MERGES[options.method](
-            channels, int(str(options.fields.options["width"]))
-        )
+        axis = 1 if channels_first else -1
+        self.merge = merge = MiddleFusion(options, shapes[0][axis])
 
         def merge_in(_block: nn.Module, _inputs: Any, output: Any) -> Any:
-            axis = 1 if channels_first else -1
             merged = merge(_first(output).movedim(axis, -1), self._fields).movedim(-1, axis)
             return (merged, *output[1:]) if isinstance(output, tuple) else merged
 
@@ -66,3 +64,34 @@ class Backbone(nn.Module):
 
 def _first(output: Tensor | tuple[Tensor, ...]) -> Tensor:
     return output[0] if isinstance(output, tuple) else output
+
+
+class MiddleFusion(nn.Module):
+    """Merges a complaint's metadata into a channels-last feature map.
+
+    `concat` is concatenation and a 1×1 convolution; `attention` is attention-weighted addition.
+    Both start as the identity, so fine-tuning starts from the unchanged backbone.
+    """
+
+    def __init__(self, options: MergeOptions, channels: int) -> None:
+        super().__init__()
+        self.method = options.method
+        # No bias, so that missing metadata (a zero vector) adds nothing.
+        self.project = nn.Linear(int(str(options.fields.options["width"])), channels, bias=False)
+        nn.init.normal_(self.project.weight, std=0.05)
+        if self.method == "concat":
+            self.mix = nn.Linear(2 * channels, channels, bias=False)
+            nn.init.eye_(self.mix.weight)
+        else:
+            self.attend = nn.Linear(2 * channels, 1)
+            nn.init.zeros_(self.project.weight)
+
+    def forward(self, features: Tensor, fields: Tensor) -> Tensor:
+        projected: Tensor = _GAIN * self.project(fields)
+        for _ in range(features.dim() - 2):
+            projected = projected.unsqueeze(1)
+        projected = projected.expand_as(features)
+        both = torch.cat([features, projected], -1)
+        if self.method == "concat":
+            return cast(Tensor, self.mix(both))
+        return features + torch.sigmoid(self.attend(both)) * projected

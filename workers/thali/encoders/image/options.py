@@ -14,7 +14,7 @@ class MergeOptions(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     method: Literal["concat", "attention"]
-    after: str  # a block of the backbone
+    after: str  # the name of the backbone's block whose output it joins
     fields: EncoderSpec
 
 
@@ -23,7 +23,7 @@ class ImageOptions(BaseModel):
 
     side: int = Field(ge=16, le=1024)  # of the network's square input
     width: int = Field(gt=0)  # of its vectors
-    # The shorter side before the middle is cut out; 0 squeezes the whole photo into the square.
+    # The shorter side before the centre crop. With 0, the whole photo is squeezed into the square.
     resize: int = Field(0, ge=0, le=2048)
     resample: Literal["bilinear", "bicubic"] = "bilinear"
     mean: tuple[float, float, float] = (0.5, 0.5, 0.5)

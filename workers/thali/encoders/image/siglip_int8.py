@@ -1,18 +1,18 @@
-"""SigLIP's vision tower for CPUs: int8 products, and fewer tokens in its later layers.
+"""SigLIP's vision tower for CPUs: int8 matrix products, and token merging in its later layers.
 
-It reads one photo at a time. After any change here, run `python -m benchmarks.gate`.
+It reads one photo at a time. After any change here, run `python -m benchmarks.accuracy`.
 """
 
+from collections.abc import Callable
 from copy import deepcopy
 from typing import Any
 
 import torch
 from torch import Tensor, nn
+from transformers.modeling_outputs import BaseModelOutputWithPooling
 
-from thali.encoders.image.backbone import Backbone
-from thali.encoders.image.token_merging import merge_tokens
 from thali.encoders.runtime.quantizing import (
-    Channels,
+    ChannelStats,
     Int8Linear,
     PerTokenInt8Linear,
     calibrate,
@@ -20,17 +20,18 @@ from thali.encoders.runtime.quantizing import (
     smooth,
 )
 
-# How many of the 196 tokens each layer merges away. Early layers bear it worst.
+# How many of the 196 tokens each layer merges away. Merging early costs the most accuracy.
 _MERGED = (0, 0, 0, 0, 8, 12, 13, 13, 13, 12, 10, 0)
-# From this layer on, the pooling head can tell which tokens it will attend to.
-_FIRST_FORESEEN = 8
-_LEAST_ATTENTION = 0.05  # of the mean, so that no token counts as worthless
+# From this layer on, the pooling head's attention predicts which tokens matter.
+_FIRST_WEIGHTED_LAYER = 8
+_MIN_ATTENTION = 0.05  # as a share of the mean, so that no token's weight is zero
 
 
 class Int8Tower(nn.Module):
-    def __init__(self, tower: Backbone, calibration: Tensor) -> None:
+    """Stands in for `vision` in a `Backbone`. `run` must pass the calibration photos through it."""
+
+    def __init__(self, vision: Any, run: Callable[[], object]) -> None:
         super().__init__()
-        vision: Any = tower.body
         vision = getattr(vision, "vision_model", vision)  # early transformers 5 wraps it
         layers = vision.encoder.layers
         if len(layers) != len(_MERGED):
@@ -38,48 +39,47 @@ class Int8Tower(nn.Module):
                 f"the int8 tower is tuned for {len(_MERGED)} layers, not {len(layers)}"
             )
         linear = (each for each in layers.modules() if isinstance(each, nn.Linear))
-        seen = calibrate(linear, lambda: tower(calibration))
-        self.mean, self.std = tower.mean, tower.std
+        stats = calibrate(linear, run)
         self.embeddings = vision.embeddings
-        blocks = [_Block(layer, seen, first=n == 0) for n, layer in enumerate(layers)]
+        blocks = [_Block(layer, stats, first=n == 0) for n, layer in enumerate(layers)]
         self.blocks: Any = nn.ModuleList(blocks)
         self.pooling = _Pooling(vision.post_layernorm, vision.head)
 
-    def forward(self, pixels: Tensor) -> Tensor:
-        tokens = self.embeddings((pixels.permute(0, 3, 1, 2) - self.mean) / self.std)[0]
+    def forward(self, pixel_values: Tensor) -> BaseModelOutputWithPooling:
+        tokens = self.embeddings(pixel_values)[0]
         patches = len(tokens)
         sizes = torch.ones(patches)
         for number, (block, count) in enumerate(zip(self.blocks, _MERGED, strict=True)):
             tokens = block.attend(tokens, sizes if len(sizes) < patches else None)
             if count:
                 weights = sizes
-                if number >= _FIRST_FORESEEN:
-                    attention = self.pooling.shares(tokens) * patches + _LEAST_ATTENTION
+                if number >= _FIRST_WEIGHTED_LAYER:
+                    attention = self.pooling.attention(tokens) * patches + _MIN_ATTENTION
                     weights = sizes * attention.sqrt()
                 tokens, sizes = merge_tokens(tokens, sizes, weights, count)
             tokens = block.feed_forward(tokens)
-        return nn.functional.normalize(self.pooling(tokens, sizes)[None])
+        return BaseModelOutputWithPooling(tokens[None], self.pooling(tokens, sizes)[None])
 
 
 class _Block(nn.Module):
-    def __init__(self, original: Any, seen: dict[nn.Module, Channels], *, first: bool) -> None:
+    def __init__(self, original: Any, stats: dict[nn.Module, ChannelStats], *, first: bool) -> None:
         super().__init__()
         layer = deepcopy(original)
         attention, mlp = layer.self_attn, layer.mlp
         qkv = [attention.q_proj, attention.k_proj, attention.v_proj]
-        smooth(layer.layer_norm1, qkv, seen[original.self_attn.q_proj])
-        smooth(attention.v_proj, [attention.out_proj], seen[original.self_attn.out_proj])
-        smooth(layer.layer_norm2, [mlp.fc1], seen[original.mlp.fc1])
+        smooth(layer.layer_norm1, qkv, stats[original.self_attn.q_proj])
+        smooth(attention.v_proj, [attention.out_proj], stats[original.self_attn.out_proj])
+        smooth(layer.layer_norm2, [mlp.fc1], stats[original.mlp.fc1])
         self.heads, self.gelu = attention.num_heads, mlp.activation_fn
         self.norm1, self.norm2 = layer.layer_norm1, layer.layer_norm2
         self.qkv = nn.ModuleList(map(Int8Linear, qkv))
-        # Rounded like the others, these two of the first block would cost more than all the rest.
+        # In the first block, plain int8 in these two would lose more accuracy than all the rest.
         self.out = attention.out_proj if first else Int8Linear(attention.out_proj)
         self.fc1 = PerTokenInt8Linear(mlp.fc1) if first else Int8Linear(mlp.fc1)
-        self.fc2 = PerTokenInt8Linear(mlp.fc2, after_gelu=seen[original.mlp.fc2])
+        self.fc2 = PerTokenInt8Linear(mlp.fc2, after_gelu=stats[original.mlp.fc2])
 
     def attend(self, tokens: Tensor, sizes: Tensor | None) -> Tensor:
-        """A merged token draws the attention of all the patches that it stands for."""
+        """Proportional attention: a merged token counts once for each patch that it stands for."""
         normed = self.norm1(tokens)[None]
         bias = None if sizes is None else sizes.log().expand(1, 1, len(sizes), -1)
         inputs = [*(project(normed) for project in self.qkv), None, None, bias]
@@ -93,7 +93,7 @@ class _Block(nn.Module):
 
 
 class _Pooling(nn.Module):
-    """SigLIP's pooling head, rearranged: with one fixed query, no token needs a key or a value."""
+    """SigLIP's pooling head. Its one query is fixed, so no per-token keys or values are needed."""
 
     def __init__(self, token_norm: nn.Module, head: Any) -> None:
         super().__init__()
@@ -107,7 +107,7 @@ class _Pooling(nn.Module):
         self.token_norm, self.out = token_norm, attention.out_proj
         self.norm, self.mlp = head.layernorm, head.mlp
 
-    def shares(self, tokens: Tensor) -> Tensor:
+    def attention(self, tokens: Tensor) -> Tensor:
         """The attention that each token would get if it were pooled now."""
         scores: Tensor = self.token_norm(tokens) @ self.probes
         return scores.T.softmax(1).mean(0)
@@ -118,3 +118,28 @@ class _Pooling(nn.Module):
         pooled = self.out((means[:, None] @ self.value).flatten() + self.value_bias)
         vector: Tensor = pooled + self.mlp(self.norm(pooled))
         return vector
+
+
+def merge_tokens(
+    tokens: Tensor, sizes: Tensor, weights: Tensor, count: int
+) -> tuple[Tensor, Tensor]:
+    """Merges the most similar tokens, and returns `count` fewer tokens with their sizes.
+
+    This is Token Merging (Bolya et al. 2023), with pairs chosen by Ward's criterion. A small thing
+    that is unlike its surroundings, such as an insect in rice, is therefore merged last.
+    `sizes` counts the patches that each token stands for. `weights` says how much each matters.
+    """
+    positions = torch.arange(len(tokens))
+    products = tokens @ tokens.T
+    squares = products[positions, positions]
+    costs = (squares[:, None] + squares - 2 * products) / (1 / weights[:, None] + 1 / weights)
+    # Only later tokens count as partners, or both tokens of a close pair would be removed.
+    cheapest = (costs + (positions[:, None] >= positions) * 1e30).amin(1)
+    order = cheapest.topk(len(tokens), largest=False).indices
+    merged, kept = order[:count], order[count:]
+
+    targets = costs[merged].T[kept].argmin(0)
+    joining = (targets == positions[:-count, None]) * sizes[merged]
+    new_sizes = sizes[kept] + joining.sum(1)
+    own = tokens[kept] * (sizes[kept] / new_sizes)[:, None]
+    return torch.addmm(own, joining / new_sizes[:, None], tokens[merged]), new_sizes

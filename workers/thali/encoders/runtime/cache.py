@@ -1,4 +1,4 @@
-"""The cache of exported networks. An entry is a folder, and the same on every processor."""
+"""The cache of exported networks, a folder for each, and the clean-up of the hub's cache."""
 
 import hashlib
 import inspect
@@ -13,17 +13,21 @@ from pathlib import Path
 from uuid import uuid4
 
 from filelock import FileLock
+from huggingface_hub import constants
 
 from thali.domain.evidence import FileSource
 from thali.encoders.runtime.exporting import NotExported, export
 from thali.encoders.runtime.network import Builder
 from thali.settings import Settings
-from thali_schema.models import EncoderSpec
+from thali_schema.models import EncoderSpec, file_digest
 
+OFFLINE_HINT = "on a machine with no internet, copy in the folders that 'thali fetch' fills"
+_PACKAGE = Path(__file__).parents[1]
 _CHECKSUMS = "checksums.json"
 # THALI_CACHE may name a folder that holds other things, so only such names are ever deleted.
 _OURS = re.compile(r"draft-\w+|[0-9a-f]{8,}-[0-9a-f]{12,}[-.].+")
 _UNUSED_SECONDS = 30 * 86_400
+_ABANDONED_SECONDS = 600  # a running download writes far more often
 
 
 def cache_folder() -> Path:
@@ -31,8 +35,8 @@ def cache_folder() -> Path:
 
 
 def exported_network(spec: EncoderSpec, files: FileSource, build: Builder) -> Path:
-    """The entry, with every file as it was written. A missing or damaged one is made anew."""
-    source = hashlib.sha256(Path(inspect.getfile(build)).read_bytes()).hexdigest()[:8]
+    """The network's folder in the cache. It is exported first if it is missing or damaged."""
+    source = file_digest(Path(inspect.getfile(build)).read_bytes())[:8]
     name = f"{_version()}-{spec.fingerprint}-{build.__name__}-{source}"
     entry = cache_folder() / "compiled" / name
     if not _is_intact(entry):
@@ -51,9 +55,9 @@ def exported_network(spec: EncoderSpec, files: FileSource, build: Builder) -> Pa
 
 
 def _version() -> str:
-    """Changes with any code or sample photo that can shape a network."""
-    package = sorted(p for p in Path(__file__).parents[1].rglob("*") if p.suffix in (".py", ".jpg"))
-    return hashlib.sha256(b"".join(map(Path.read_bytes, package))).hexdigest()[:8]
+    """Changes with any code or sample photo in `thali.encoders`, as these decide an export."""
+    sources = sorted(path for path in _PACKAGE.rglob("*") if path.suffix in (".py", ".jpg"))
+    return file_digest(b"".join(map(Path.read_bytes, sources)))[:8]
 
 
 def _checksum(path: Path) -> str:
@@ -73,29 +77,26 @@ def _make(entry: Path, spec: EncoderSpec, contents: dict[str, bytes], build: Bui
     entry.parent.mkdir(parents=True, exist_ok=True)
     # One export at a time on a machine, as each needs several times its model's size in memory.
     with FileLock(entry.with_name("lock")):
-        if not _is_intact(entry):
-            why = "again, as its cached copy is damaged" if entry.exists() else "for the CPU, once"
-            print(f"Preparing {spec.source} {why}", file=sys.stderr, flush=True)
-            _delete_stale(entry.parent)
-            _write(entry, spec, contents, build)
-
-
-def _write(entry: Path, spec: EncoderSpec, contents: dict[str, bytes], build: Builder) -> None:
-    # A name of its own: the exporter of a process that was killed may still be writing.
-    draft = entry.with_name(f"draft-{uuid4().hex}")
-    draft.mkdir()
-    try:
-        export(spec, contents, build, draft)
-        checksums = {path.name: _checksum(path) for path in draft.iterdir()}
-        (draft / _CHECKSUMS).write_text(json.dumps(checksums))
-        _delete(entry)
-        draft.rename(entry)
-    finally:
-        _delete(draft)
+        if _is_intact(entry):  # another process made it while this one waited
+            return
+        why = "again, as its cached copy is damaged" if entry.exists() else "for the CPU, once"
+        print(f"Preparing {spec.source} {why}", file=sys.stderr, flush=True)
+        _delete_stale(entry.parent)
+        # A unique name, because the exporter of a process that was killed may still be writing.
+        draft = entry.with_name(f"draft-{uuid4().hex}")
+        draft.mkdir()
+        try:
+            export(spec, contents, build, draft)
+            checksums = {path.name: _checksum(path) for path in draft.iterdir()}
+            (draft / _CHECKSUMS).write_text(json.dumps(checksums))
+            _delete(entry)
+            draft.rename(entry)
+        finally:
+            _delete(draft)
 
 
 def _delete_stale(folder: Path) -> None:
-    """Drafts, other versions' entries, and those long unused. A worker keeps what it has open."""
+    """Deletes drafts, and unused or other versions' entries. Running workers are not affected."""
     current, oldest = f"{_version()}-", time.time() - _UNUSED_SECONDS
     for path in folder.iterdir():
         stale = not path.name.startswith(current) or path.stat().st_mtime < oldest
@@ -109,3 +110,12 @@ def _delete(path: Path) -> None:
         shutil.rmtree(path)
     else:
         path.unlink(missing_ok=True)
+
+
+def delete_partial_downloads(source: str) -> None:
+    """The hub never resumes them. Other checkpoints' files may belong to other programs."""
+    blobs = Path(constants.HF_HUB_CACHE, f"models--{source.replace('/', '--')}", "blobs")
+    with suppress(OSError):
+        for partial in blobs.glob("*.incomplete"):
+            if time.time() - partial.stat().st_mtime > _ABANDONED_SECONDS:
+                partial.unlink()

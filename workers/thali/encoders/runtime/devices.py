@@ -15,7 +15,7 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True, slots=True)
 class Device:
     name: str  # "cpu" or "cuda:N"
-    threads: int  # for the network on a CPU, for decoding beside a GPU
+    threads: int  # they run the network on a CPU, and decode photos for a GPU
 
     @property
     def is_cuda(self) -> bool:
@@ -70,7 +70,7 @@ def _why_unusable(index: int) -> str | None:
         return f"the NVIDIA driver offers no GPU that CUDA {torch.version.cuda} can use"
     if index >= (count := torch.cuda.device_count()):
         return f"the GPUs here are numbered 0 to {count - 1}"
-    try:  # a card that is too old or too new for this build counts as available all the same
+    try:  # torch calls a card available even if this build has no kernels for it
         probe = torch.ones(8, 8, dtype=torch.float16, device=f"cuda:{index}")
         (probe @ probe).sum().item()
     except RuntimeError as error:

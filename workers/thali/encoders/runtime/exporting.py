@@ -1,4 +1,4 @@
-"""Exports a torch network to ONNX, in a child process: only its end gives back what torch took."""
+"""Exports a torch network to ONNX, in a child process so that torch's memory is freed after."""
 
 import io
 import logging
@@ -18,14 +18,14 @@ from thali.domain.evidence import Floats
 from thali.encoders.runtime.network import Batch, Builder
 from thali_schema.models import EncoderSpec
 
-GRAPH = "network.onnx"  # its weights lie beside it, and are mapped into memory
-_TRIALS = "trials.safetensors"
+GRAPH = "network.onnx"  # its weights are in a file beside it, and are memory-mapped
+_REFERENCE = "reference.safetensors"
 _OPSET = 20  # the first with GELU
 _NOT_EXPORTED = 3  # the child's exit code
 
 
 class NotExported(SetupError):
-    """There is no export to be had, but torch may still run the network."""
+    """The ONNX export is not available, but torch may still run the network."""
 
 
 def export(spec: EncoderSpec, files: dict[str, bytes], build: Builder, folder: Path) -> None:
@@ -46,9 +46,9 @@ def export(spec: EncoderSpec, files: dict[str, bytes], build: Builder, folder: P
         raise SetupError(f"cannot prepare {spec.source}: {cause}")
 
 
-def read_trials(folder: Path) -> tuple[list[Batch], Floats]:
-    """Inputs, and the vectors that the float32 network gave for them in torch."""
-    arrays = load_file(folder / _TRIALS)
+def read_reference(folder: Path) -> tuple[list[Batch], Floats]:
+    """The accuracy check's inputs, and the vectors that torch gave for them in float32."""
+    arrays = load_file(folder / _REFERENCE)
     vectors = arrays.pop("vectors")
     return list(zip(*(arrays[name] for name in sorted(arrays)), strict=True)), vectors
 
@@ -58,15 +58,15 @@ def _export_here(spec: EncoderSpec, files: dict[str, bytes], build: Builder, fol
 
     torch.set_grad_enabled(False)
     network = build(spec, files.__getitem__)
-    original = (network.original or network.module).eval()
-    trials = network.trials or [network.example]
-    inputs = {f"input{n}": np.stack(each) for n, each in enumerate(zip(*trials, strict=True))}
-    vectors = np.concatenate([original(*map(torch.tensor, trial)).numpy() for trial in trials])
-    # Not `save_file`, whose file only its owner may read.
-    (folder / _TRIALS).write_bytes(save({**inputs, "vectors": vectors}))
+    reference = (network.reference or network.module).eval()
+    batches = network.check_batches or [network.example]
+    inputs = {f"input{n}": np.stack(each) for n, each in enumerate(zip(*batches, strict=True))}
+    vectors = np.concatenate([reference(*map(torch.tensor, batch)).numpy() for batch in batches])
+    # Not `save_file`, which makes a file that other users cannot read.
+    (folder / _REFERENCE).write_bytes(save({**inputs, "vectors": vectors}))
 
     shapes = [
-        {axis: torch.export.Dim.DYNAMIC for axis in network.free_axes if axis < array.ndim}
+        {axis: torch.export.Dim.DYNAMIC for axis in network.dynamic_axes if axis < array.ndim}
         for array in network.example
     ]
     try:
@@ -74,12 +74,12 @@ def _export_here(spec: EncoderSpec, files: dict[str, bytes], build: Builder, fol
             program = torch.onnx.export(
                 network.module.eval(),
                 tuple(map(torch.tensor, network.example)),
-                dynamic_shapes=shapes if network.free_axes else None,
+                dynamic_shapes=shapes if network.dynamic_axes else None,
                 dynamo=True,
                 opset_version=_OPSET,
                 verbose=False,
             )
-    except Exception as error:  # each of its stages has errors of its own
+    except Exception as error:  # the exporter's errors share no base class
         cause = str(error.__cause__ or error).strip().partition("\n")[0]
         raise NotExported(f"torch cannot export it ({cause})") from error
     assert program
@@ -88,7 +88,7 @@ def _export_here(spec: EncoderSpec, files: dict[str, bytes], build: Builder, fol
 
 def _run_as_child() -> None:
     """Standard output carries the cause of a failure, and nothing else."""
-    logging.disable()  # the exporter's remarks are for its developers
+    logging.disable()  # the exporter's logs would only confuse thali's users
     try:
         with redirect_stdout(sys.stderr), warnings.catch_warnings(action="ignore"):
             _export_here(*pickle.load(sys.stdin.buffer))

@@ -19,18 +19,18 @@ Batch: TypeAlias = tuple[NDArray[Any], ...]
 
 @dataclass(frozen=True, slots=True)
 class Network:
-    """A module that maps a batch to one tensor, a row for a row."""
+    """A module that maps a batch to one tensor, with an output row for each input row."""
 
     module: "torch.nn.Module"
-    example: Batch  # exported for CPUs: give it some padding if there is a mask
-    free_axes: tuple[int, ...] = ()  # whose length differs between batches; 2 or more in `example`
-    replayable: bool = False  # only the rows vary, and it never asks a GPU for a value midway
-    trials: Sequence[Batch] = ()  # unlike the example; a faster path must keep their vectors
-    original: "torch.nn.Module | None" = None  # the float32 network, if `module` approximates it
+    example: Batch  # traced for the ONNX export: include some padding if there is a mask
+    dynamic_axes: tuple[int, ...] = ()  # their length varies, and must be 2 or more in `example`
+    replayable: bool = False  # can be a CUDA graph: only the batch size varies, and it never syncs
+    check_batches: Sequence[Batch] = ()  # for the accuracy check; they should differ from `example`
+    reference: "torch.nn.Module | None" = None  # the float32 network, if `module` approximates it
 
 
-def agrees(vectors: Floats, reference: Floats) -> bool:
-    """The gate for a faster runtime or precision, against plain float32."""
+def is_accurate(vectors: Floats, reference: Floats) -> bool:
+    """The accuracy check for a faster runtime or precision, against float32 in torch."""
     found = cosines(vectors, reference)
     return bool(found.mean() >= 0.99 and found.min() >= 0.97)
 
@@ -42,12 +42,12 @@ def cosines(first: Floats, second: Floats) -> Floats:
 
 
 Builder: TypeAlias = Callable[[EncoderSpec, FileSource], Network]
-"""A module's top-level function, so that another process can call it. Its result is cached by the
-spec's fingerprint and the source of that module and this package, so nothing else may decide it."""
+"""Must be a top-level function, because the exporting process imports it. Its result is cached, so
+it may depend only on the spec, on its own module and on `thali.encoders`."""
 
 
 class Runner(Protocol):
-    lanes: int
+    concurrency: int
     """How many batches run side by side."""
 
     precision: str

@@ -1,4 +1,4 @@
-"""Runs an exported network on the CPU: a batch on each core, or a lone batch on them all."""
+"""Runs an exported network on the CPU: one batch on each core, or a single batch on all cores."""
 
 import os
 from collections.abc import Iterable
@@ -20,17 +20,20 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 class OnnxRunner:
     def __init__(self, graph: Path, precision: str, device: Device) -> None:
-        self.lanes = device.threads
+        self.concurrency = device.threads
         self.precision = precision
         self._one_core = _session(graph, 1)
-        self._every_core = _session(graph, self.lanes) if self.lanes > 1 else self._one_core
+        self._every_core = (
+            _session(graph, self.concurrency) if self.concurrency > 1 else self._one_core
+        )
         self._inputs = [each.name for each in self._one_core.get_inputs()]
-        self._threads = ThreadPoolExecutor(self.lanes, "thali-lane")
+        self._threads = ThreadPoolExecutor(self.concurrency, "thali-onnx")
 
     def run(self, batches: Iterable[Batch]) -> list[Floats]:
-        # One thread a batch wastes least. Those left over from whole rounds share all the cores.
+        # One core for each batch is most efficient. The last few would leave cores idle, so they
+        # use all of them.
         batches = list(batches)
-        left_over = len(batches) % self.lanes
+        left_over = len(batches) % self.concurrency
         sessions = [self._one_core] * (len(batches) - left_over) + [self._every_core] * left_over
         return list(self._threads.map(self._forward, sessions, batches))
 
@@ -49,7 +52,7 @@ def _session(graph: Path, threads: int) -> Any:
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
-    options.log_severity_level = 4  # failures are raised; its own lines could quote token IDs
+    options.log_severity_level = 4  # its logs could quote a complaint's token IDs
     # A thread that spins while it waits takes a core from the other pools.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     try:
@@ -57,7 +60,7 @@ def _session(graph: Path, threads: int) -> Any:
             graph,
             options,
             providers=["CPUExecutionProvider"],
-            disabled_optimizers=["SkipLayerNormFusion"],  # six times as slow as what it fuses
+            disabled_optimizers=["SkipLayerNormFusion"],  # six times slower than the unfused ops
         )
     except Exception as error:
         raise DeviceFault(f"ONNX Runtime cannot load {graph}: {error}") from error

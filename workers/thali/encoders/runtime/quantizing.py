@@ -1,7 +1,7 @@
 """Linear layers in 8-bit integers, as ONNX Runtime runs them. They compute only once exported.
 
-Each reads the tokens of one photo, and rounds them within the range that they have at run time. So
-nothing is clipped, and a sight that calibration never saw is read as exactly as any other.
+Quantisation is dynamic: each layer measures the range of one photo's tokens at run time. So nothing
+is clipped, even in a photo that is unlike those used for calibration.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -12,52 +12,54 @@ import torch
 from torch import Tensor, nn
 from torch.onnx.ops import symbolic
 
-_GELU_LOWEST = -0.171
-_GELU_ZERO, _CENTRED_ZERO = 20, 128  # the integer that stands for 0
+_GELU_MIN = -0.171
+_GELU_ZERO_POINT, _CENTRED_ZERO_POINT = 20, 128  # GELU's output is mostly positive
 
 
 @dataclass(frozen=True, slots=True)
-class Channels:
-    """What calibration saw at a layer's input."""
+class ChannelStats:
+    """Each channel's statistics at a layer's input, measured by calibration."""
 
     mean: Tensor
     std: Tensor
 
 
-def calibrate(layers: Iterable[nn.Module], run: Callable[[], object]) -> dict[nn.Module, Channels]:
-    """The input of each layer during `run`, which must call every one of them."""
-    seen: dict[nn.Module, Channels] = {}
+def calibrate(
+    layers: Iterable[nn.Module], run: Callable[[], object]
+) -> dict[nn.Module, ChannelStats]:
+    """Measures each layer's input during `run`, which must call every one of them."""
+    stats: dict[nn.Module, ChannelStats] = {}
 
-    def watch(layer: nn.Module, inputs: tuple[Tensor]) -> None:
+    def record(layer: nn.Module, inputs: tuple[Tensor]) -> None:
         tokens = inputs[0].flatten(0, -2)
-        seen[layer] = Channels(tokens.mean(0), tokens.std(0))
+        stats[layer] = ChannelStats(tokens.mean(0), tokens.std(0))
 
-    wanted = set(layers)
+    given = set(layers)
     with ExitStack() as hooks, torch.no_grad():
-        for layer in wanted:
-            hooks.enter_context(layer.register_forward_pre_hook(watch))
+        for layer in given:
+            hooks.enter_context(layer.register_forward_pre_hook(record))
         run()
-    if not wanted or wanted != seen.keys():
-        raise ValueError(f"calibration reached {len(seen)} of the {len(wanted)} layers to quantise")
-    return seen
+    if not given or given != stats.keys():
+        raise ValueError(f"calibration reached {len(stats)} of the {len(given)} layers to quantise")
+    return stats
 
 
 @torch.no_grad()
-def smooth(source: nn.LayerNorm | nn.Linear, readers: Sequence[nn.Linear], seen: Channels) -> None:
-    """Centres and scales each channel that `source` gives, and undoes that in its readers.
+def smooth(source: nn.LayerNorm | nn.Linear, targets: list[nn.Linear], stats: ChannelStats) -> None:
+    """Centres and scales each output channel of `source`, and undoes that in `targets`.
 
-    Outlier channels then no longer drown the rest (SmoothQuant, Xiao et al. 2023).
+    Outlier channels then no longer set the int8 range for all (SmoothQuant, Xiao et al. 2023).
     """
-    step = (seen.std / torch.cat([reader.weight for reader in readers]).norm(dim=0)).sqrt()
+    step = (stats.std / torch.cat([target.weight for target in targets]).norm(dim=0)).sqrt()
     source.weight.movedim(0, -1).div_(step)
-    source.bias.sub_(seen.mean).div_(step)
-    for reader in readers:
-        reader.bias.add_(reader.weight @ seen.mean)
-        reader.weight.mul_(step)
+    source.bias.sub_(stats.mean).div_(step)
+    for target in targets:
+        target.bias.add_(target.weight @ stats.mean)
+        target.weight.mul_(step)
 
 
-def round_weights(weight: Tensor) -> tuple[Tensor, Tensor]:
-    """The integers, and the scale of each output's.
+def quantize_weights(weight: Tensor) -> tuple[Tensor, Tensor]:
+    """The int8 weights, and one scale for each output channel.
 
     Without VNNI, x86 adds the products of two neighbouring channels in 16 bits. So no two
     neighbours may add up to more than 128, which is still much finer than 7-bit weights.
@@ -69,11 +71,11 @@ def round_weights(weight: Tensor) -> tuple[Tensor, Tensor]:
 
 
 class Int8Linear(nn.Module):
-    """All the tokens share one range."""
+    """Per-tensor quantisation: all the tokens share one range."""
 
     def __init__(self, layer: nn.Linear) -> None:
         super().__init__()
-        integers, self.scale = round_weights(layer.weight.data)
+        integers, self.scale = quantize_weights(layer.weight.data)
         self.integers, self.bias = integers.T.contiguous(), layer.bias.data
 
     def forward(self, tokens: Tensor) -> Tensor:
@@ -88,17 +90,18 @@ class Int8Linear(nn.Module):
 class PerTokenInt8Linear(Int8Linear):
     """Each token has a range of its own: slower, for inputs whose tokens differ much in size."""
 
-    def __init__(self, layer: nn.Linear, after_gelu: Channels | None = None) -> None:
+    def __init__(self, layer: nn.Linear, after_gelu: ChannelStats | None = None) -> None:
         super().__init__(layer)
-        self.zero = _GELU_ZERO if after_gelu else _CENTRED_ZERO
-        if after_gelu:  # its output is not centred, so the bias takes up the weights' mean error
+        self.symmetric = after_gelu is None
+        self.zero_point = _CENTRED_ZERO_POINT if self.symmetric else _GELU_ZERO_POINT
+        if after_gelu:  # this input is not centred, so the bias corrects the mean rounding error
             error = layer.weight.data - (self.integers * self.scale).T
             self.bias = self.bias + error @ after_gelu.mean
 
     def forward(self, tokens: Tensor) -> Tensor:
-        sizes = tokens if self.zero == _GELU_ZERO else tokens.abs()
-        step = (sizes.amax(1) / (255 - self.zero)).clamp(min=-_GELU_LOWEST / self.zero)
-        zeros = torch.full_like(step, self.zero, dtype=torch.uint8)
+        sizes = tokens.abs() if self.symmetric else tokens
+        step = (sizes.amax(1) / (255 - self.zero_point)).clamp(min=-_GELU_MIN / self.zero_point)
+        zeros = torch.full_like(step, self.zero_point, dtype=torch.uint8)
         inputs = tokens, step, zeros
         rounded = symbolic(
             "QuantizeLinear", inputs, {"axis": 0}, dtype=torch.uint8, shape=tokens.shape

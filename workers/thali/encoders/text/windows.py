@@ -1,16 +1,40 @@
-"""Cuts a text of any length into windows that the network can read, and those into batches."""
+"""Splits a text of any length into sentences, and packs those into windows and batches."""
 
+import re
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal, TypeAlias
 
 import numpy as np
+from huggingface_hub import hf_hub_download
+from huggingface_hub.errors import EntryNotFoundError
 from pydantic import BaseModel, ConfigDict, Field
 from tokenizers import Encoding, Tokenizer, normalizers
 
+from thali.domain.errors import SetupError
+from thali.domain.evidence import FileSource
+from thali.encoders.runtime.cache import OFFLINE_HINT
 from thali.encoders.runtime.network import Batch
-from thali.encoders.text.sentences import sentence_spans
+from thali_schema.models import EncoderSpec
+
+TOKENIZER_FILE = "tokenizer.json"
+# It starts with one character class, which `re` scans for far faster than for three branches.
+_SENTENCE_END = re.compile(
+    r"[.!?…।॥۔。|\n](?:"
+    r"(?<=[.!?…])[.!?…]*[\"'”’)]*\s+"
+    r"|(?<=[।॥۔。|\n])[।॥۔。|\n]*\s*"
+    r"|(?<=[^\W\d]{3}[.!?])[.!?]*(?=[^\W\d]{3})"  # no space was typed after it
+    r")"
+)
+_ABBREVIATION = re.compile(
+    r"(?:^|[\s.(])(?:[a-z]|mr|mrs|ms|dr|sh|smt|shri|rs|no|st|govt|dist|distt|vill|std|pvt|ltd"
+    r"|approx|www|डॉ|जि|ता|प्रा|वि|रु)$",
+    re.IGNORECASE,
+)
+_MIN_SENTENCE_CHARACTERS = 12
+_MAX_SENTENCES = 200
 
 
 class TextOptions(BaseModel):
@@ -24,22 +48,37 @@ class TextOptions(BaseModel):
 
 
 @dataclass(slots=True)
-class Stretch:
+class Segment:
     """A sentence, or as much of one as fits a window."""
 
     tokens: list[int]
     span: tuple[int, int]
 
 
-Window: TypeAlias = list[Stretch]
+Window: TypeAlias = list[Segment]
 
 
 def length(window: Window) -> int:
-    return sum([len(stretch.tokens) for stretch in window])
+    return sum([len(segment.tokens) for segment in window])
 
 
-class Windows:
-    def __init__(self, tokenizer: Tokenizer, options: TextOptions) -> None:
+def tokenizer_json(spec: EncoderSpec, files: FileSource) -> bytes:
+    if TOKENIZER_FILE in spec.files:
+        return files(spec.files[TOKENIZER_FILE])
+    path = Path(spec.source, TOKENIZER_FILE)
+    if not path.is_file():
+        try:
+            path = Path(hf_hub_download(spec.source, path.name, revision=spec.revision))
+        except (OSError, ValueError, EntryNotFoundError) as error:
+            cause = f"cannot get the {path.name} of {spec.source}: {error}"
+            raise SetupError(f"{cause} ({OFFLINE_HINT})") from error
+    return path.read_bytes()
+
+
+class WindowSplitter:
+    def __init__(self, spec: EncoderSpec, files: FileSource) -> None:
+        tokenizer = Tokenizer.from_buffer(tokenizer_json(spec, files))
+        options = TextOptions.model_validate(spec.options)
         tokenizer.no_truncation()
         tokenizer.no_padding()
         tokenizer.encode_special_tokens = True  # "[SEP]" in a complaint is only text
@@ -48,81 +87,95 @@ class Windows:
             tokenizer.normalizer = normalizers.Sequence([s for s in steps if s is not None])
         probe = tokenizer.encode("a")
         special = probe.special_tokens_mask
-        self._opening: list[int] = probe.ids[: special.index(0)]
-        self._closing: list[int] = probe.ids[len(special) - special[::-1].index(0) :]
+        self._prefix: list[int] = probe.ids[: special.index(0)]
+        self._suffix: list[int] = probe.ids[len(special) - special[::-1].index(0) :]
         self._filler: list[int] = probe.ids[special.index(0) :][:1]
-        self._room = options.window - len(self._opening) - len(self._closing)
+        self._capacity = options.window - len(self._prefix) - len(self._suffix)
         self._pooling = options.pooling
         self._tokenizer = tokenizer
 
-    def stretches(self, text: str) -> list[Stretch]:
-        """At least one, and every token of the text is in one."""
+    def segments(self, text: str) -> list[Segment]:
+        """Returns at least one segment. Together they hold every token of the text."""
         return self._divide(text, self._tokenizer.encode(text, add_special_tokens=False))
 
-    def stretches_of(self, texts: list[str]) -> list[list[Stretch]]:
-        """The same for many texts, tokenised on every core and outside the interpreter's lock."""
+    def segments_of(self, texts: list[str]) -> list[list[Segment]]:
+        """The same for many texts, tokenised on every core and without holding the GIL."""
         encodings = self._tokenizer.encode_batch(texts, add_special_tokens=False)
         return list(map(self._divide, texts, encodings))
 
-    def _divide(self, text: str, encoding: Encoding) -> list[Stretch]:
-        tokens, offsets = encoding.ids, encoding.offsets
-        ends = [end for _, end in offsets]
+    def _divide(self, text: str, encoding: Encoding) -> list[Segment]:
+        tokens, ends = encoding.ids, [end for _, end in encoding.offsets]
         found = []
         first = 0
         for start, end in sentence_spans(text):
             last = bisect_right(ends, end)
-            while last - first > self._room:
+            while last - first > self._capacity:
                 cut = self._cut(text, ends, first, last)
-                found.append(Stretch(tokens[first:cut], (start, ends[cut - 1])))
+                found.append(Segment(tokens[first:cut], (start, ends[cut - 1])))
                 first, start = cut, ends[cut - 1]
             if last > first:
-                found.append(Stretch(tokens[first:last], (start, end)))
+                found.append(Segment(tokens[first:last], (start, end)))
             first = last
-        return found or [Stretch(self._filler, (0, len(text)))]
+        return found or [Segment(self._filler, (0, len(text)))]
 
     def _cut(self, text: str, ends: list[int], first: int, last: int) -> int:
-        """Into even pieces, between two words if there is a gap nearby."""
-        pieces = -((first - last) // self._room)
+        """Where to cut a long sentence: into even pieces, and between words if a gap is near."""
+        pieces = -((first - last) // self._capacity)
         even = first - ((first - last) // pieces)
         gaps = (n for n in range(even, even - 6, -1) if text[ends[n - 1] :][:1].isspace())
         return next(gaps, even)
 
-    def pack(self, stretches: Sequence[Stretch]) -> list[Window]:
+    def pack(self, segments: Sequence[Segment]) -> list[Window]:
         windows: list[Window] = []
         room = 0
-        for stretch in stretches:
-            if not windows or len(stretch.tokens) > room:
+        for segment in segments:
+            if not windows or len(segment.tokens) > room:
                 windows.append([])
-                room = self._room
-            windows[-1].append(stretch)
-            room -= len(stretch.tokens)
+                room = self._capacity
+            windows[-1].append(segment)
+            room -= len(segment.tokens)
         return windows
 
     def spans(self, window: Window) -> list[tuple[int, int]]:
-        """One for each row that the window gives."""
+        """The character span of each vector that the window gives."""
         if self._pooling == "sentences":
-            return [stretch.span for stretch in window]
+            return [segment.span for segment in window]
         return [(window[0].span[0], window[-1].span[1])]
 
     def batch(self, windows: Sequence[Window]) -> Batch:
-        """Token IDs, their mask, and each row's weights over the tokens."""
+        """Token IDs, their attention mask, and each output row's pooling weights."""
         tokens: list[int] = []
         for window in windows:
-            tokens += self._opening
-            for stretch in window:
-                tokens += stretch.tokens
-            tokens += self._closing
+            tokens += self._prefix
+            for segment in window:
+                tokens += segment.tokens
+            tokens += self._suffix
         rows = max(map(len, windows))
         sizes = np.array([[len(s.tokens) for s in w] + [0] * (rows - len(w)) for w in windows])
-        ends = len(self._opening) + sizes.cumsum(1)
-        totals = ends[:, -1:] + len(self._closing)
-        places = np.arange(totals.max())
-        mask = places < totals
+        ends = len(self._prefix) + sizes.cumsum(1)
+        totals = ends[:, -1:] + len(self._suffix)
+        positions = np.arange(totals.max())
+        mask = positions < totals
         ids = np.zeros(mask.shape, np.int64)
         ids[mask] = tokens
         if self._pooling == "sentences":
-            pooled = (places >= (ends - sizes)[..., None]) & (places < ends[..., None])
+            pooled = (positions >= (ends - sizes)[..., None]) & (positions < ends[..., None])
         else:
-            pooled = (mask if self._pooling == "mean" else mask & (places == 0))[:, None]
+            pooled = (mask if self._pooling == "mean" else mask & (positions == 0))[:, None]
         counts = np.maximum(pooled.sum(-1, keepdims=True, dtype=np.float32), 1)
         return ids, mask.astype(np.int64), pooled / counts
+
+
+def sentence_spans(text: str) -> list[tuple[int, int]]:
+    """Spans that cover the whole text. Fragments join the sentence that follows them.
+
+    Stored vectors depend on these spans, so the rules must not change.
+    """
+    shortest = max(_MIN_SENTENCE_CHARACTERS, len(text) // _MAX_SENTENCES)
+    starts = [0]
+    for end in _SENTENCE_END.finditer(text):
+        if end.start() - starts[-1] < shortest or end.end() == len(text):
+            continue
+        if end[0][0] != "." or not _ABBREVIATION.search(text[end.start() - 8 : end.start()]):
+            starts.append(end.end())
+    return list(zip(starts, [*starts[1:], len(text)], strict=True))

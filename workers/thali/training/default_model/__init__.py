@@ -1,1 +1,1 @@
-"""All that only rebuilds the default model."""
+"""Rebuilds the default model. No worker or `thali` command needs this package."""

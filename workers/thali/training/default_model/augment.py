@@ -1,4 +1,4 @@
-"""Other ways that the same complaint could have been typed."""
+"""Text augmentation: other ways that the same complaint could have been typed."""
 
 import random
 import re
@@ -25,7 +25,7 @@ def romanised(text: str) -> str:
 
 
 def _romanised_word(word: str) -> str:
-    """Spelt from Unicode's names of the letters. "A" is the vowel that a consonant carries."""
+    """Spelt from Unicode's names of the letters. "A" marks a consonant's inherent vowel."""
     spelt = ""
     for letter in word:
         name = unicodedata.name(letter, "?")
@@ -51,29 +51,29 @@ def _romanised_word(word: str) -> str:
     return spelt.lower()
 
 
-def variant(text: str, language: str, chance: random.Random) -> str:
-    """The text, perhaps in Latin letters, without its punctuation or with slips."""
+def augment_text(text: str, language: str, rng: random.Random) -> str:
+    """At random: romanises the text, drops its punctuation, and adds typos."""
     in_latin = language.endswith("-Latn")
-    if language != "en" and not in_latin and chance.random() < (0.4 if language == "hi" else 0.15):
+    if language != "en" and not in_latin and rng.random() < (0.4 if language == "hi" else 0.15):
         text, in_latin = romanised(text), True
-    if chance.random() < 0.25:
+    if rng.random() < 0.25:
         text = re.sub(r"[.,!?।;:]+(\s|$)", r"\1", text)
-    slips = chance.choice((0.0, 0.05, 0.12))
+    typo_rate = rng.choice((0.0, 0.05, 0.12))
     words = [
-        _respelt(word, chance) if in_latin and chance.random() < 2 * slips else word
+        _respelt(word, rng) if in_latin and rng.random() < 2 * typo_rate else word
         for word in text.split()
     ]
-    return " ".join(_mistyped(word, chance) if chance.random() < slips else word for word in words)
+    return " ".join(_mistyped(word, rng) if rng.random() < typo_rate else word for word in words)
 
 
-def _respelt(word: str, chance: random.Random) -> str:
+def _respelt(word: str, rng: random.Random) -> str:
     possible = [(old, new) for old, new in _RESPELLINGS if old in word[1:]]
-    return word[0] + word[1:].replace(*chance.choice(possible), 1) if possible else word
+    return word[0] + word[1:].replace(*rng.choice(possible), 1) if possible else word
 
 
-def _mistyped(word: str, chance: random.Random) -> str:
-    if len(word) < 5:  # a slip in "no" or "rat" would change what the text says
+def _mistyped(word: str, rng: random.Random) -> str:
+    if len(word) < 5:  # a typo in "no" or "rat" would change what the text says
         return word
-    at = chance.randrange(1, len(word) - 1)
+    at = rng.randrange(1, len(word) - 1)
     pair = word[at : at + 2]
-    return word[:at] + chance.choice((pair[1], pair[::-1], pair[0] + pair)) + word[at + 2 :]
+    return word[:at] + rng.choice((pair[1], pair[::-1], pair[0] + pair)) + word[at + 2 :]

@@ -6,7 +6,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+import torch
 from safetensors.numpy import save
+from tqdm import tqdm
+from transformers import AutoTokenizer, SiglipTextModel
 
 from thali.domain.evidence import Floats
 from thali_schema.models import EncoderSpec
@@ -27,20 +30,16 @@ def build_concepts() -> bytes:
     described = tomllib.loads(Path(__file__).with_name("concepts.toml").read_text("utf-8"))
     concepts = described.pop("concept")
     prompts = [concept.pop("prompts") for concept in concepts]
-    vectors = embed_prompts([prompt for own in prompts for prompt in own])
+    vectors = _embed_prompts([prompt for own in prompts for prompt in own])
     owners = np.repeat(np.arange(len(concepts), dtype=np.int16), [len(own) for own in prompts])
     return save(
         {"vectors": vectors.astype(np.float16), "owners": owners},
-        # One entry, because several are written in no fixed order.
+        # One entry only: safetensors writes several in any order, which would change the digest.
         metadata={"concepts": json.dumps({**described, "concepts": concepts})},
     )
 
 
-def embed_prompts(prompts: Sequence[str]) -> Floats:
-    import torch
-    from tqdm import tqdm
-    from transformers import AutoTokenizer, SiglipTextModel
-
+def _embed_prompts(prompts: Sequence[str]) -> Floats:
     source, revision = IMAGE_ENCODER.source, str(IMAGE_ENCODER.revision)
     tokenizer = AutoTokenizer.from_pretrained(source, revision=revision)
     tower = SiglipTextModel.from_pretrained(source, revision=revision, dtype=torch.float32)

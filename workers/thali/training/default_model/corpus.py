@@ -20,7 +20,7 @@ class Sample:
 
     @property
     def held_out(self) -> bool:
-        """Decided by the text alone, so that adding rows moves none across."""
+        """Decided by the text alone, so that adding rows changes no other row's side."""
         return zlib.crc32(self.text.encode()) % _HELD_OUT_ONE_IN == 0
 
 

@@ -8,19 +8,19 @@ from typing import Any
 from huggingface_hub import hf_hub_download
 from huggingface_hub.errors import EntryNotFoundError
 from PIL import Image
+from torchvision import models
+from transformers import AutoConfig, AutoImageProcessor, AutoTokenizer
 
 from thali.domain.errors import BadInput
 from thali_schema.models import EncoderSpec
 
 _IMAGENET = {"mean": (0.485, 0.456, 0.406), "std": (0.229, 0.224, 0.225)}
-# Their pooler is a layer of the pre-training task, if it is there at all.
+# Their pooler, if they have one, belongs to the pre-training task, so [CLS] is used instead.
 _CLASS_TOKEN_MODELS = ("vit", "deit")
 _USUAL_WINDOW = 256
 
 
 def for_torchvision(architecture: str) -> dict[str, Any]:
-    from torchvision import models
-
     preset = models.get_model_weights(architecture).DEFAULT.transforms()
     return {
         "architecture": architecture,
@@ -33,9 +33,7 @@ def for_torchvision(architecture: str) -> dict[str, Any]:
 
 
 def for_images(body: Any, source: str, revision: str | None) -> dict[str, Any]:
-    """From the checkpoint's image processor; ImageNet's habits where a folder has none."""
-    from transformers import AutoImageProcessor
-
+    """From the checkpoint's image processor; ImageNet's preprocessing if a folder has none."""
     pooling = {"pooling": "cls" if body.config.model_type in _CLASS_TOKEN_MODELS else "pooled"}
     if Path(source).is_dir() and not any(Path(source).glob("*processor_config.json")):
         side = getattr(body.config, "image_size", 224)
@@ -82,8 +80,6 @@ def longest_window(body: Any) -> int:
 
 
 def tokenizer_json(body: Any, source: str, revision: str | None) -> bytes:
-    from transformers import AutoTokenizer
-
     try:
         tokenizer = AutoTokenizer.from_pretrained(
             source, revision=revision, trust_remote_code=False
@@ -102,8 +98,6 @@ def tokenizer_json(body: Any, source: str, revision: str | None) -> bytes:
 
 
 def width_of(spec: EncoderSpec) -> int:
-    from transformers import AutoConfig
-
     if "width" in spec.options:
         return int(str(spec.options["width"]))
     return int(AutoConfig.from_pretrained(spec.source, revision=spec.revision).hidden_size)

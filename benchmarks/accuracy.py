@@ -1,4 +1,4 @@
-"""Holds the tuned path to plain float32 on all the real inputs: `python -m benchmarks.gate`."""
+"""Checks the fast runtimes against float32 on all real inputs: `python -m benchmarks.accuracy`."""
 
 import csv
 import sys
@@ -10,7 +10,7 @@ import click
 import numpy as np
 from tqdm import tqdm
 
-from benchmarks.encoder_timing import DATA, in_batches, plain_encoder
+from benchmarks.encoder_timing import DATA, float32_encoder, in_batches
 from benchmarks.stock_encoders import StockImageEncoder
 from thali.domain.evidence import Content, Embedding, Encoder, Evidence
 from thali.encoders.loading import load_encoder
@@ -35,15 +35,15 @@ class Agreement:
 def agreement(
     modality: Modality,
     contents: Sequence[Content],
-    tuned: Sequence[Embedding],
-    plain: Sequence[Embedding],
+    fast: Sequence[Embedding],
+    reference: Sequence[Embedding],
 ) -> Agreement:
-    ours, theirs = (np.concatenate([e.vectors for e in side]) for side in (tuned, plain))
+    ours, theirs = (np.concatenate([e.vectors for e in side]) for side in (fast, reference))
     found = cosines(ours, theirs)
     scorer = DefaultScorer(default_spec(), default_file)
     verdicts = (
         scorer.score([Evidence({modality: e}, c) for e, c in zip(side, contents, strict=True)])
-        for side in (tuned, plain)
+        for side in (fast, reference)
     )
     same = [one.severity == other.severity for one, other in zip(*verdicts, strict=True)]
     return Agreement(float(found.mean()), float(found.min()), float(np.mean(same)))
@@ -58,8 +58,8 @@ def check_photos(data: Path, device: Device, every: int) -> Agreement:
     paths = [*sorted(data.glob("food-photos/photos/*")), *sorted(data.glob("bench-photos/*/*"))]
     contents = [Content(photos=[path.read_bytes()]) for path in paths[::every]]
     spec = default_spec().encoders[Modality.IMAGE]
-    tuned = embed(load_encoder(spec, device, default_file), contents)
-    return agreement(Modality.IMAGE, contents, tuned, embed(StockImageEncoder(spec), contents))
+    fast = embed(load_encoder(spec, device, default_file), contents)
+    return agreement(Modality.IMAGE, contents, fast, embed(StockImageEncoder(spec), contents))
 
 
 def check_texts(data: Path, device: Device, every: int) -> Agreement:
@@ -68,9 +68,9 @@ def check_texts(data: Path, device: Device, every: int) -> Agreement:
         with (data / name).open(encoding="utf-8") as file:
             contents += [Content(row["text"]) for row in csv.DictReader(file)][::every]
     spec = default_spec().encoders[Modality.TEXT]
-    tuned = embed(load_encoder(spec, device, default_file), contents)
-    plain = embed(plain_encoder(spec, device), contents)
-    return agreement(Modality.TEXT, contents, tuned, plain)
+    fast = embed(load_encoder(spec, device, default_file), contents)
+    reference = embed(float32_encoder(spec, device), contents)
+    return agreement(Modality.TEXT, contents, fast, reference)
 
 
 @click.command()
