@@ -3,7 +3,7 @@ PORT ?= 8000
 BIN := .venv/bin
 LOCK := requirements.lock
 
-.PHONY: install demo test lint drill programs lock check-install
+.PHONY: install demo test quick lint drill programs lock check-install
 
 install: .venv/.installed
 
@@ -13,6 +13,9 @@ demo: install
 
 test: programs
 	$(BIN)/pytest
+
+quick: programs
+	$(BIN)/pytest -m 'not (browser or drill or model or system)'
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

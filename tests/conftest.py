@@ -9,7 +9,7 @@ from tests.drill.small import small_encoder
 from tests.support.commands import ROOT
 from tests.support.rig import open_rig
 from tests.support.s3 import S3
-from tests.support.servers import Postgres
+from tests.support.servers import Postgres, Redis
 from tests.support.services import Embedded
 from tests.support.visitor import Visitor
 from thali.domain.evidence import Content
@@ -40,11 +40,21 @@ def postgres():
         yield server
 
 
+@pytest.fixture(scope="session")
+def redis():
+    with Redis() as server:
+        yield server
+
+
 @pytest.fixture(params=["sqlite", "postgres"])
 def database_url(request, tmp_path):
     if request.param == "sqlite":
-        return sqlite_url(tmp_path)
-    return request.getfixturevalue("postgres").new_database()
+        yield sqlite_url(tmp_path)
+    else:
+        postgres = request.getfixturevalue("postgres")
+        yield (url := postgres.new_database())
+        # Now, while its files are only in memory: deleting them later takes far longer.
+        postgres.execute(f"DROP DATABASE {url.rpartition('/')[2]} WITH (FORCE)")
 
 
 @pytest.fixture

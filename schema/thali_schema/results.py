@@ -34,9 +34,6 @@ class Result(BaseModel):
     urgent: bool = Field(description="The text has a word for illness, poison or a dead animal.")
     label: Severity | None = Field(description="A person's verdict, if one was given.")
     reasons: list[str]
-    reason_codes: list[CodedReason] = Field(
-        [], exclude_if=lambda codes: not codes, description="One for each reason, if stored."
-    )
     modalities: dict[Open[Modality], PartResult]
     model: str | None
     scored_at: datetime

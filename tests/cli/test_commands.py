@@ -10,6 +10,8 @@ import pytest
 
 from tests.support.commands import ROOT, environment, thali
 
+pytestmark = pytest.mark.system
+
 
 def test_score_gives_each_example_a_complete_result_in_the_files_order(tmp_path):
     examples = ROOT / "docs/examples/complaints.csv"

@@ -18,7 +18,6 @@ RESULT = {
     "urgent": True,
     "label": None,
     "reasons": ["a voice note could not be read"],
-    "reason_codes": [{"code": "later", "arguments": {"seconds": "4"}, "weight": 1}],
     "modalities": {
         "text": {"state": "done", "influence": 1, "language": "hi"},
         "image": {"state": "fetching"},

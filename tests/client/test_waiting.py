@@ -4,17 +4,18 @@ import pytest
 
 from tests.support.commands import THALI, Process
 from tests.support.rig import OFFICER, open_rig
-from tests.support.servers import Redis
 from tests.support.services import Cluster
 from thali.pipeline import amend
 from thali_client import Client, errors
 
+pytestmark = pytest.mark.system
+
 
 @pytest.fixture(scope="module")
-def site(postgres, tmp_path_factory):
+def site(postgres, redis, tmp_path_factory):
     """An API whose pools work only when the test says so."""
     folder, url = tmp_path_factory.mktemp("waiting"), postgres.new_database()
-    with Redis() as redis, open_rig(folder, url) as rig, Cluster(folder, url, redis.url) as api:
+    with open_rig(folder, url) as rig, Cluster(folder, url, redis.new_database()) as api:
         api.start(pools=())
         with Client(api.url, api.key) as client:
             yield rig, api, client

@@ -13,6 +13,8 @@ from tests.support.programs import find
 from tests.support.servers import Redis
 from tests.support.services import Cluster, Installation
 
+pytestmark = pytest.mark.system
+
 PASSWORDS = {"THALI_POSTGRES_PASSWORD": "first", "THALI_REDIS_PASSWORD": "second"}
 POOLS = ("image", "text", "metadata", "fusion")
 

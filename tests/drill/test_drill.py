@@ -1,9 +1,13 @@
 import subprocess
 import sys
 
+import pytest
+
 from tests.drill import faults
 from tests.drill.traffic import Traffic
 from tests.support.commands import ROOT, environment
+
+pytestmark = pytest.mark.drill
 
 
 def test_the_short_drill_loses_doubles_and_wrongly_fails_nothing():

@@ -17,6 +17,8 @@ from thali.domain.errors import DeviceFault, SetupError
 from thali.encoders.runtime.devices import pick_device
 from thali.encoders.runtime.loading import load_runner
 
+pytestmark = pytest.mark.model
+
 
 @pytest.fixture
 def gpu():

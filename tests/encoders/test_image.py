@@ -20,6 +20,8 @@ from thali.fusion.default.scorer import DefaultScorer
 from thali.registry.bundled import default_file, default_spec
 from thali_schema.words import Modality
 
+pytestmark = pytest.mark.model
+
 SPEC = default_spec().encoders[Modality.IMAGE]
 
 

@@ -17,6 +17,8 @@ from thali.encoders.runtime.quantizing import (
     smooth,
 )
 
+pytestmark = pytest.mark.model
+
 
 @pytest.fixture(autouse=True)
 def seeded():

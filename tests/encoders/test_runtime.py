@@ -17,6 +17,8 @@ from thali.encoders.runtime.devices import Device, pick_device
 from thali.encoders.runtime.loading import load_runner
 from thali.encoders.runtime.onnx_runner import OnnxRunner
 
+pytestmark = pytest.mark.model
+
 CPU = Device("cpu", 2)
 START = """
 import json, sys

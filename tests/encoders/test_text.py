@@ -16,6 +16,8 @@ from thali.training.default_model.text_adapter import LoraAdapter
 from thali_schema.models import EncoderSpec
 from thali_schema.words import Modality
 
+pytestmark = pytest.mark.model
+
 
 @pytest.fixture(scope="module")
 def splitter():

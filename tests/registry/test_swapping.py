@@ -10,18 +10,19 @@ from sqlalchemy import literal_column, select
 
 from tests.support.checkpoints import save_bert
 from tests.support.commands import eventually, thali
-from tests.support.servers import Redis
 from tests.support.services import Cluster
 from thali.store import models
 from thali_schema.db.tables import vectors
+
+pytestmark = pytest.mark.system
 
 TEXTS = {"low": "tasty food and good rice", "critical": "children vomited in hospital"}
 
 
 @pytest.fixture(scope="module")
-def cluster(tmp_path_factory, postgres):
+def cluster(tmp_path_factory, postgres, redis):
     folder, plain = tmp_path_factory.mktemp("swap"), {"THALI_PRECISION": "float32"}
-    with Redis() as redis, Cluster(folder, postgres.new_database(), redis.url, plain) as cluster:
+    with Cluster(folder, postgres.new_database(), redis.new_database(), plain) as cluster:
         yield cluster
 
 

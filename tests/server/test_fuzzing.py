@@ -2,13 +2,16 @@ import subprocess
 import sys
 from pathlib import Path
 
-from tests.support.servers import Redis
+import pytest
+
 from tests.support.services import Cluster
 
+pytestmark = pytest.mark.system
 
-def test_schemathesis_finds_no_server_error_and_no_undocumented_reply(tmp_path, postgres):
+
+def test_schemathesis_finds_no_server_error_and_no_undocumented_reply(tmp_path, postgres, redis):
     # With no workers, what is sent costs no encoder's time.
-    with Redis() as redis, Cluster(tmp_path, postgres.new_database(), redis.url) as cluster:
+    with Cluster(tmp_path, postgres.new_database(), redis.new_database()) as cluster:
         cluster.start(pools=())
         with cluster.http() as api:
             api.post("/v1/complaints", json={"id": "known", "text": "dal"})

@@ -14,6 +14,8 @@ from thali.store.media import blobs
 from thali.store.media.s3 import Bucket
 from thali_schema.db import tables
 
+pytestmark = pytest.mark.system
+
 RED, GREEN = jpeg("red"), jpeg("green")
 
 

@@ -7,6 +7,7 @@ import signal
 import subprocess
 import tempfile
 from contextlib import closing
+from itertools import count
 from pathlib import Path
 from uuid import uuid4
 
@@ -86,6 +87,7 @@ class Redis(_Server):
     def __init__(self, options=("--save", "")):
         super().__init__()
         self._options = options
+        self._databases = count(1)
 
     def start(self):
         where = ["--bind", "127.0.0.1", "--port", self.port, "--dir", self.folder]
@@ -99,6 +101,10 @@ class Redis(_Server):
     @property
     def url(self):
         return f"redis://127.0.0.1:{self.port}/0"
+
+    def new_database(self):
+        """Installations that share this server must not take each other's wake-ups."""
+        return f"redis://127.0.0.1:{self.port}/{next(self._databases)}"
 
     def client(self):
         return redis.Redis.from_url(self.url)

@@ -14,6 +14,8 @@ from tests.support.servers import Postgres, Redis
 from tests.support.services import Cluster
 from thali_schema.db.tables import jobs
 
+pytestmark = pytest.mark.system
+
 ILL = "Twenty children vomited after lunch and were taken to hospital."
 MEAL = base64.b64encode((ROOT / "docs/examples/photos/meal.jpg").read_bytes()).decode()
 PARTS = {

@@ -11,6 +11,8 @@ import pytest
 
 from tests.support.commands import ROOT, environment
 
+pytestmark = pytest.mark.system
+
 PACKAGES = ("schema/thali_schema", "api_client/thali_client", "workers/thali")
 
 

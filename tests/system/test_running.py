@@ -16,6 +16,8 @@ from tests.drill.traffic import complaint
 from tests.support.commands import ROOT, THALI, environment, eventually, thali
 from tests.support.servers import Redis
 
+pytestmark = pytest.mark.system
+
 WATCH = os.pathsep.join([str(Path(__file__).with_name("watch")), os.environ.get("PYTHONPATH", "")])
 HUB = "huggingface.co:443"  # looked up, and refused by the watch: the encoders are fetched
 

@@ -10,6 +10,8 @@ from playwright.sync_api import expect
 
 from tests.support.commands import ROOT, thali
 
+pytestmark = pytest.mark.browser
+
 PHOTO = ROOT / "docs" / "examples" / "photos" / "meal.jpg"
 HOSTILE = "=1+1 <img src=x onerror=alert(1)><script>alert(2)</script> {{ 7*7 }} \"'&amp;"
 PATIENCE_MS = 45_000

@@ -12,6 +12,7 @@ from thali.domain.reasons import Reason, sentence
 from thali.server import access
 from thali.server.console.language import Language
 from thali.store.keys import Caller
+from thali.store.results import StoredResult
 from thali.store.scope import EVERYWHERE
 from thali_schema.results import CodedReason, Result
 from thali_schema.words import LEVELS, Role
@@ -31,7 +32,7 @@ def test_every_wording_of_the_pages_has_its_hindi_with_the_same_slots():
 
 def shown(language, *codes, stored=None):
     reasons = stored or [sentence(code) for code in codes]
-    return language.reasons(Result.model_construct(reasons=reasons, reason_codes=codes))
+    return language.reasons(StoredResult.model_construct(reasons=reasons, reason_codes=codes))
 
 
 def test_every_reason_has_its_hindi_with_the_same_slots():
@@ -103,3 +104,22 @@ def test_a_count_takes_its_plural():
     counts = [Language("en").count(n, "{n} worker", "{n} workers") for n in (0, 1, 1200)]
     assert counts == ["0 workers", "1 worker", "1,200 workers"]
     assert not re.search("[a-z]", hindi.count(2, "{n} worker", "{n} workers"))
+
+
+def test_the_page_translates_a_stored_reason_and_the_api_gives_only_sentences(rig, visitor):
+    tricky = 'Worms in the rice ","reason_codes":[]}'
+    rig.send("a", text=tricky, metadata={"children_ill": 12})
+    rig.work()
+    officer = visitor()
+    key = {"Authorization": f"Bearer {officer.key}"}
+    labelled = officer.put("/v1/complaints/a/label", json={"severity": "high"}, headers=key).json()
+    assert "विवरण के अनुसार: 12 बच्चे बीमार" in officer.get("/language/hi?to=/complaints/a").text
+
+    assert labelled.keys() == Result.model_fields.keys()
+    assert "the metadata reports 12 children ill" in labelled["reasons"]
+    assert f"the text says: “{tricky}”" in labelled["reasons"]
+    lookup = officer.post("/v1/results/lookup", json={"ids": ["a"]}, headers=key)
+    assert lookup.json()["results"] == [labelled]
+    assert officer.get("/v1/complaints/a", headers=key).json()["result"] == labelled
+    for path in ("/v1/results", "/v1/complaints/a/results"):
+        assert officer.get(path, headers=key).json()["results"][-1] == labelled

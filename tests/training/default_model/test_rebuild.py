@@ -15,6 +15,8 @@ from thali.training.default_model.augment import romanised
 from thali.training.default_model.corpus import read_corpus
 from thali_schema.words import Modality
 
+pytestmark = pytest.mark.model
+
 CORPUS = ROOT / "workers" / "corpus"
 
 

@@ -21,7 +21,7 @@ from thali_schema.complaints import Submission
 from thali_schema.words import Modality, Severity
 
 CPU = pick_device("cpu", 1)
-pytestmark = pytest.mark.usefixtures("plain_torch")
+pytestmark = [pytest.mark.model, pytest.mark.usefixtures("plain_torch")]
 
 
 def rows():

@@ -19,6 +19,8 @@ from thali.encoders.runtime.network import cosines, is_accurate
 from thali.training.encoders.own_encoders import resolve
 from thali_schema.words import Modality
 
+pytestmark = pytest.mark.model
+
 PHOTO = ROOT / "docs/examples/photos/meal.jpg"
 TEXT = "There were worms in the rice."
 

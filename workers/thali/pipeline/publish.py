@@ -10,13 +10,14 @@ from thali.domain.reasons import Reason, sentence
 from thali.store import feed, jobs, results
 from thali.store.complaints import ComplaintHead
 from thali.store.jobs import Part
+from thali.store.results import StoredResult
 from thali.triage import cases
-from thali_schema.results import CodedReason, PartResult, Result
+from thali_schema.results import CodedReason, PartResult
 from thali_schema.words import LEVELS, Modality, PartState, Severity
 
 
 def publish(
-    connection: Connection, revisions: Sequence[tuple[ComplaintHead, Result]], *, scored: bool
+    connection: Connection, revisions: Sequence[tuple[ComplaintHead, StoredResult]], *, scored: bool
 ) -> None:
     """Give each locked complaint a new revision. It must be the transaction's last step.
 
@@ -47,14 +48,14 @@ def review(
 
 def result(
     complaint: ComplaintHead, parts: Mapping[Modality, Part], verdict: Verdict, model: str | None
-) -> Result:
+) -> StoredResult:
     needs_review, gaps = review(verdict, parts, complaint.urgent)
     reasons = [*verdict.reasons, *gaps]
     probabilities = None
     if verdict.probabilities is not None:
         rounded = (round(float(chance), 4) for chance in verdict.probabilities)
         probabilities = dict(zip(LEVELS, rounded, strict=True))
-    return Result(
+    return StoredResult(
         complaint_id=complaint.id,
         revision=complaint.revision + 1,
         status="provisional" if jobs.any_pending(parts) else "complete",
@@ -78,7 +79,7 @@ def result(
     )
 
 
-def tombstone(complaint: ComplaintHead) -> Result:
+def tombstone(complaint: ComplaintHead) -> StoredResult:
     blank = result(complaint, dict.fromkeys(Modality, Part()), Verdict(), model=None)
     erased = {"status": "erased", "needs_review": False, "urgent": False, "label": None}
     return blank.model_copy(update={**erased, "reasons": [], "reason_codes": []})

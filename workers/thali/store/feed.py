@@ -11,6 +11,7 @@ from sqlalchemy import Connection, Executable, and_, bindparam, insert, select, 
 
 from thali.domain.errors import Conflict
 from thali.store.dialects import given_rows, pack, prepared
+from thali.store.results import without_codes
 from thali.store.scope import EVERYWHERE, Scope
 from thali_schema.db.tables import complaints, feed, results
 from thali_schema.words import Severity
@@ -67,7 +68,8 @@ def read(
     if min_severity:
         query = query.where(c.reach >= min_severity.rank)
     rows = connection.execute(query.order_by(c.position).limit(limit)).all()
-    return [row.document for row in rows], rows[-1].position if len(rows) == limit else last
+    documents = [without_codes(row.document) for row in rows]
+    return documents, rows[-1].position if len(rows) == limit else last
 
 
 def changed_ids(connection: Connection, after: int, last: int) -> set[str]:

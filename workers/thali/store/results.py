@@ -8,12 +8,24 @@ from thali.store.complaints import ComplaintHead
 from thali.store.dialects import given_rows, pack, prepared
 from thali.store.scope import EVERYWHERE, Scope
 from thali_schema.db.tables import complaints, results
-from thali_schema.results import Result
+from thali_schema.results import CodedReason, Result
 from thali_schema.words import Severity
 
 c = results.c
 _NEWEST = and_(c.complaint_key == complaints.c.key, c.revision == complaints.c.revision)
 _CURRENT = and_(_NEWEST, complaints.c.scored_version == complaints.c.version)
+
+
+class StoredResult(Result):
+    """A result with the codes of its reasons. The console translates those; the API omits them."""
+
+    reason_codes: Sequence[CodedReason] = ()
+
+
+def without_codes(document: str) -> str:
+    """A stored result as the API gives it. The codes come last, so the JSON need not be parsed."""
+    public, found, _ = document.partition(',"reason_codes":')  # in a string, `"` would be escaped
+    return public + "}" if found else document
 
 
 def _reach(result: Result) -> int:
@@ -32,7 +44,7 @@ def _note_newest(dialect: str) -> Executable:
 
 
 def note_newest(
-    connection: Connection, revisions: Sequence[tuple[ComplaintHead, Result]], *, scored: bool
+    connection: Connection, revisions: Sequence[tuple[ComplaintHead, StoredResult]], *, scored: bool
 ) -> list[dict[str, object]]:
     """Copy each new revision's figures to its locked complaint. Gives the rows for the feed."""
     rows: list[dict[str, object]] = [
@@ -56,12 +68,12 @@ def history(connection: Connection, key: int) -> list[Result]:
     return [Result.model_validate_json(document) for document in connection.scalars(query)]
 
 
-def newest(connection: Connection, keys: Collection[int]) -> dict[int, Result]:
+def newest(connection: Connection, keys: Collection[int]) -> dict[int, StoredResult]:
     if not keys:
         return {}
     query = select(c.complaint_key, c.document).join(complaints, _NEWEST)
     rows = connection.execute(query.where(complaints.c.key.in_(keys)))
-    return {key: Result.model_validate_json(document) for key, document in rows}
+    return {key: StoredResult.model_validate_json(document) for key, document in rows}
 
 
 def current_by_id(

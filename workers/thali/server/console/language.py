@@ -11,8 +11,8 @@ from babel.messages.mofile import write_mo
 from babel.messages.pofile import read_po
 
 from thali.domain.reasons import sentence
+from thali.store.results import StoredResult
 from thali.triage.cases import INDIA
-from thali_schema.results import Result
 
 
 @cache
@@ -44,7 +44,7 @@ class Language:
     def cause(self, error: str) -> str:
         return _capitalised(self(error))
 
-    def reasons(self, result: Result) -> list[str]:
+    def reasons(self, result: StoredResult) -> list[str]:
         """Without codes, or with those of a later release, the stored sentences are shown."""
         try:
             translated = [sentence(reason, self) for reason in result.reason_codes]
