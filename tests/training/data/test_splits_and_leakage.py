@@ -32,6 +32,17 @@ def test_one_schools_complaints_can_still_be_split_and_the_report_says_how():
     assert split.method == "5 folds, keeping duplicates together"
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("levels", "schools", "folds"),
+    [((0, 1, 2, 3), 10, 5), ((0,) * 9 + (3,), 10, 5), ((2,), 10, 5), ((0, 1), 2, 2)],
+)
+def test_few_or_lopsided_labels_are_split_without_a_warning(levels, schools, folds):
+    examples = made_up(10, levels=levels, fields=lambda row, _: {"school_id": f"s{row % schools}"})
+    split = by_groups(examples, np.array([example.label.rank for example in examples]), seed=0)
+    assert split.method == f"{folds} folds, keeping duplicates and schools together"
+
+
 def test_by_date_each_fold_is_a_stretch_of_time():
     days = made_up(50, fields=lambda row, _: {"day": f"{2026 - row}-01-01"})
     assert by_date(days, None).folds.tolist() == np.repeat([4, 3, 2, 1, 0], 10).tolist()
@@ -54,7 +65,7 @@ def test_by_date_each_fold_is_a_stretch_of_time():
         ("children_ill", lambda row, rank: 5 * (rank == 3), None),
     ],
 )
-def test_a_field_is_left_out_only_if_it_is_a_shortcut(name, value, why):
+def test_a_field_is_left_out_only_if_it_leaks_the_label_or_names_the_complaint(name, value, why):
     values = (value(row, int(rank)) for row, rank in enumerate(RANKS))
     rows = [{} if given is None else {name: given} for given in values]
     found = fields_to_leave_out(rows, RANKS)

@@ -1,16 +1,18 @@
-"""Deals complaints into folds, so that none is tested by a model that saw its twin."""
+"""Splits complaints into folds, so that none is tested by a model that saw a duplicate of it."""
 
 import re
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+import warnings
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.cluster.hierarchy import DisjointSet
+from sklearn.model_selection import StratifiedGroupKFold
 
 from thali.domain.errors import BadInput
 from thali.training.data.examples import Example
-from thali_schema.words import LEVELS, Modality
+from thali_schema.words import Modality
 
 FOLDS = 5
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
@@ -19,7 +21,7 @@ _LARGEST_GROUP = 0.5  # of all complaints; past it, too little is left to train 
 
 @dataclass(frozen=True, slots=True)
 class Split:
-    folds: NDArray[np.intp]  # each complaint's
+    folds: NDArray[np.intp]  # the fold of each complaint
     method: str
 
     def __iter__(self) -> Iterator[tuple[NDArray[np.intp], NDArray[np.intp]]]:
@@ -29,57 +31,56 @@ class Split:
 
 
 def by_groups(examples: Sequence[Example], ranks: NDArray[np.intp], seed: int) -> Split:
-    """Whole groups are dealt, largest first, to the fold with the fewest of their levels."""
-    groups, together = _grouped(examples, (_school, "duplicates and schools"))
-    np.random.default_rng(seed).shuffle(groups)
-    held = np.zeros((FOLDS, len(LEVELS)))
-    folds = np.zeros(len(examples), np.intp)
-    for group in sorted(groups, key=len, reverse=True):
-        levels = np.bincount(ranks[group], minlength=len(LEVELS))
-        folds[group] = fold = np.lexsort((held.sum(1), held @ levels))[0]
-        held[fold] += levels
+    """Keeps each school in one fold where it can, and spreads the levels over the folds."""
+    groups, together = _grouped(examples, by_school=True)
+    # The groups are shuffled here, as the `shuffle` of older scikit-learn loses the stratification.
+    numbers, folds = np.zeros((2, len(examples)), np.intp)
+    for number, group in enumerate(np.random.default_rng(seed).permutation(len(groups))):
+        numbers[groups[group]] = number
+    # scikit-learn refuses to stratify if every level is rare, and warns if any is.
+    strata = ranks if np.bincount(ranks).max() >= FOLDS else np.zeros_like(ranks)
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        splitter = StratifiedGroupKFold(min(FOLDS, len(groups)))
+        for fold, (_, test) in enumerate(splitter.split(ranks, strata, numbers)):
+            folds[test] = fold
     return Split(folds, f"{len(set(folds))} folds, keeping {together} together")
 
 
 def by_date(examples: Sequence[Example], field: str | None) -> Split:
-    """Each fold is a stretch of time. A duplicate goes with its first sighting."""
+    """Each fold is a stretch of time. Duplicates go with the earliest of them."""
     dates, source = _dates(examples, field)
-    groups, together = _grouped(examples)
+    groups, together = _grouped(examples, by_school=False)
     folds = np.zeros(len(examples), np.intp)
-    dealt = 0
+    placed = 0
     for group in sorted(groups, key=lambda rows: min(dates[row] for row in rows)):
-        folds[group] = dealt * FOLDS // len(examples)
-        dealt += len(group)
+        folds[group] = placed * FOLDS // len(examples)
+        placed += len(group)
     return Split(folds, f"{len(set(folds))} stretches of {source}, keeping {together} together")
 
 
-def _school(example: Example) -> Iterable[Hashable]:
-    yield from _copies(example)
-    if school := example.evidence.content.metadata.get("school_id"):
-        yield "school", school
-
-
-def _copies(example: Example) -> Iterable[Hashable]:
+def _links(example: Example, by_school: bool) -> Iterator[Hashable]:
+    """Complaints that share any of these belong to one group."""
     yield "id", example.id
     if text := example.evidence.content.text:
         yield "text", " ".join(text.casefold().split())
     if photos := example.evidence.embeddings.get(Modality.IMAGE):
         yield from (vector.tobytes() for vector in photos.vectors)
+    if by_school and (school := example.evidence.content.metadata.get("school_id")):
+        yield "school", school
 
 
-def _grouped(
-    examples: Sequence[Example], *stricter: tuple[Callable[[Example], Iterable[Hashable]], str]
-) -> tuple[list[list[int]], str]:
-    """By the strictest ties that leave no group too large, as one school's complaints would."""
-    for ties, description in (*stricter, (_copies, "duplicates")):
-        linked = DisjointSet(range(len(examples)))
-        first: dict[Hashable, int] = {}
-        for row, example in enumerate(examples):
-            for tie in ties(example):
-                linked.merge(row, first.setdefault(tie, row))
-        groups = [sorted(group) for group in linked.subsets()]
-        if max(map(len, groups)) <= _LARGEST_GROUP * len(examples):
-            return groups, description
+def _grouped(examples: Sequence[Example], by_school: bool) -> tuple[list[list[int]], str]:
+    """The rows of each group, and what groups them. Groups more loosely if one is too large."""
+    linked = DisjointSet(range(len(examples)))
+    first: dict[Hashable, int] = {}
+    for row, example in enumerate(examples):
+        for link in _links(example, by_school):
+            linked.merge(row, first.setdefault(link, row))
+    groups = [sorted(group) for group in linked.subsets()]
+    if max(map(len, groups)) <= _LARGEST_GROUP * len(examples):
+        return groups, "duplicates and schools" if by_school else "duplicates"
+    if by_school:
+        return _grouped(examples, by_school=False)
     alone = [[row] for row in range(len(examples))]
     return alone, "nothing (most complaints are duplicates, so the figures flatter)"
 
