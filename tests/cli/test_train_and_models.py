@@ -20,7 +20,7 @@ from thali.pools.maintenance.rescoring import queue_rescoring
 from thali.registry import bundled
 from thali.settings import sqlite_url
 from thali.store import complaints, models, promotions
-from thali.training.data import embedding, vector_cache
+from thali.training.data import embedding
 from thali.triage import workflow
 from thali_schema.complaints import Label
 from thali_schema.db.tables import audit
@@ -58,7 +58,7 @@ def encoded(tmp_path_factory):
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(embedding, "load_encoder", Counting)
-        patch.setattr(vector_cache, "cache_folder", lambda: folder)
+        patch.setattr(embedding, "cache_folder", lambda: folder)
         yield seen
 
 
@@ -116,7 +116,9 @@ def test_a_command_that_cannot_be_done_says_why(office, args, cause):
     assert cause in done.stderr
 
 
-def test_an_imported_model_passes_the_gate_that_the_default_then_fails(office, tmp_path, encoded):
+def test_an_imported_model_passes_the_comparison_that_the_default_then_fails(
+    office, tmp_path, encoded
+):
     on = ["--on", office[0] / "labels.csv", *LABEL_MAP, "--label-map", "P9=low"]
     encoded.clear()
     imported = run(tmp_path, "models", "import", office[0] / "mine.thali", "--name", "theirs")
@@ -213,9 +215,9 @@ def test_the_cache_is_private_and_gives_what_the_encoders_gave(encoded):
     contents = [Content("Cold rice. No egg.", {}, [jpeg(), b"not a photo"]), Content("Cold rice.")]
     arguments = bundled.default_spec().encoders, bundled.default_file, pick_device("cpu")
     plain = list(embedding.Embedder(*arguments).embed(contents))
-    list(vector_cache.CachingEmbedder(*arguments).embed(contents))
+    list(embedding.CachingEmbedder(*arguments).embed(contents))
     encoded.clear()
-    cached = list(vector_cache.CachingEmbedder(*arguments).embed(contents))
+    cached = list(embedding.CachingEmbedder(*arguments).embed(contents))
     assert not encoded
     for made, kept in zip(plain, cached, strict=True):
         for modality, part in made.embeddings.items():
@@ -223,6 +225,6 @@ def test_the_cache_is_private_and_gives_what_the_encoders_gave(encoded):
             assert again.vectors == pytest.approx(part.vectors, abs=1e-2)
             assert list(again.spans) == list(part.spans)
             assert [photo.error for photo in again.photos] == [photo.error for photo in part.photos]
-    [file] = vector_cache.cache_folder().glob("*/vectors.db")
+    [file] = embedding.cache_folder().glob("*/vectors.db")
     assert stat.S_IMODE(file.stat().st_mode) == 0o600
     assert b"Cold rice" not in file.read_bytes()

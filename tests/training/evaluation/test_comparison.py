@@ -27,7 +27,9 @@ def given(name, changes, count=120):
         ([], [], 0, "too few labels", "0 complaints are labelled critical"),
     ],
 )
-def test_the_gate_passes_only_a_model_that_is_shown_no_worse(old, new, count, verdict, because):
+def test_the_comparison_passes_only_a_model_that_is_shown_no_worse(
+    old, new, count, verdict, because
+):
     found = compare(EXAMPLES[:count], given("old", old, count), given("new", new, count))
     assert found.verdict == verdict
     assert because in found.because

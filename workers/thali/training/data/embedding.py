@@ -1,23 +1,28 @@
 """Embeds complaints outside the pools, giving the vectors that the pools would store."""
 
-from collections.abc import Iterable, Iterator, Mapping
+import hashlib
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from thali.domain.evidence import Content, Embedding, Encoder, Evidence, FileSource
-from thali.domain.modalities import modalities_of
+from thali.domain.modalities import KINDS, modalities_of
 from thali.encoders.loading import load_encoder
+from thali.encoders.runtime.cache import cache_folder
 from thali.encoders.runtime.devices import Device
-from thali_schema.models import EncoderSpec
+from thali.store import vector_cache
+from thali_schema.models import EncoderSpec, file_digest
 from thali_schema.words import Modality
 
-_CHUNK = 256
 _CHUNK_PHOTOS = 32
 
 
 class Embedder:
     """Loads each encoder when the first part for it comes."""
+
+    _chunk_size = 256
 
     def __init__(
         self, specs: Mapping[Modality, EncoderSpec], files: FileSource, device: Device
@@ -35,21 +40,56 @@ class Embedder:
         for content in contents:
             chunk.append(content)
             photos += len(content.photos)
-            if len(chunk) == _CHUNK or photos >= _CHUNK_PHOTOS:
+            if len(chunk) == self._chunk_size or photos >= _CHUNK_PHOTOS:
                 yield from self._embed_chunk(chunk)
                 chunk, photos = [], 0
         yield from self._embed_chunk(chunk)
 
     def _embed_chunk(self, contents: list[Content]) -> Iterator[Evidence]:
         found: list[dict[Modality, Embedding]] = [{} for _ in contents]
-        for modality, spec in self._specs.items():
-            having = [n for n, content in enumerate(contents) if modality in modalities_of(content)]
-            if having and modality not in self._encoders:
-                self._encoders[modality] = load_encoder(spec, self._device, self._files)
-            if having:
-                encoded = self._encoders[modality].encode([contents[n] for n in having])
+        for modality in self._specs:
+            if having := [n for n, c in enumerate(contents) if modality in modalities_of(c)]:
+                encoded = self._encode(modality, [contents[n] for n in having])
                 for n, embedding in zip(having, encoded, strict=True):
-                    stored = embedding.vectors.astype(np.float16).astype(np.float32)
-                    found[n][modality] = replace(embedding, vectors=stored)
+                    found[n][modality] = embedding
         for content, embeddings in zip(contents, found, strict=True):
             yield Evidence(embeddings, replace(content, photos=()))
+
+    def _encode(self, modality: Modality, contents: Sequence[Content]) -> list[Embedding]:
+        """Rounded to float16, as stored vectors are."""
+        if modality not in self._encoders:
+            spec = self._specs[modality]
+            self._encoders[modality] = load_encoder(spec, self._device, self._files)
+        parts = self._encoders[modality].encode(contents)
+        return [replace(p, vectors=p.vectors.astype(np.float16).astype(np.float32)) for p in parts]
+
+
+class CachingEmbedder(Embedder):
+    """Encodes only the parts that are not in the vector cache."""
+
+    _chunk_size = 64
+
+    def embed(self, contents: Iterable[Content]) -> Iterator[Evidence]:
+        with vector_cache.opened(cache_folder() / "vectors" / "vectors.db") as self._cache:
+            yield from super().embed(contents)
+
+    def _encode(self, modality: Modality, contents: Sequence[Content]) -> list[Embedding]:
+        if not KINDS[modality].runs_network:  # encoding is quicker than a look-up
+            return super()._encode(modality, contents)
+        keys = [_cache_key(self._specs[modality], content) for content in contents]
+        found = vector_cache.load(self._cache, keys)
+        if new := {key: c for key, c in zip(keys, contents, strict=True) if key not in found}:
+            encoded = super()._encode(modality, list(new.values()))
+            vector_cache.save(self._cache, dict(zip(new, encoded, strict=True)))
+            found |= vector_cache.load(self._cache, new)
+        return [found[key] for key in keys]
+
+
+def _cache_key(spec: EncoderSpec, content: Content) -> bytes:
+    """A hash of the encoder and of all that it reads."""
+    kind = KINDS[spec.modality]
+    part = getattr(content, kind.field)
+    read: list[object] = list(map(file_digest, part)) if kind.has_files else [part]
+    if spec.reads_metadata:
+        read.append(sorted(content.metadata.items()))
+    return hashlib.sha256(json.dumps([spec.fingerprint, read]).encode()).digest()

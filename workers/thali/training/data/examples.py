@@ -13,8 +13,7 @@ from thali.encoders.runtime.devices import Device
 from thali.store import complaints, photos, vectors
 from thali.store.complaints import ComplaintRow
 from thali.store.store import Store
-from thali.training.data.embedding import Embedder
-from thali.training.data.vector_cache import CachingEmbedder
+from thali.training.data.embedding import CachingEmbedder, Embedder
 from thali.training.evaluation.evaluate import Labelled, embed_cases
 from thali_schema.models import EncoderSpec
 from thali_schema.words import Modality, Severity
