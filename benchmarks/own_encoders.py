@@ -21,12 +21,11 @@ from benchmarks.encoder_timing import DATA, in_batches
 from thali.domain.simhash import pooled
 from thali.encoders.metadata import METADATA_ENCODER, MetadataEncoder
 from thali.encoders.runtime.devices import pick_device
-from thali.training.data.examples import file_examples
+from thali.training.data.examples import Labelled, file_examples
 from thali.training.encoders import pairing
 from thali.training.encoders.finetune_loop import FineTuning, Schedule
 from thali.training.encoders.finetune_setup import prepare
 from thali.training.encoders.own_encoders import resolve
-from thali.training.evaluation.evaluate import Labelled
 from thali_client.files import ReadOptions, Sheet
 from thali_schema.words import Modality, Severity
 

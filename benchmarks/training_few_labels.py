@@ -15,9 +15,8 @@ import numpy as np
 from thali.encoders.runtime.devices import pick_device
 from thali.fusion.loading import load_scorer
 from thali.registry import bundled
-from thali.training.data.examples import Example, file_examples
+from thali.training.data.examples import Example, Labelled, file_examples
 from thali.training.default_model.corpus import read_corpus
-from thali.training.evaluation.evaluate import Labelled
 from thali.training.fusion.trainer import Recipe, train_model
 from thali_client.files import Row, Sheet
 from thali_schema.complaints import Submission

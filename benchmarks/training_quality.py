@@ -13,13 +13,13 @@ from pathlib import Path
 
 import click
 
-from thali.cli.evaluate import labelled_rows
+from thali.cli.labels import labelled_rows
 from thali.cli.sheets import SheetRun
 from thali.encoders.runtime.devices import pick_device
 from thali.fusion.loading import load_scorer
 from thali.registry import bundled
 from thali.training.data.examples import Example, file_examples
-from thali.training.evaluation.evaluate import Case, predict
+from thali.training.evaluation.evaluate import predict
 from thali.training.evaluation.metrics import measure
 from thali.training.fusion.features import field_encoder, with_fields
 from thali.training.fusion.trainer import Recipe, Trained, train_model
@@ -37,12 +37,12 @@ def embedded(file: Path) -> list[Example]:
 
 def on_test(model: Trained, tests: Sequence[Example]) -> str:
     encoder = field_encoder(model.spec.encoders[Modality.METADATA])
-    cases = [Case(with_fields(e, encoder).evidence, e.label) for e in tests if e.label]
+    examples = [with_fields(e, encoder) for e in tests if e.label]
     scorer, started = load_scorer(model.spec, model.files), time.process_time()
-    scorer.score([case.evidence for case in cases])
-    pace = len(cases) / (time.process_time() - started)
+    scorer.score([example.evidence for example in examples])
+    pace = len(examples) / (time.process_time() - started)
     click.echo(f"scored {pace:,.0f} complaints per second of CPU", err=True)
-    figure = measure(predict(scorer, cases)).macro_f1
+    figure = measure(predict(scorer, examples)).macro_f1
     return "{:.3f} ({:.2f} to {:.2f})".format(figure.value, *figure.interval)
 
 

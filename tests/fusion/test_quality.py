@@ -7,14 +7,17 @@ from thali.domain.evidence import Content
 from thali.encoders.runtime.devices import pick_device
 from thali.registry import bundled
 from thali.training.data.embedding import Embedder
-from thali.training.evaluation.evaluate import Case, predict
+from thali.training.data.examples import Example
+from thali.training.evaluation.evaluate import predict
 from thali.training.evaluation.metrics import measure
 from thali_schema.words import Modality, Severity
 
 
 def cases_of(rows, embedder):
     evidence = embedder.embed(Content(row["text"]) for row in rows)
-    return [Case(each, Severity(row["severity"])) for each, row in zip(evidence, rows, strict=True)]
+    return [
+        Example("", e, Severity(row["severity"])) for e, row in zip(evidence, rows, strict=True)
+    ]
 
 
 @pytest.fixture(scope="module")

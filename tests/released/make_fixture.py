@@ -21,8 +21,7 @@ from thali.registry.archive import write_archive
 from thali.settings import Settings, sqlite_url
 from thali.store import keys
 from thali.store.store import Store
-from thali.training.data.examples import file_examples
-from thali.training.evaluation.evaluate import Labelled
+from thali.training.data.examples import Labelled, file_examples
 from thali.training.fusion.trainer import Recipe, Trained, train_model
 from thali_schema.complaints import Edit, Label, Submission
 from thali_schema.db.migrate import HEAD

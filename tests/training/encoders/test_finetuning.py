@@ -10,12 +10,11 @@ from thali.encoders.loading import load_encoder
 from thali.encoders.runtime.devices import pick_device
 from thali.registry import bundled
 from thali.store import models
-from thali.training.data.examples import file_examples
+from thali.training.data.examples import Labelled, file_examples
 from thali.training.encoders import pairing
 from thali.training.encoders.finetune_loop import FineTuning, Schedule
 from thali.training.encoders.finetune_setup import prepare
 from thali.training.encoders.own_encoders import resolve
-from thali.training.evaluation.evaluate import Labelled
 from thali.training.fusion.trainer import Recipe, train_model
 from thali_schema.complaints import Submission
 from thali_schema.words import Modality, Severity

@@ -18,8 +18,7 @@ if TYPE_CHECKING:
     from thali.encoders.runtime.devices import Device
     from thali.store.complaints import ComplaintRow
     from thali.store.store import Store
-    from thali.training.data.examples import Example
-    from thali.training.evaluation.evaluate import Labelled
+    from thali.training.data.examples import Example, Labelled
     from thali_client.files import ReadOptions, Row
     from thali_schema.models import EncoderSpec
     from thali_schema.words import Modality
@@ -60,7 +59,7 @@ class LabelledRun(SheetRun):
 
 def labelled_rows(run: SheetRun) -> Iterator[Labelled]:
     """Rows with a blank label are left out and counted; an unknown label refuses its row."""
-    from thali.training.evaluation.evaluate import Labelled
+    from thali.training.data.examples import Labelled
     from thali_client.files.rows import quoted
 
     if not run.sheet.has_labels:

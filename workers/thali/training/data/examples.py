@@ -2,10 +2,11 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-from itertools import tee
+from typing import TypeAlias
 
 from thali.domain.evidence import Content, Evidence, FileSource
 from thali.domain.modalities import KINDS, modalities_of
@@ -14,11 +15,17 @@ from thali.store import complaints, photos, vectors
 from thali.store.complaints import ComplaintRow
 from thali.store.store import Store
 from thali.training.data.embedding import CachingEmbedder, Embedder
-from thali.training.evaluation.evaluate import Labelled, embed_cases
+from thali_schema.complaints import Submission
 from thali_schema.models import EncoderSpec
 from thali_schema.words import Modality, Severity
 
 _CHUNK = 256
+
+
+@dataclass(frozen=True, slots=True)
+class Labelled:
+    submission: Submission
+    label: Severity
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,14 +34,34 @@ class Example:
     evidence: Evidence
     label: Severity | None
     received_at: datetime | None = None
+    lost_a_photo: bool = False
 
     @property
     def mark(self) -> int:
-        """Tells the same complaint again, in a file or stored, and gives nothing of it away."""
+        """A hash that recognises the complaint, in a file or stored, without revealing it."""
         content = self.evidence.content
         fields = sorted((name, str(value)) for name, value in content.metadata.items())
         described = json.dumps([content.text or self.id, fields]).encode()
         return int.from_bytes(hashlib.sha256(described).digest()[:8], signed=True)
+
+
+Progress: TypeAlias = Callable[[Iterable[Example], str, int], Iterable[Example]]
+"""Passes examples through while showing a label and how many of a total are done."""
+
+
+def embed_rows(rows: Iterable[Labelled], embedder: Embedder) -> Iterator[Example]:
+    ahead: deque[Labelled] = deque()
+
+    def contents() -> Iterator[Content]:
+        for row in rows:
+            ahead.append(row)
+            yield Content(row.submission.text, row.submission.metadata, row.submission.photos)
+
+    for evidence in embedder.embed(contents()):
+        row = ahead.popleft()
+        unreadable = any(p.error for part in evidence.embeddings.values() for p in part.photos)
+        lost = unreadable or bool(row.submission.photo_errors)
+        yield Example(row.submission.id or "", evidence, row.label, lost_a_photo=lost)
 
 
 def file_examples(
@@ -43,10 +70,7 @@ def file_examples(
     files: FileSource,
     device: Device,
 ) -> Iterator[Example]:
-    named, embedded = tee(rows)
-    cases = embed_cases(embedded, CachingEmbedder(encoders, files, device))
-    for case, row in zip(cases, named, strict=True):
-        yield Example(row.submission.id or "", case.evidence, case.label)
+    return embed_rows(rows, CachingEmbedder(encoders, files, device))
 
 
 def stored_examples(

@@ -14,13 +14,14 @@ from thali.fusion.decision import DecisionRule
 from thali.fusion.default.scorer import CONCEPTS_FILE, TEXT_HEAD_FILE
 from thali.registry import bundled
 from thali.training.data.embedding import Embedder
+from thali.training.data.examples import Example
 from thali.training.default_model.concepts import IMAGE_ENCODER, build_concepts
 from thali.training.default_model.corpus import Sample, read_corpus
 from thali.training.default_model.text_adapter import Recipe, TunedText, tune_text
 from thali.training.default_model.text_emptiness import fit_emptiness
 from thali.training.default_model.text_head import Calibration, calibrate, text_head
 from thali.training.default_model.text_ngrams import fit_ngrams
-from thali.training.evaluation.evaluate import Case, Evaluation, evaluate_cases
+from thali.training.evaluation.evaluate import Evaluation, evaluate_examples
 from thali.training.evaluation.tables import report_lines
 from thali_schema.models import EncoderSpec, ModelSpec, file_digest
 from thali_schema.words import LEVELS, Modality
@@ -84,8 +85,8 @@ def _trial(
     calibration = calibrate(tuned, ngrams, taught, held_out, embeddings)
     head = text_head(tuned, ngrams, emptiness, taught, calibration)
     files = {file_digest(content): content for content in (head, concepts)}
-    cases = [Case(e, LEVELS[sample.rank]) for e, sample in zip(evidence, held_out, strict=True)]
-    return calibration, evaluate_cases(cases, _model(tuned, head, concepts), files.__getitem__)
+    cases = [Example("", e, LEVELS[s.rank]) for e, s in zip(evidence, held_out, strict=True)]
+    return calibration, evaluate_examples(cases, _model(tuned, head, concepts), files.__getitem__)
 
 
 @click.command()

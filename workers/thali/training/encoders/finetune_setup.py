@@ -10,13 +10,12 @@ from thali.domain.evidence import Content, Evidence
 from thali.encoders.metadata import METADATA_ENCODER
 from thali.encoders.runtime.devices import Device
 from thali.registry import bundled
-from thali.training.data.examples import Example
+from thali.training.data.examples import Example, Labelled
 from thali.training.data.leakage import fields_to_leave_out
 from thali.training.encoders.finetune_image import ImageSubject
 from thali.training.encoders.finetune_text import TextSubject
 from thali.training.encoders.own_encoders import resolve
 from thali.training.encoders.trainable import Subject
-from thali.training.evaluation.evaluate import Labelled
 from thali_schema.words import Modality
 
 

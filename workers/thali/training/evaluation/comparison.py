@@ -11,7 +11,7 @@ from safetensors.numpy import load
 from thali.domain.evidence import FileSource
 from thali.fusion.loading import load_scorer
 from thali.training.data.examples import Example
-from thali.training.evaluation.evaluate import Case, predict
+from thali.training.evaluation.evaluate import predict
 from thali.training.evaluation.metrics import (
     Figure,
     Predictions,
@@ -65,8 +65,7 @@ class Comparison(BaseModel):
 
 def answers(spec: ModelSpec, files: FileSource, examples: Sequence[Example]) -> Answers:
     """A model is never credited with remembering its own training data."""
-    cases = [Case(example.evidence, example.label or Severity.LOW) for example in examples]
-    predictions = predict(load_scorer(spec, files), cases)
+    predictions = predict(load_scorer(spec, files), examples)
     held_out = {}
     if HELD_OUT_FILE in spec.files:
         tensors = load(files(spec.files[HELD_OUT_FILE]))

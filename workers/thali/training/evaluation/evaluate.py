@@ -1,8 +1,7 @@
 """Scores labelled complaints as the pipeline would, and measures the results."""
 
-from collections import defaultdict, deque
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
 import numpy as np
@@ -17,27 +16,12 @@ from thali.fusion.loading import load_scorer
 from thali.pipeline import publish
 from thali.store.jobs import Part
 from thali.training.data.embedding import Embedder
+from thali.training.data.examples import Example, Labelled, embed_rows
 from thali.training.evaluation.metrics import NO_LEVEL, Predictions, Quality, measure
-from thali_schema.complaints import Submission
 from thali_schema.models import ModelSpec
 from thali_schema.words import LEVELS, Modality, PartState, Severity
 
 _MOST_LANGUAGES = 30
-
-
-@dataclass(frozen=True, slots=True)
-class Labelled:
-    submission: Submission
-    label: Severity
-
-
-@dataclass(frozen=True, slots=True)
-class Case:
-    """A labelled complaint, once embedded."""
-
-    evidence: Evidence
-    label: Severity
-    lost_a_photo: bool = False
 
 
 class Evaluation(BaseModel):
@@ -51,20 +35,22 @@ class Evaluation(BaseModel):
 def evaluate_model(
     labelled: Iterable[Labelled], spec: ModelSpec, files: FileSource, device: Device
 ) -> Evaluation:
-    cases = list(embed_cases(labelled, Embedder(spec.encoders, files, device)))
-    if not cases:
+    examples = list(embed_rows(labelled, Embedder(spec.encoders, files, device)))
+    if not examples:
         raise BadInput(f"no row has a severity of {' or '.join(LEVELS)}")
-    return evaluate_cases(cases, spec, files)
+    return evaluate_examples(examples, spec, files)
 
 
-def evaluate_cases(cases: Sequence[Case], spec: ModelSpec, files: FileSource) -> Evaluation:
-    predictions = predict(load_scorer(spec, files), cases)
-    contents = [case.evidence.content for case in cases]
+def evaluate_examples(
+    examples: Sequence[Example], spec: ModelSpec, files: FileSource
+) -> Evaluation:
+    predictions = predict(load_scorer(spec, files), examples)
+    contents = [example.evidence.content for example in examples]
     languages = [_stated_language(content) for content in contents]
     stated = any(languages)
     if not stated:
         languages = [main_script(content.text or "") for content in contents]
-    present = ["+".join(_usable(case.evidence)) for case in cases]
+    present = ["+".join(_usable(example.evidence)) for example in examples]
     return Evaluation(
         model=spec.name,
         overall=measure(predictions),
@@ -74,32 +60,17 @@ def evaluate_cases(cases: Sequence[Case], spec: ModelSpec, files: FileSource) ->
     )
 
 
-def embed_cases(labelled: Iterable[Labelled], embedder: Embedder) -> Iterator[Case]:
-    ahead: deque[Labelled] = deque()
-
-    def contents() -> Iterator[Content]:
-        for each in labelled:
-            ahead.append(each)
-            yield Content(each.submission.text, each.submission.metadata, each.submission.photos)
-
-    for evidence in embedder.embed(contents()):
-        each = ahead.popleft()
-        image = evidence.embeddings.get(Modality.IMAGE)
-        unreadable = any(photo.error for photo in image.photos) if image else False
-        yield Case(evidence, each.label, unreadable or bool(each.submission.photo_errors))
-
-
-def predict(scorer: Scorer, cases: Sequence[Case]) -> Predictions:
-    """With the pipeline's own calls for review: urgent words and lost photos."""
-    verdicts = scorer.score([Evidence(_usable(c.evidence), c.evidence.content) for c in cases])
+def predict(scorer: Scorer, examples: Sequence[Example]) -> Predictions:
+    """Applies the pipeline's review rules too. An example without a label counts as low."""
+    verdicts = scorer.score([Evidence(_usable(e.evidence), e.evidence.content) for e in examples])
     lost = {Modality.IMAGE: Part(PartState.FAILED, "unreadable")}
     review = []
-    for case, verdict in zip(cases, verdicts, strict=True):
-        urgent = is_urgent(case.evidence.content.text or "")
-        review.append(publish.review(verdict, lost if case.lost_a_photo else {}, urgent)[0])
+    for example, verdict in zip(examples, verdicts, strict=True):
+        urgent = is_urgent(example.evidence.content.text or "")
+        review.append(publish.review(verdict, lost if example.lost_a_photo else {}, urgent)[0])
     nothing = [0.0] * len(LEVELS)
     return Predictions(
-        truth=np.array([case.label.rank for case in cases], np.intp),
+        truth=np.array([(example.label or Severity.LOW).rank for example in examples], np.intp),
         ranks=np.array([v.severity.rank if v.severity else NO_LEVEL for v in verdicts], np.intp),
         probabilities=np.array(
             [nothing if v.probabilities is None else v.probabilities for v in verdicts], np.float32
