@@ -17,7 +17,7 @@ from thali.fusion.loading import load_scorer
 from thali.registry import bundled
 from thali.training.data.examples import Example, Labelled, file_examples
 from thali.training.default_model.corpus import read_corpus
-from thali.training.fusion.trainer import Recipe, train_model
+from thali.training.fusion.trainer import TrainingConfig, train_model
 from thali_client.files import Row, Sheet
 from thali_schema.complaints import Submission
 from thali_schema.words import LEVELS, Severity
@@ -36,7 +36,7 @@ def right(tests: Sequence[Example], labels: Sequence[Example] = ()) -> list[bool
     """Whether each test gets its level from the default model, after learning these labels."""
     spec, files = bundled.default_spec(), bundled.default_file
     if labels:
-        model = train_model("few", labels, spec.encoders, files, Recipe(), spec)
+        model = train_model("few", labels, spec.encoders, files, TrainingConfig(), spec)
         scorer = load_scorer(model.spec, model.files)
     else:
         scorer = load_scorer(spec, files)

@@ -21,8 +21,8 @@ from thali.registry import bundled
 from thali.training.data.examples import Example, file_examples
 from thali.training.evaluation.evaluate import predict
 from thali.training.evaluation.metrics import measure
-from thali.training.fusion.features import field_encoder, with_fields
-from thali.training.fusion.trainer import Recipe, Trained, train_model
+from thali.training.fusion.metadata_fields import field_encoder, with_fields
+from thali.training.fusion.trainer import Trained, TrainingConfig, train_model
 from thali_client.files import ReadOptions
 from thali_schema.words import Modality
 
@@ -46,15 +46,15 @@ def on_test(model: Trained, tests: Sequence[Example]) -> str:
     return "{:.3f} ({:.2f} to {:.2f})".format(figure.value, *figure.interval)
 
 
-def table(train: list[Example], tests: list[Example], recipe: Recipe) -> None:
+def table(train: list[Example], tests: list[Example], config: TrainingConfig) -> None:
     default = bundled.default_spec()
     fields = sorted({name for example in train for name in example.evidence.content.metadata})
     columns = {}
     for rows in (train, random.Random(0).sample(train, _FEW)):
         for metadata, ignore in (("", []), (", no metadata", fields)):
-            started, own = time.process_time(), replace(recipe, ignore=ignore)
+            started, own = time.process_time(), replace(config, ignore=ignore)
             model = train_model("x", rows, default.encoders, bundled.default_file, own, default)
-            took, found = time.process_time() - started, model.findings
+            took, found = time.process_time() - started, model.report
             scores = (found.alone | found.strategies).items()
             column = {name: f"{score.macro_f1.value:.3f}" for name, score in scores}
             column["auto chose"] = " ".join([found.strategy, *found.parts])
@@ -71,7 +71,7 @@ def table(train: list[Example], tests: list[Example], recipe: Recipe) -> None:
 @click.option("--split", type=click.Choice(["groups", "date"]), default="groups")
 def main(folder: Path, split: str) -> None:
     train, tests = embedded(folder / "train.csv"), embedded(folder / "test.csv")
-    table(train, tests, Recipe(by_date=split == "date"))
+    table(train, tests, TrainingConfig(by_date=split == "date"))
 
 
 if __name__ == "__main__":

@@ -3,8 +3,7 @@ import pytest
 
 from tests.support.rig import sentences
 from thali.domain.reasons import Reason
-from thali.fusion.decision import DecisionRule, gravest, noisy_or
-from thali.fusion.default.opinion import Opinion
+from thali.fusion.decision import DecisionRule, Opinion, gravest, noisy_or
 from thali.fusion.default.scorer import fuse_opinions
 from thali_schema.words import Modality
 

@@ -22,7 +22,7 @@ from thali.settings import Settings, sqlite_url
 from thali.store import keys
 from thali.store.store import Store
 from thali.training.data.examples import Labelled, file_examples
-from thali.training.fusion.trainer import Recipe, Trained, train_model
+from thali.training.fusion.trainer import Trained, TrainingConfig, train_model
 from thali_schema.complaints import Edit, Label, Submission
 from thali_schema.db.migrate import HEAD
 from thali_schema.words import Modality, Severity
@@ -38,7 +38,9 @@ def small_model() -> Trained:
         for n in range(60)
     ]
     examples = list(file_examples(rows, encoders, bytes, pick_device("cpu")))
-    return train_model("fridges", examples, encoders, bytes, Recipe("concat", keep=["fridge"]))
+    return train_model(
+        "fridges", examples, encoders, bytes, TrainingConfig("concat", keep=["fridge"])
+    )
 
 
 def fill(url: str, model: Trained) -> dict[str, object]:

@@ -7,11 +7,11 @@ import numpy as np
 from thali.domain.evidence import Content, Embedding, Evidence
 from thali.encoders.metadata import METADATA_ENCODER
 from thali.training.data.examples import Example
-from thali.training.fusion.trainer import Recipe, train_model
+from thali.training.fusion.trainer import TrainingConfig, train_model
 from thali_schema.models import EncoderSpec
 from thali_schema.words import LEVELS, Modality
 
-IMAGE, TEXT, METADATA = Modality
+IMAGE, TEXT, METADATA = Modality.IMAGE, Modality.TEXT, Modality.METADATA
 ENCODERS = {
     IMAGE: EncoderSpec(modality=IMAGE, kind="made-up", source="photos"),
     TEXT: EncoderSpec(modality=TEXT, kind="made-up", source="texts"),
@@ -35,5 +35,6 @@ def made_up(count, seed=0, levels=(0, 1, 2, 3), fields=lambda row, rank: {}, noi
     return examples
 
 
-def trained(examples, name="mine", **recipe):
-    return train_model(name, examples, ENCODERS, {}.__getitem__, Recipe(**recipe))
+def trained(examples, name="mine", modalities=tuple(ENCODERS), **config):
+    encoders = {modality: ENCODERS[modality] for modality in modalities}
+    return train_model(name, examples, encoders, {}.__getitem__, TrainingConfig(**config))

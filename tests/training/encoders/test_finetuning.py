@@ -15,7 +15,7 @@ from thali.training.encoders import pairing
 from thali.training.encoders.finetune_loop import FineTuning, Schedule
 from thali.training.encoders.finetune_setup import prepare
 from thali.training.encoders.own_encoders import resolve
-from thali.training.fusion.trainer import Recipe, train_model
+from thali.training.fusion.trainer import TrainingConfig, train_model
 from thali_schema.complaints import Submission
 from thali_schema.words import Modality, Severity
 
@@ -105,7 +105,7 @@ def test_a_change_of_metadata_embeds_the_photo_again(tmp_path, rig, resnet):
     encoders = bundled.default_spec().encoders | {Modality.IMAGE: spec}
     file_of = (bundled.default_files() | files).__getitem__
     examples = list(file_examples(rows(), {Modality.IMAGE: spec}, file_of, CPU))
-    trained = train_model("middle", examples, encoders, file_of, Recipe("average"))
+    trained = train_model("middle", examples, encoders, file_of, TrainingConfig("average"))
     with rig.store.write() as connection:
         models.add(connection, trained.spec, trained.files)
         models.activate(connection, "middle")

@@ -13,7 +13,7 @@ from thali.fusion.loading import load_scorer
 from thali.registry import bundled
 from thali.training.data.examples import Example
 from thali.training.default_model.corpus import read_corpus
-from thali.training.fusion.trainer import Recipe, train_model
+from thali.training.fusion.trainer import TrainingConfig, train_model
 from thali_schema.words import LEVELS, Modality, Severity
 
 DEFAULT = bundled.default_spec()
@@ -34,8 +34,10 @@ def examples():
 
 
 def learn(labels):
-    model = train_model("few", labels, DEFAULT.encoders, bundled.default_file, Recipe(), DEFAULT)
-    return model.findings, load_scorer(model.spec, model.files)
+    model = train_model(
+        "few", labels, DEFAULT.encoders, bundled.default_file, TrainingConfig(), DEFAULT
+    )
+    return model.report, load_scorer(model.spec, model.files)
 
 
 def accuracy(scorer, examples):
@@ -50,9 +52,9 @@ def test_labels_that_only_correct_are_learnt_without_wrecking_the_rest(examples)
         return example.label is Severity.MEDIUM and any(word in text for word in words)
 
     corrections = [replace(e, label=Severity.HIGH) for e in examples if about_portions(e)]
-    findings, scorer = learn(corrections)
-    assert findings.strategy == "corrections"
-    assert any("Most labels correct" in note for note in findings.notes)
+    report, scorer = learn(corrections)
+    assert report.strategy == "corrections"
+    assert any("Most labels correct" in note for note in report.notes)
     assert accuracy(scorer, corrections) > 0.5
     assert accuracy(scorer, [e for e in examples if e.label is not Severity.MEDIUM]) > 0.9
 

@@ -10,12 +10,11 @@ from thali.domain.errors import BadInput
 from thali.domain.evidence import Content, Evidence
 from thali.fusion.loading import load_scorer
 from thali.fusion.strategies import STRATEGIES
-from thali.fusion.trained.calibration import members
 from thali.training.evaluation.comparison import answers, compare
 from thali.training.fusion.calibrating import FROM_SCRATCH, fit_calibration, fit_rule
-from thali.training.fusion.cross_validation import Trial, simplest_of_the_best
-from thali.training.fusion.features import field_encoder, with_fields
-from thali.training.fusion.report_page import findings_page
+from thali.training.fusion.cross_validation import Candidate, simplest_of_the_best
+from thali.training.fusion.metadata_fields import field_encoder, with_fields
+from thali.training.fusion.report_text import report_page
 
 HOSTILE = "<script>alert(1)</script>"
 
@@ -37,38 +36,38 @@ def verdicts(model, examples, *only):
 
 
 def test_auto_tries_every_strategy_and_beats_each_modality_alone(model):
-    findings, unseen = model.findings, made_up(200, seed=1)
-    assert set(findings.strategies) == set(STRATEGIES) - {"corrections"}
-    assert all(score.macro_f1.value < 0.65 for score in findings.alone.values())
+    report, unseen = model.report, made_up(200, seed=1)
+    assert set(report.strategies) == set(STRATEGIES) - {"corrections"}
+    assert all(score.macro_f1.value < 0.65 for score in report.alone.values())
     right = [v.severity is e.label for v, e in zip(verdicts(model, unseen), unseen, strict=True)]
     assert np.mean(right) > 0.9
-    assert findings.quality.accuracy.value == pytest.approx(np.mean(right), abs=0.08)
+    assert report.quality.accuracy.value == pytest.approx(np.mean(right), abs=0.08)
 
 
 def test_with_a_modality_missing_the_model_knows_that_it_knows_less(model):
     unseen = made_up(100, seed=1)
     assert np.mean([max(v.probabilities) for v in verdicts(model, unseen)]) > 0.85
     assert np.mean([max(v.probabilities) for v in verdicts(model, unseen, TEXT)]) < 0.65
-    assert model.findings.without[IMAGE].macro_f1.value < 0.65
+    assert model.report.without[IMAGE].macro_f1.value < 0.65
 
 
 def test_a_leaking_field_and_an_identifier_are_named_and_change_nothing(model):
-    assert "gives the label away" in model.findings.left_out["outcome"]
-    assert "identifier" in model.findings.left_out["ticket"]
-    assert HOSTILE not in model.findings.left_out
+    assert "gives the label away" in model.report.left_out["outcome"]
+    assert "identifier" in model.report.left_out["ticket"]
+    assert HOSTILE not in model.report.left_out
     honest, lying = (made_up(8, 1, fields=lambda r, k, n=n: fields(r, k + n)) for n in (0, 1))
     assert verdicts(model, honest) == verdicts(model, lying)
 
 
 def test_the_report_shows_a_model_that_leans_on_metadata(model):
     leaning = trained(made_up(80, fields=fields, noise=5), strategy="average", keep=["outcome"])
-    found = leaning.findings
+    found = leaning.report
     assert found.quality.macro_f1.value > 0.9
     assert found.metadata_shuffled.macro_f1.value < 0.5
     assert found.without[METADATA].macro_f1.value < 0.6
     assert next(iter(found.field_effects)) == "outcome"
-    assert found.influence[METADATA] > 0.5 > model.findings.influence[METADATA]
-    assert model.findings.metadata_shuffled.macro_f1.value > 0.85
+    assert found.influence[METADATA] > 0.5 > model.report.influence[METADATA]
+    assert model.report.metadata_shuffled.macro_f1.value > 0.85
 
 
 def test_a_verdict_has_reasons_and_influence_whatever_else_is_in_the_batch(model):
@@ -106,7 +105,7 @@ def test_a_modality_that_training_never_saw_goes_to_review():
 
 def test_a_level_with_no_examples_is_named_and_a_rare_one_is_learnt():
     model = trained(made_up(120, levels=(0,) * 6 + (1,) * 5 + (3,), noise=0.4), strategy="concat")
-    assert any("No label is 'high'" in note for note in model.findings.notes)
+    assert any("No label is 'high'" in note for note in model.report.notes)
     found = verdicts(model, made_up(20, seed=1, levels=(3,), noise=0.4))
     assert np.mean([verdict.severity == "critical" for verdict in found]) > 0.8
     assert max(verdict.probabilities[2] for verdict in found) < 0.2
@@ -119,7 +118,7 @@ def test_a_seeded_run_repeats_to_the_byte():
 
 
 @pytest.mark.parametrize(
-    ("examples", "recipe", "cause"),
+    ("examples", "config", "cause"),
     [
         (made_up(9), {}, "needs 10 labelled complaints"),
         (made_up(20, levels=(2,)), {}, "every label is the same"),
@@ -128,13 +127,13 @@ def test_a_seeded_run_repeats_to_the_byte():
         (made_up(20), {"by_date": True}, "needs a date"),
     ],
 )
-def test_what_cannot_be_trained_is_refused_with_its_cause(examples, recipe, cause):
+def test_what_cannot_be_trained_is_refused_with_its_cause(examples, config, cause):
     with pytest.raises(BadInput, match=cause):
-        trained(examples, **recipe)
+        trained(examples, **config)
 
 
 def test_the_page_escapes_users_text_and_loads_nothing(model):
-    page = findings_page(model.findings)
+    page = report_page(model.report)
     assert "&lt;script&gt;" in page
     assert not any(mark in page for mark in ("<script", "src=", "href=", "url("))
     assert page.count("<svg") == 5
@@ -147,14 +146,14 @@ def test_on_its_own_training_data_a_model_is_not_credited_with_memory():
     found = answers(model.spec, model.files, [with_fields(e, encoder) for e in noise])
     assert found.learnt_from == 80
     accuracy = compare(noise, found, found).figures["accuracy"].new
-    assert accuracy == pytest.approx(model.findings.quality.accuracy.value)
+    assert accuracy == pytest.approx(model.report.quality.accuracy.value)
 
 
 def test_a_tie_goes_to_the_simpler_strategy_and_a_clear_gain_does_not():
     losses, luck = torch.rand(2, 400, generator=torch.Generator().manual_seed(0))
     luck -= luck.mean()
-    simple = Trial("simple", None, None, losses)
-    lucky, better = (Trial("", None, None, losses + luck - gain) for gain in (0.005, 0.05))
+    simple = Candidate("simple", None, None, losses)
+    lucky, better = (Candidate("", None, None, losses + luck - gain) for gain in (0.005, 0.05))
     assert simplest_of_the_best([simple, lucky]) is simple
     assert simplest_of_the_best([simple, lucky, better]) is better
 
@@ -163,7 +162,7 @@ def test_each_set_of_modalities_has_a_calibration_of_its_own():
     torch.manual_seed(0)
     logits = 2 * torch.randn(4000, 4)
     ranks = torch.multinomial(logits.softmax(1), 1)[:, 0]
-    present = torch.stack([members(0b010), members(0b011)]).repeat(2000, 1)
+    present = torch.tensor([[False, True, False], [True, True, False]]).repeat(2000, 1)
     boasted = logits * torch.tensor([[4.0], [1.0]]).repeat(2000, 1)
     calibration, _ = fit_calibration(boasted, present, ranks, 0 * logits, FROM_SCRATCH)
     assert (calibration(boasted, present).exp() - logits.softmax(1)).abs().mean() < 0.02

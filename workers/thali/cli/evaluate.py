@@ -31,12 +31,12 @@ def evaluate(
     from thali.encoders.runtime.devices import pick_device
     from thali.registry.lookup import open_model
     from thali.training.evaluation.evaluate import evaluate_model
-    from thali.training.evaluation.tables import report_lines
+    from thali.training.evaluation.tables import evaluation_lines
 
     run = SheetRun(file, reading, "evaluating")
     evaluation = evaluate_model(labelled_rows(run), *open_model(model), pick_device(device))
     if as_json:
         click.echo(evaluation.model_dump_json(indent=2))
     else:
-        print_lines(report_lines(evaluation))
+        print_lines(evaluation_lines(evaluation))
     run.exit()

@@ -1,27 +1,21 @@
-"""What the commands that read labels share: users' names for the levels, and the two sources."""
+"""What the commands that read labels share: users' names for the levels, and a file's rows."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from thali.cli.sheets import SheetRun, progress
+from thali.cli.sheets import SheetRun
 from thali.domain.errors import BadInput
 from thali_schema.words import LEVELS, Severity
 
 if TYPE_CHECKING:
-    from thali.domain.evidence import FileSource
-    from thali.encoders.runtime.devices import Device
-    from thali.store.complaints import ComplaintRow
-    from thali.store.store import Store
-    from thali.training.data.examples import Example, Labelled
+    from thali.training.data.examples import Labelled
     from thali_client.files import ReadOptions, Row
-    from thali_schema.models import EncoderSpec
-    from thali_schema.words import Modality
 
 
 def _label_map(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
@@ -75,16 +69,3 @@ def labelled_rows(run: SheetRun) -> Iterator[Labelled]:
             blank += 1
     if blank:
         run.say(f"rows left out for having no severity: {blank:,}")
-
-
-def embed_stored(
-    store: Store,
-    rows: Sequence[ComplaintRow],
-    encoders: Mapping[Modality, EncoderSpec],
-    files: FileSource,
-    device: Device,
-) -> list[Example]:
-    from thali.training.data.examples import stored_examples
-
-    examples = stored_examples(store, rows, encoders, files, device)
-    return list(progress(examples, "reading", len(rows)))

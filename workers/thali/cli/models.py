@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import getpass
+import json
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from thali.cli.labels import LabelledRun, embed_stored, label_map_option, labelled_rows
+from thali.cli.labels import LabelledRun, label_map_option, labelled_rows
 from thali.cli.options import (
     EXISTING_FILE,
     device_option,
@@ -18,15 +19,12 @@ from thali.cli.options import (
     ready_store,
     say,
 )
-from thali.cli.sheets import sheet_options
+from thali.cli.sheets import progress, sheet_options
 from thali.domain.errors import BadInput
 
 if TYPE_CHECKING:
-    from thali.store.store import Store
-    from thali.training.evaluation.comparison import Comparison
-    from thali.training.fusion.report import Findings
+    from thali.training.fusion.report import TrainingReport
     from thali_client.files import ReadOptions
-    from thali_schema.models import ModelSpec
 
 _NEW_FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
 
@@ -54,8 +52,6 @@ def models() -> None:
 @json_option
 def list_models(as_json: bool) -> None:
     """Every model, oldest first."""
-    import json
-
     from thali.store import models as stored
 
     with ready_store().read() as connection:
@@ -87,14 +83,13 @@ def list_models(as_json: bool) -> None:
 def show(name: str | None, as_json: bool, html: Path | None) -> None:
     """A model's training report. Default: the active model."""
     from thali.registry.lookup import find_model
-    from thali.training.fusion.report import REPORT_FILE, Findings
+    from thali.training.fusion.report import REPORT_FILE, TrainingReport
 
     store = ready_store()
     spec = find_model(store, name)
     if REPORT_FILE in spec.files:
-        report = store.model_file(spec.files[REPORT_FILE])
-        findings = Findings.model_validate_json(report).model_copy(update={"model": spec.name})
-        show_findings(findings, as_json, html)
+        report = TrainingReport.model_validate_json(store.model_file(spec.files[REPORT_FILE]))
+        show_report(report.model_copy(update={"model": spec.name}), as_json, html)
     elif html:
         raise BadInput(f"'{spec.name}' was not made by 'thali train', so it has no report")
     elif as_json:
@@ -128,15 +123,18 @@ def compare(
     reading: ReadOptions,
 ) -> None:
     """Two models on the same complaints. OLD is the active one by default."""
+    from thali.encoders.runtime.devices import pick_device
     from thali.registry.lookup import find_model
-    from thali.training.fusion.report_text import comparison_lines
+    from thali.training.evaluation.comparison import compare_models
+    from thali.training.evaluation.tables import comparison_lines
 
     if len(names) > 2:
         raise click.UsageError("name one model or two; a labelled file goes after --on")
     store = ready_store()
     old, new = (find_model(store, name) for name in (None, *names)[-2:])
     run = LabelledRun(file, reading, label_map) if file else None
-    comparison = _compared(store, old, new, run, device, unlabelled)
+    rows = labelled_rows(run) if run else None
+    comparison = compare_models(store, old, new, rows, pick_device(device), progress, unlabelled)
     if as_json:
         click.echo(comparison.model_dump_json(indent=2))
     else:
@@ -161,8 +159,10 @@ def promote(
     reading: ReadOptions,
 ) -> None:
     """Make a model the active one, unless it is worse than the one that is."""
+    from thali.encoders.runtime.devices import pick_device
     from thali.registry import promotion
     from thali.registry.lookup import find_model
+    from thali.training.evaluation.comparison import compare_models
 
     store = ready_store()
     old, new = find_model(store, None), find_model(store, name)
@@ -170,7 +170,9 @@ def promote(
         click.echo(f"'{name}' is the active model already", err=True)
         return
     run = LabelledRun(file, reading, label_map) if file and not force else None
-    comparison = None if force else _compared(store, old, new, run, device, unlabelled=0)
+    rows, comparison = labelled_rows(run) if run else None, None
+    if not force:
+        comparison = compare_models(store, old, new, rows, pick_device(device), progress)
     advice = "see 'thali models compare'" if file else "name a labelled file with --on"
     grounds = promotion.grounds_for(name, old.name, comparison, advice)
     promotion.promote(store, name, old.name, getpass.getuser(), grounds, say)
@@ -207,62 +209,18 @@ def export(name: str, file: Path | None, out: Path | None) -> None:
 @click.option("--name", help="Default: the name that it was exported under.")
 def import_model(file: Path, name: str | None) -> None:
     """Check an exported model and add it. It is not promoted."""
-    from thali.registry import lookup
-    from thali.registry.archive import read_archive
-    from thali.store import models as stored
-    from thali.training.fusion.checking import check_model
+    from thali.training.fusion.registering import import_archive
 
-    store = ready_store()
-    spec, files = read_archive(file)
-    spec = spec.model_copy(update={"name": name or spec.name})
-    lookup.check_new_name(store, spec.name)
-    check_model(spec, files.__getitem__)
-    with store.write() as connection:
-        stored.add(connection, spec, files.__getitem__)
+    spec = import_archive(ready_store(), file, name)
     click.echo(f"Imported '{spec.name}'", err=True)
 
 
-def show_findings(findings: Findings, as_json: bool, html: Path | None) -> None:
-    from thali.training.fusion.report_page import findings_page
-    from thali.training.fusion.report_text import findings_lines
+def show_report(report: TrainingReport, as_json: bool, html: Path | None) -> None:
+    from thali.training.fusion.report_text import report_lines, report_page
 
     if html:
-        html.write_text(findings_page(findings), encoding="utf-8")
+        html.write_text(report_page(report), encoding="utf-8")
     if as_json:
-        click.echo(findings.model_dump_json(indent=2))
+        click.echo(report.model_dump_json(indent=2))
     else:
-        print_lines(findings_lines(findings))
-
-
-def _compared(
-    store: Store,
-    old: ModelSpec,
-    new: ModelSpec,
-    run: LabelledRun | None,
-    device_name: str | None,
-    unlabelled: int,
-) -> Comparison:
-    from itertools import tee
-
-    from thali.encoders.runtime.devices import pick_device
-    from thali.store import complaints
-    from thali.training.data.examples import file_examples
-    from thali.training.evaluation import comparison
-
-    files, device, both = store.model_file, pick_device(device_name), (old, new)
-    if run:
-        # In step, so that the file is read once and few of its photos are in memory.
-        streams = zip(tee(labelled_rows(run)), both, strict=True)
-        embedded = (file_examples(rows, spec.encoders, files, device) for rows, spec in streams)
-        pairs = list(zip(*embedded, strict=True))
-    else:
-        with store.read() as connection:
-            rows = complaints.labelled(connection)
-            rows += complaints.newest_unlabelled(connection, unlabelled)
-        first, second = (embed_stored(store, rows, spec.encoders, files, device) for spec in both)
-        by_id = {example.id: example for example in first}
-        pairs = [(by_id[example.id], example) for example in second if example.id in by_id]
-    before, after = [pair[0] for pair in pairs], [pair[1] for pair in pairs]
-    return comparison.compare(
-        after, comparison.answers(old, files, before), comparison.answers(new, files, after)
-    )
+        print_lines(report_lines(report))

@@ -9,20 +9,16 @@ from typing import TYPE_CHECKING
 
 import click
 
-from thali.cli.labels import LabelledRun, embed_stored, label_map_option, labelled_rows
-from thali.cli.models import html_option, show_findings
-from thali.cli.options import EXISTING_FILE, device_option, json_option, ready_store
-from thali.cli.sheets import sheet_options
+from thali.cli.labels import LabelledRun, label_map_option, labelled_rows
+from thali.cli.models import html_option, show_report
+from thali.cli.options import EXISTING_FILE, device_option, json_option, ready_store, say
+from thali.cli.sheets import progress, sheet_options
 from thali.domain.errors import BadInput
 from thali.fusion.strategies import STRATEGIES
 from thali_schema.words import Modality
 
 if TYPE_CHECKING:
-    from thali.domain.evidence import FileSource
-    from thali.store.store import Store
-    from thali.training.data.examples import Example
     from thali_client.files import ReadOptions
-    from thali_schema.models import EncoderSpec
 
 _OWN_ENCODER = "Your own, in place of the active model's. Repeat it to join two."
 
@@ -81,70 +77,33 @@ def train(
     """
     from thali.encoders.runtime.devices import pick_device
     from thali.registry import lookup
-    from thali.store import complaints, models
-    from thali.training.data.examples import file_examples
+    from thali.training.data.embedding import choose_encoders
+    from thali.training.data.examples import file_examples, labelled_examples
 
     store = ready_store()
     lookup.check_new_name(store, name)
     run = LabelledRun(file, reading, label_map) if file else None
     own = {Modality.IMAGE: image_encoder, Modality.TEXT: text_encoder}
-    encoders, files = _encoders(store, encoders_of, own)
+    encoders, files = choose_encoders(store, encoders_of, own)
     if run:
         examples = list(file_examples(labelled_rows(run), encoders, files, pick_device(device)))
     else:
-        with store.read() as connection:
-            rows = complaints.labelled(connection)
-        if not rows:
-            raise BadInput("no stored complaint has a label: label some, or name a labelled file")
-        examples = embed_stored(store, rows, encoders, files, pick_device(device))
+        examples = labelled_examples(store, encoders, files, pick_device(device), progress)
     if run and run.refused and not examples:
         raise BadInput("no row could be used; --map names columns, and --label-map names levels")
 
-    from thali.training.fusion.trainer import Recipe, train_model
+    # Imported only now, so that torch is not in memory beside the encoders.
+    from thali.training.fusion.registering import train_and_register
+    from thali.training.fusion.trainer import TrainingConfig
 
-    for modality in (modality for modality, choices in own.items() if len(choices) == 2):
-        encoders[modality], files, examples = _tuned_pair(encoders[modality], files, examples, seed)
-    click.echo(f"Training on {len(examples):,} labelled complaints", err=True)
-    recipe = Recipe(strategy, ignore, keep, split == "date" or bool(date_field), date_field, seed)
-    start = None if from_scratch else lookup.default_for(store, encoders)
-    trained = train_model(name, examples, encoders, files, recipe, start)
-    # Read first, to keep the transaction short.
-    contents = {digest: trained.files(digest) for digest in trained.spec.digests}
-    with store.write() as connection:
-        models.add(connection, trained.spec, contents.__getitem__)
-    show_findings(trained.findings, as_json, html)
+    by_date = split == "date" or bool(date_field)
+    config = TrainingConfig(strategy, ignore, keep, by_date, date_field, seed)
+    paired = [modality for modality, choices in own.items() if len(choices) == 2]
+    report = train_and_register(
+        store, name, examples, encoders, files, config, from_scratch, paired, say
+    )
+    show_report(report, as_json, html)
     on = f" --on {shlex.quote(str(file))}" if file else ""
     click.echo(f"Saved '{name}'. To use it: thali models promote {name}{on}", err=True)
     if run:
         run.exit()
-
-
-def _encoders(
-    store: Store, model: str | None, own: Mapping[Modality, Sequence[str]]
-) -> tuple[dict[Modality, EncoderSpec], FileSource]:
-    from thali.store import models
-
-    with store.read() as connection:
-        spec = models.named(connection, model) if model else models.active(connection)
-    encoders = dict(spec.encoders)
-    contents: dict[str, bytes] = {}
-    for modality, choices in own.items():
-        if choices:
-            from thali.training.encoders.own_encoders import resolve
-
-            encoders[modality], files = resolve(modality, choices)
-            contents |= files
-    return encoders, lambda digest: contents.get(digest) or store.model_file(digest)
-
-
-def _tuned_pair(
-    spec: EncoderSpec, files: FileSource, examples: list[Example], seed: int
-) -> tuple[EncoderSpec, FileSource, list[Example]]:
-    from thali.training.encoders.pairing import tune
-
-    tuned = tune(spec, examples, seed)
-    click.echo(f"{'joining the ' + spec.modality + ' encoders':<28}accuracy  retrieval", err=True)
-    for way, merit in tuned.merits.items():
-        mark = "  chosen" if way == tuned.chosen else ""
-        click.echo(f"{way:<28}{merit.accuracy:>8.3f}{merit.retrieval:>11.3f}{mark}", err=True)
-    return tuned.spec, lambda digest: tuned.files.get(digest) or files(digest), tuned.examples

@@ -1,12 +1,28 @@
-"""From probabilities to a level and a call for review. Levels lie on the last axis."""
+"""Fuses opinions, and decides on a level and a review. Levels lie on an array's last axis."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict
 
 from thali.domain.evidence import Floats
+from thali_schema.results import CodedReason
+from thali_schema.words import Modality
+
+
+@dataclass(frozen=True, slots=True)
+class Opinion:
+    """What one modality of a complaint says to the default model."""
+
+    probabilities: Floats | None  # mildest level first; None if the part is no evidence
+    reason: CodedReason
+    doubtful: bool = False
+
+
+Opinions: TypeAlias = dict[Modality, Opinion]
 
 
 def softmax(logits: Floats) -> Floats:
@@ -34,12 +50,12 @@ def noisy_or(opinions: Floats) -> Floats:
 
 
 def gravest(opinions: Floats, firsts: Sequence[int]) -> Floats:
-    """Fuse each run of dependent rows, like sentences: their number adds no alarm."""
+    """Fuse each run of rows by its maximum, so that many harmless sentences stay harmless."""
     return exactly(np.maximum.reduceat(at_least(opinions), firsts))
 
 
 def shares(opinions: Floats, ranks: NDArray[np.intp]) -> Floats:
-    """Each row's share in a noisy-or's reaching a level. To stay at the lowest takes them all.
+    """How much each row contributes to a noisy-or's level. All share the lowest level equally.
 
     `opinions` are rows × complaints × levels; one of zeros is no opinion, and has no share.
     """
@@ -50,14 +66,14 @@ def shares(opinions: Floats, ranks: NDArray[np.intp]) -> Floats:
 
 
 class DecisionRule(BaseModel):
-    """Gives the gravest level that is likely enough, so more alarm never means a milder level."""
+    """Gives the gravest level that is likely enough, so graver evidence never lowers the level."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     # For medium, high and critical. At 0.2, a miss weighs as much as four false alarms.
     thresholds: tuple[float, float, float] = (0.5, 0.4, 0.2)
     least_confidence: float = 0.5
-    most_critical_risk: float = 0.1  # that may pass unreviewed under a milder level
+    most_critical_risk: float = 0.1  # above this chance of critical, a milder level is reviewed
 
     def rank(self, probabilities: Floats) -> NDArray[np.intp]:
         likely = at_least(probabilities)[..., 1:] >= self.thresholds

@@ -36,14 +36,14 @@ def main_script(text: str) -> str | None:
     counts: Counter[str] = Counter()
     for character, count in Counter(text).items():
         if script := _script(character):
-            # Latin letters weigh less: it takes more of them, and they are mixed into everything.
+            # Latin letters count less: words need more of them, and they appear in all scripts.
             counts[script] += count if script == LATIN else 3 * count
     script = max(counts, key=counts.__getitem__, default=None)
     return "Assamese" if script == "Bengali" and _ASSAMESE_LETTERS.intersection(text) else script
 
 
 def _spellings(texts: Sequence[str]) -> Iterator[tuple[NDArray[np.uint32], Owners, int]]:
-    """A chunk of the texts at a time: its runs of five letters, their texts, and its size."""
+    """For each chunk of texts: its 5-grams' buckets, the text of each, and the number of texts."""
     for chunk in in_chunks(texts):
         *_, (hashes, owners) = ngram_hashes(chunk)
         inside = owners < len(chunk)
@@ -51,7 +51,7 @@ def _spellings(texts: Sequence[str]) -> Iterator[tuple[NDArray[np.uint32], Owner
 
 
 def seen_spellings(texts: Sequence[str]) -> NDArray[np.uint8]:
-    """A bit for each run of five letters in the texts."""
+    """A bit set of the texts' character 5-grams."""
     seen = np.zeros(_SEEN_BITS, bool)
     for runs, _, _ in _spellings(texts):
         seen[runs] = True
@@ -59,7 +59,7 @@ def seen_spellings(texts: Sequence[str]) -> NDArray[np.uint8]:
 
 
 def familiarity(texts: Sequence[str], seen: NDArray[np.uint8]) -> list[float]:
-    """The share of each text's runs that were seen: how French differs from romanised Hindi."""
+    """The share of each text's 5-grams that were seen. It tells French from romanised Hindi."""
     shares: list[float] = []
     for runs, owners, count in _spellings(texts):
         known = np.bincount(owners, (seen[runs >> 3] >> (runs & 7)) & 1, count)

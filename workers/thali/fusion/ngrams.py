@@ -1,4 +1,4 @@
-"""Hashed character n-grams, which read the spellings that a subword vocabulary shatters."""
+"""Hashed character n-grams, which cope with spellings that a subword tokeniser splits badly."""
 
 import unicodedata
 from collections.abc import Iterator, Sequence
@@ -31,7 +31,7 @@ def _letters() -> NDArray[np.uint64]:
     """Code point → the letter that stands for it; a space for the rest, 0 for what is dropped."""
     kinds = np.array([unicodedata.category(chr(code))[0] for code in range(0x2100)])
     table = np.arange(len(kinds), dtype=np.uint64)
-    # Unicode lays nine Indian scripts out alike, so folding them lets related words meet.
+    # Unicode lays nine Indian scripts out alike, so mapping them to one matches related words.
     table[_DEVANAGARI:_SINHALA] = _DEVANAGARI + table[_DEVANAGARI:_SINHALA] % _BLOCK
     table[(kinds != "L") & (kinds != "M")] = _SPACE
     table[kinds == "N"] = ord("0")
@@ -72,7 +72,7 @@ def buckets(hashes: NDArray[np.uint64], count: int) -> NDArray[np.uint32]:
 
 
 def in_chunks(texts: Sequence[str]) -> Iterator[Sequence[str]]:
-    """Enough texts to share the cost of NumPy's calls, and few enough to stay in the cache."""
+    """Chunks large enough to spread NumPy's overhead, and small enough for the CPU's cache."""
     first = characters = 0
     for last, text in enumerate(texts, 1):
         characters += len(text) + _LEAST_CHARACTERS
@@ -82,7 +82,7 @@ def in_chunks(texts: Sequence[str]) -> Iterator[Sequence[str]]:
 
 
 def _hits(texts: Sequence[str], count: int) -> tuple[NDArray[np.uint32], NDArray[np.intp]]:
-    """Each text's buckets in turn, once however often they are hit; and where each text's begin."""
+    """The distinct buckets of each text, concatenated, and the offset where each text's begin."""
     both = [owners * count + buckets(hashes, count) for hashes, owners in ngram_hashes(texts)]
     hit = np.sort(np.concatenate(both))
     hit = hit[_changes(hit)]

@@ -1,6 +1,6 @@
 """The default model's opinion of the metadata. Only facts about the incident count.
 
-The chances are set from the severity scale, not learnt; the remainder allows for a slip in a form.
+The probabilities follow the severity scale and are not learnt. They allow for a mistyped form.
 """
 
 import math
@@ -11,7 +11,7 @@ import numpy as np
 from thali.domain.evidence import Embedding, Floats
 from thali.domain.facts import FACT_SLOTS, FACTS, Slot, slot
 from thali.domain.reasons import Reason
-from thali.fusion.default.opinion import Opinion
+from thali.fusion.decision import Opinion
 from thali_schema.results import CodedReason
 
 _ILLNESS = np.array([0.01, 0.005, 0.005, 0.98], np.float32)
@@ -41,5 +41,5 @@ def judge_facts(embedding: Embedding) -> Opinion:
 
 
 def _count(count: float) -> str | CodedReason:
-    """Stored in half precision, a larger count has lost its last digits."""
+    """A large count is rounded, because storing it as float16 lost its last digits."""
     return f"{count:.0f}" if count < 200 else Reason.ABOUT(n=f"{float(f'{count:.2g}'):,.0f}")

@@ -1,4 +1,4 @@
-"""Judges photos by the described sights that they lie nearest to. It was trained on no photo."""
+"""Classifies photos zero-shot, by the written descriptions that their vectors lie nearest to."""
 
 import json
 from dataclasses import replace
@@ -8,7 +8,7 @@ from safetensors.numpy import load
 
 from thali.domain.evidence import Embedding, Floats
 from thali.domain.reasons import Reason
-from thali.fusion.default.opinion import Opinion
+from thali.fusion.decision import Opinion
 from thali_schema.results import CodedReason
 from thali_schema.words import LEVELS, Severity
 
@@ -32,7 +32,7 @@ class PhotoJudge:
         self._handicaps = np.array(
             [c.get("handicap", by_level.get(c.get("level"), 0.0)) for c in concepts]
         )
-        # The floor competes as one more concept.
+        # A photo that is near no description gets the floor's score, as one more concept.
         self._looks = [concept["looks"] for concept in concepts] + [_UNRECOGNISED]
         self._columns = np.array(
             [Severity(c["level"]).rank if "level" in c else _NO_EVIDENCE for c in concepts]
@@ -67,7 +67,7 @@ class PhotoJudge:
         if gravest > likeliest:
             looks = Reason.OR_POSSIBLY(sight=looks, graver=self._name(scores, gravest))
         doubtful = bool(levels[likeliest] < _SURE)
-        # The chance that it shows nothing must not raise the level, and `low` raises none.
+        # The chance that it shows nothing relevant goes to `low`, which cannot raise the level.
         levels[Severity.LOW.rank] += columns[_NO_EVIDENCE]
         return Opinion(levels.astype(np.float32), subject(sight=looks), doubtful)
 
@@ -76,7 +76,7 @@ class PhotoJudge:
 
 
 def _gravity(opinion: Opinion) -> float:
-    """The expected rank, and below every rank for no evidence."""
+    """The expected rank, or -1 if the photo is no evidence."""
     if opinion.probabilities is None:
         return -1.0
     return float(opinion.probabilities @ np.arange(len(LEVELS)))

@@ -1,4 +1,4 @@
-"""The default model. It has no paired data to learn from, so it fuses the modalities' opinions."""
+"""The default model. With no labelled multimodal data to learn from, it fuses by a fixed rule."""
 
 from collections.abc import Sequence
 
@@ -6,9 +6,8 @@ import numpy as np
 
 from thali.domain.evidence import Embedding, Evidence, FileSource, Verdict
 from thali.domain.reasons import Reason
-from thali.fusion.decision import DecisionRule, noisy_or, shares
+from thali.fusion.decision import DecisionRule, Opinions, noisy_or, shares
 from thali.fusion.default.facts import judge_facts
-from thali.fusion.default.opinion import Opinions
 from thali.fusion.default.photo_concepts import PhotoJudge
 from thali.fusion.default.text import TextJudge
 from thali_schema.models import ModelSpec
@@ -16,17 +15,18 @@ from thali_schema.words import LEVELS, Modality
 
 TEXT_HEAD_FILE = "text_head.safetensors"
 CONCEPTS_FILE = "photo_concepts.safetensors"
+_MOST_OPINIONS = 3  # of a complaint: on its text, photos and metadata
 _DISAGREEMENT = 2  # levels apart
 
 
 class DefaultScorer:
     def __init__(self, spec: ModelSpec, files: FileSource) -> None:
-        self._rule = DecisionRule.model_validate(spec.options["decision"])
-        self._texts = TextJudge(files(spec.files[TEXT_HEAD_FILE]), self._rule)
+        self.rule = DecisionRule.model_validate(spec.options["decision"])
+        self._texts = TextJudge(files(spec.files[TEXT_HEAD_FILE]), self.rule)
         self._photos = PhotoJudge(files(spec.files[CONCEPTS_FILE]))
 
     def score(self, batch: Sequence[Evidence]) -> list[Verdict]:
-        return fuse_opinions(self.opinions(batch), self._rule)
+        return fuse_opinions(self.opinions(batch), self.rule)
 
     def opinions(self, batch: Sequence[Evidence]) -> list[Opinions]:
         found: list[Opinions] = [{} for _ in batch]
@@ -47,7 +47,7 @@ def _parts(batch: Sequence[Evidence], modality: Modality) -> dict[int, Embedding
 
 
 def fuse_opinions(batch: Sequence[Opinions], rule: DecisionRule) -> list[Verdict]:
-    each = np.zeros((len(Modality), len(batch), len(LEVELS)), np.float32)
+    each = np.zeros((_MOST_OPINIONS, len(batch), len(LEVELS)), np.float32)
     for n, opinions in enumerate(batch):
         for m, opinion in enumerate(opinions.values()):
             if opinion.probabilities is not None:
@@ -66,7 +66,7 @@ def _verdict(
     own_shares: list[float],
     own_ranks: list[int],
 ) -> Verdict:
-    """The reasons come weightiest first."""
+    """The most influential reason comes first."""
     usable = {m: n for n, m in enumerate(opinions) if opinions[m].probabilities is not None}
     if not usable:
         return Verdict(reasons=[opinion.reason for opinion in opinions.values()])

@@ -1,20 +1,20 @@
-"""The ways to fuse modalities. This file imports none of them, so that naming one is quick."""
+"""The ways to fuse modalities. This file imports none of them, so listing them needs no torch."""
 
 STRATEGIES = {
     "corrections": "corrections:Corrections",
-    "average": "average:Average",
-    "vote": "vote:Vote",
-    "noisy-or": "noisy_or:NoisyOr",
-    "stacking": "stacking:Stacking",
-    "concat-linear": "concat_linear:ConcatLinear",
-    "concat": "concat:Concat",
-    "concat-weighted": "concat_weighted:ConcatWeighted",
-    "concat-whitened": "concat_whitened:ConcatWhitened",
-    "addition": "addition:Addition",
-    "conditioned": "conditioned:Conditioned",
-    "gated": "gated:Gated",
-    "attention": "attention:Attention",
-    "blend": "blend:Blend",
-    "per-level": "per_level:PerLevel",
+    "average": "decision_fusion:Average",
+    "vote": "decision_fusion:Vote",
+    "noisy-or": "decision_fusion:NoisyOr",
+    "stacking": "decision_fusion:Stacking",
+    "concat-linear": "feature_fusion:ConcatLinear",
+    "concat": "feature_fusion:Concat",
+    "concat-weighted": "feature_fusion:ConcatWeighted",
+    "concat-whitened": "feature_fusion:ConcatWhitened",
+    "addition": "feature_fusion:Addition",
+    "conditioned": "feature_fusion:Conditioned",
+    "gated": "feature_fusion:Gated",
+    "attention": "feature_fusion:Attention",
+    "blend": "combinations:Blend",
+    "per-level": "combinations:PerLevel",
 }
 """Name → "module:class", simplest first: `auto` settles a tie by this order."""

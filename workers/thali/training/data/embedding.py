@@ -12,11 +12,27 @@ from thali.domain.modalities import KINDS, modalities_of
 from thali.encoders.loading import load_encoder
 from thali.encoders.runtime.cache import cache_folder
 from thali.encoders.runtime.devices import Device
-from thali.store import vector_cache
+from thali.store import models, vector_cache
+from thali.store.store import Store
 from thali_schema.models import EncoderSpec, file_digest
 from thali_schema.words import Modality
 
 _CHUNK_PHOTOS = 32
+
+
+def choose_encoders(
+    store: Store, model: str | None, own: Mapping[Modality, Sequence[str]]
+) -> tuple[dict[Modality, EncoderSpec], FileSource]:
+    """The encoders of a model, by default the active one, with the user's own in their place."""
+    with store.read() as connection:
+        spec = models.named(connection, model) if model else models.active(connection)
+    encoders, contents = dict(spec.encoders), {}
+    for modality in filter(own.get, own):
+        from thali.training.encoders.own_encoders import resolve  # imports torch
+
+        encoders[modality], files = resolve(modality, own[modality])
+        contents.update(files)
+    return encoders, lambda digest: contents.get(digest) or store.model_file(digest)
 
 
 class Embedder:

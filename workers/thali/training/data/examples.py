@@ -8,6 +8,10 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import TypeAlias
 
+import numpy as np
+from numpy.typing import NDArray
+
+from thali.domain.errors import BadInput
 from thali.domain.evidence import Content, Evidence, FileSource
 from thali.domain.modalities import KINDS, modalities_of
 from thali.encoders.runtime.devices import Device
@@ -49,6 +53,10 @@ Progress: TypeAlias = Callable[[Iterable[Example], str, int], Iterable[Example]]
 """Passes examples through while showing a label and how many of a total are done."""
 
 
+def label_ranks(examples: Iterable[Example]) -> NDArray[np.intp]:
+    return np.array([example.label.rank for example in examples if example.label], np.intp)
+
+
 def embed_rows(rows: Iterable[Labelled], embedder: Embedder) -> Iterator[Example]:
     ahead: deque[Labelled] = deque()
 
@@ -73,6 +81,21 @@ def file_examples(
     return embed_rows(rows, CachingEmbedder(encoders, files, device))
 
 
+def labelled_examples(
+    store: Store,
+    encoders: Mapping[Modality, EncoderSpec],
+    files: FileSource,
+    device: Device,
+    progress: Progress,
+) -> list[Example]:
+    with store.read() as connection:
+        rows = complaints.labelled(connection)
+    if not rows:
+        raise BadInput("no stored complaint has a label: label some, or name a labelled file")
+    examples = stored_examples(store, rows, encoders, files, device)
+    return list(progress(examples, "reading", len(rows)))
+
+
 def stored_examples(
     store: Store,
     rows: Sequence[ComplaintRow],
@@ -80,7 +103,7 @@ def stored_examples(
     files: FileSource,
     device: Device,
 ) -> Iterator[Example]:
-    """With the stored vectors. A part that these encoders have not embedded is embedded here."""
+    """Uses the stored vectors, and embeds the parts that have none from these encoders."""
     embedders = {m: Embedder({m: spec}, files, device) for m, spec in encoders.items()}
     for first in range(0, len(rows), _CHUNK):
         chunk = {row.key: row for row in rows[first : first + _CHUNK]}

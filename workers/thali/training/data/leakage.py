@@ -1,4 +1,4 @@
-"""Finds the fields that a model must not learn from."""
+"""Finds the fields that a model must not learn from: identifiers, and leaks of the label."""
 
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -30,7 +30,7 @@ def fields_to_leave_out(
     ignore: Collection[str] = (),
     keep: Collection[str] = (),
 ) -> dict[str, str]:
-    """Field → why. The facts about an incident are meant to settle its level, so they stay."""
+    """Field → why. Facts such as illness are meant to decide the level, so they stay."""
     names = sorted({name for row in rows for name in row})
     known = {name.casefold() for name in names}
     for name in (*ignore, *keep):
@@ -44,7 +44,7 @@ def fields_to_leave_out(
         if name.casefold() in ignored:
             found[name] = "you asked to ignore it"
         elif name.casefold() not in kept and len(rows) >= _FEWEST_ROWS:
-            found[name] = _as_identifier(name, values) or _as_giveaway(values, ranks)
+            found[name] = _as_identifier(name, values) or _as_leak(values, ranks)
     return {name: why for name, why in found.items() if why}
 
 
@@ -65,8 +65,8 @@ def _mostly(test: Callable[[str], object], values: Sequence[str]) -> bool:
     return sum(bool(test(value)) for value in values) >= _MOSTLY_DISTINCT * len(values)
 
 
-def _as_giveaway(values: Sequence[str], ranks: NDArray[np.intp]) -> str:
-    """A tree on the one field, which reads categories, ranges and being left blank alike."""
+def _as_leak(values: Sequence[str], ranks: NDArray[np.intp]) -> str:
+    """Predicts the label from this field alone. A tree handles categories, ranges and blanks."""
     levels, counts = np.unique(ranks, return_counts=True)
     if len(levels) < 2:
         return ""

@@ -22,7 +22,7 @@ from thali.training.default_model.text_emptiness import fit_emptiness
 from thali.training.default_model.text_head import Calibration, calibrate, text_head
 from thali.training.default_model.text_ngrams import fit_ngrams
 from thali.training.evaluation.evaluate import Evaluation, evaluate_examples
-from thali.training.evaluation.tables import report_lines
+from thali.training.evaluation.tables import evaluation_lines
 from thali_schema.models import EncoderSpec, ModelSpec, file_digest
 from thali_schema.words import LEVELS, Modality
 
@@ -116,7 +116,7 @@ def main(
     empty = [sample for sample in read_corpus(corpus / "empty") if not sample.held_out]
     emptiness = fit_emptiness([*taught, *empty], embedder)
     calibration, evaluation = _trial(tuned, samples, emptiness, concepts, embedder)
-    click.echo("\n".join(report_lines(evaluation)))
+    click.echo("\n".join(evaluation_lines(evaluation)))
     head = text_head(tuned, fit_ngrams(samples), emptiness, samples, calibration)
     described = _model(tuned, head, concepts).model_dump_json(indent=2) + "\n"
     out.mkdir(parents=True, exist_ok=True)

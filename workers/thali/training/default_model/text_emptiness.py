@@ -8,7 +8,7 @@ from sklearn.linear_model import LogisticRegression
 
 from thali.domain.evidence import Content, Floats
 from thali.domain.simhash import pooled
-from thali.fusion.default.emptiness import LONGEST
+from thali.fusion.default.text import LONGEST_EMPTY
 from thali.training.data.embedding import Embedder
 from thali.training.default_model.corpus import SAYS_NOTHING, Sample
 from thali.training.default_model.text_ngrams import ngram_features
@@ -19,7 +19,7 @@ _BUCKETS = 2**16
 
 def fit_emptiness(samples: Sequence[Sample], embedder: Embedder) -> dict[str, Floats]:
     """`samples` are reports and empty texts together."""
-    short = [sample for sample in samples if len(sample.text) <= LONGEST]
+    short = [sample for sample in samples if len(sample.text) <= LONGEST_EMPTY]
     evidence = embedder.embed(Content(sample.text) for sample in short)
     vectors = np.stack([pooled(each.embeddings[Modality.TEXT].vectors) for each in evidence])
     features = sparse.hstack([ngram_features([s.text for s in short], _BUCKETS), vectors])

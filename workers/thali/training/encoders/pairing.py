@@ -13,7 +13,7 @@ from thali.domain.errors import BadInput
 from thali.domain.evidence import Evidence, Floats
 from thali.domain.simhash import pooled
 from thali.encoders.pair import WHITENING_FILE, Joining, PairOptions
-from thali.fusion.trained.pooling import usable
+from thali.fusion.trained.inputs import usable
 from thali.training.data import splits
 from thali.training.data.examples import Example
 from thali_schema.models import EncoderSpec, digested

@@ -1,16 +1,20 @@
 """Two models on the same complaints, and whether the new one may replace the old."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from itertools import tee
+from typing import Literal, TypeAlias
 
 import numpy as np
 from pydantic import BaseModel
 from safetensors.numpy import load
 
 from thali.domain.evidence import FileSource
+from thali.encoders.runtime.devices import Device
 from thali.fusion.loading import load_scorer
-from thali.training.data.examples import Example
+from thali.store import complaints
+from thali.store.store import Store
+from thali.training.data.examples import Example, Labelled, Progress, file_examples, stored_examples
 from thali.training.evaluation.evaluate import predict
 from thali.training.evaluation.metrics import (
     Figure,
@@ -26,6 +30,7 @@ from thali_schema.words import LEVELS, Severity
 HELD_OUT_FILE = "held_out.safetensors"
 """A trained model's out-of-fold answer to each complaint that it learnt from."""
 
+Outcome: TypeAlias = Literal["no worse", "worse", "too few labels"]
 FEWEST_CRITICAL = 20
 _CRITICAL = Severity.CRITICAL.rank
 
@@ -34,7 +39,7 @@ _CRITICAL = Severity.CRITICAL.rank
 class Answers:
     model: str
     predictions: Predictions
-    learnt_from: int  # complaints for which the out-of-fold answer stands in
+    learnt_from: int  # the number of complaints that were in its training data
 
 
 class Paired(BaseModel):
@@ -58,13 +63,41 @@ class Comparison(BaseModel):
     critical: int
     answered_out_of_fold: dict[str, int]
     figures: dict[str, Paired]
-    verdict: Literal["no worse", "worse", "too few labels"]
+    verdict: Outcome
     because: str
     changes: list[Change]
 
 
+def compare_models(
+    store: Store,
+    old: ModelSpec,
+    new: ModelSpec,
+    rows: Iterable[Labelled] | None,
+    device: Device,
+    progress: Progress,
+    unlabelled: int = 0,
+) -> Comparison:
+    """On a file's rows, or else on the stored labels and the newest `unlabelled` complaints."""
+    files, both = store.model_file, (old.encoders, new.encoders)
+    if rows is not None:
+        # Both advance together, so that the file is read once and few photos are in memory.
+        streams = zip(tee(rows), both, strict=True)
+        pairs = list(zip(*(file_examples(*each, files, device) for each in streams), strict=True))
+    else:
+        with store.read() as connection:
+            stored = complaints.labelled(connection)
+            stored += complaints.newest_unlabelled(connection, unlabelled)
+        first, second = (stored_examples(store, stored, each, files, device) for each in both)
+        by_id = {example.id: example for example in progress(first, "reading", len(stored))}
+        pairs = [
+            (by_id[e.id], e) for e in progress(second, "reading", len(stored)) if e.id in by_id
+        ]
+    before, after = [pair[0] for pair in pairs], [pair[1] for pair in pairs]
+    return compare(after, answers(old, files, before), answers(new, files, after))
+
+
 def answers(spec: ModelSpec, files: FileSource, examples: Sequence[Example]) -> Answers:
-    """A model is never credited with remembering its own training data."""
+    """On a model's own training data its out-of-fold answer counts, so memorising gains nothing."""
     predictions = predict(load_scorer(spec, files), examples)
     held_out = {}
     if HELD_OUT_FILE in spec.files:
@@ -106,9 +139,7 @@ def compare(examples: Sequence[Example], old: Answers, new: Answers) -> Comparis
     )
 
 
-def _judged(
-    figures: dict[str, Paired], critical: int
-) -> tuple[Literal["no worse", "worse", "too few labels"], str]:
+def _judged(figures: dict[str, Paired], critical: int) -> tuple[Outcome, str]:
     if critical < FEWEST_CRITICAL:
         return "too few labels", (
             f"there are too few labels to tell: {critical} complaints are labelled critical, "

@@ -12,62 +12,60 @@ from torch import Tensor
 
 from thali.domain.evidence import Floats
 from thali.fusion.decision import DecisionRule, at_least
-from thali.fusion.trained.calibration import SETS, Calibration, set_numbers, start_logits
+from thali.fusion.trained.calibration import Calibration, prior_logits, subset_numbers
 from thali_schema.words import LEVELS
 
-# What is believed before any label, as (mean, spread) of: the strategy's scale, the trust in the
-# default model, the officers' leaning towards its mistakes, and each level's bias.
-Beliefs: TypeAlias = tuple[tuple[float, float], ...]
-CORRECTING = ((1, 0.1), (1, 0.05), (0, 3), *[(0, 0.05)] * len(LEVELS))
-FOLLOWING = ((0, 0.2), (1, 0.1), (0, 3), *[(0, 0.05)] * len(LEVELS))
-FROM_THE_DEFAULT = ((0, 0.5), (1, 0.25), (0, 3), *[(0, 1)] * len(LEVELS))
+# The mean and spread that regularise each weight: the scale of the strategy's logits, the trust in
+# the prior, the officers' tendency to label its mistakes, and each level's bias.
+Regulariser: TypeAlias = tuple[tuple[float, float], ...]
+CORRECTING_PRIOR = ((1, 0.1), (1, 0.05), (0, 3), *[(0, 0.05)] * len(LEVELS))
+FOLLOWING_PRIOR = ((0, 0.2), (1, 0.1), (0, 3), *[(0, 0.05)] * len(LEVELS))
+FROM_PRIOR = ((0, 0.5), (1, 0.25), (0, 3), *[(0, 1)] * len(LEVELS))
 FROM_SCRATCH = ((1, 1), (0, 1), (0, 1), *[(0, 1)] * len(LEVELS))
+Doubles: TypeAlias = NDArray[np.float64]
 _THRESHOLDS = np.arange(0.2, 0.81, 0.025).round(3)
 _MOST_CRITICAL_THRESHOLD = 0.5  # what is more likely critical than not is always called so
 
 
 def fit_calibration(
-    logits: Tensor, present: Tensor, ranks: Tensor, start: Tensor, beliefs: Beliefs
+    logits: Tensor, present: Tensor, ranks: Tensor, prior: Tensor, regulariser: Regulariser
 ) -> tuple[Calibration, Tensor]:
     """Also gives each row's log loss.
 
     People label the complaints that the default model got wrong more readily than the rest. One
-    term takes up that leaning and is then dropped, so corrections do not teach that it always errs.
+    term absorbs that bias and is then dropped, so corrections do not teach that it always errs.
     """
-    calibration = Calibration()
-    means, spreads = np.array(beliefs, np.float64).T
-    answers = (start == start.amax(1, keepdim=True)).float()
+    calibration = Calibration(present.shape[1])
+    means, spreads = np.array(regulariser, np.float64).T
+    answers = (prior == prior.amax(1, keepdim=True)).float()
     levels = torch.eye(len(LEVELS))[:, None].expand(-1, len(logits), -1)
-    terms = torch.stack((logits, start_logits(start), -answers, *levels), -1).double().numpy()
+    terms = torch.stack((logits, prior_logits(prior), -answers, *levels), -1).double().numpy()
     losses = torch.zeros(len(logits))
-    sets = set_numbers(present).numpy()
-    for number in range(1, SETS):
-        rows = np.flatnonzero(sets == number)
-        weights, own = _likeliest(terms[rows], ranks.numpy()[rows], means, spreads)
+    subsets = subset_numbers(present).numpy()
+    for number in range(1, len(calibration.scale)):
+        rows = np.flatnonzero(subsets == number)
+        weights, own = _fit_weights(terms[rows], ranks.numpy()[rows], means, spreads)
         calibration.scale[number], calibration.trust[number] = weights[:2].tolist()
         calibration.bias[number] = torch.from_numpy(weights[3:])
         losses[rows] = torch.from_numpy(own).float()
     return calibration, losses
 
 
-def _likeliest(
-    terms: NDArray[np.float64],
-    ranks: NDArray[np.intp],
-    means: NDArray[np.float64],
-    spreads: NDArray[np.float64],
-) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """The weights of the terms (rows × levels × terms), of which the first three stay positive."""
+def _fit_weights(
+    terms: Doubles, ranks: NDArray[np.intp], means: Doubles, spreads: Doubles
+) -> tuple[Doubles, Doubles]:
+    """Weights for `terms` (rows × levels × terms), the first three positive, and the losses."""
     flat = terms.reshape(-1, len(means))
     labelled = terms[np.arange(len(ranks)), ranks].sum(0)
 
-    def log_chances(weights: NDArray[np.float64]) -> NDArray[np.float64]:
-        found: NDArray[np.float64] = log_softmax((flat @ weights).reshape(-1, len(LEVELS)), 1)
+    def log_chances(weights: Doubles) -> Doubles:
+        found: Doubles = log_softmax((flat @ weights).reshape(-1, len(LEVELS)), 1)
         return found
 
-    def losses(logs: NDArray[np.float64]) -> NDArray[np.float64]:
+    def losses(logs: Doubles) -> Doubles:
         return -np.take_along_axis(logs, ranks[:, None], 1)[:, 0]
 
-    def objective(weights: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
+    def objective(weights: Doubles) -> tuple[float, Doubles]:
         logs, strayed = log_chances(weights), (weights - means) / spreads
         slope = np.exp(logs).ravel() @ flat - labelled + strayed / spreads
         return (losses(logs).sum() + strayed @ strayed / 2) / len(ranks), slope / len(ranks)
@@ -80,9 +78,9 @@ def _likeliest(
 
 
 def fit_rule(probabilities: Floats) -> DecisionRule:
-    """The thresholds with the best macro-F1 that calibrated probabilities let one expect.
+    """The thresholds with the best expected macro-F1, given calibrated probabilities.
 
-    No label is read, so the thresholds fit none of the labels' noise.
+    No label is read, so the thresholds cannot overfit the labels.
     """
     # Complaints by the highest threshold that they pass, for each of the three levels.
     passed = np.searchsorted(_THRESHOLDS, at_least(probabilities)[:, 1:], "right")

@@ -1,159 +1,168 @@
-"""Cross-validates strategies, with every set of modalities that a complaint may come with."""
+"""Cross-validates strategies, on every subset of modalities that a complaint may come with."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch import Tensor
+from tqdm import tqdm
 
-from thali.fusion.strategies.base import Inputs, Strategy
-from thali.fusion.strategies.building import build_strategy
-from thali.fusion.strategies.pair import Pair
-from thali.fusion.trained.calibration import SETS, Calibration, members, set_numbers
-from thali.fusion.trained.network import Coverage
+from thali.fusion.strategies import STRATEGIES
+from thali.fusion.strategies.base import Strategy, strategy_class
+from thali.fusion.strategies.combinations import Combination
+from thali.fusion.trained.calibration import Calibration, subset_numbers
+from thali.fusion.trained.inputs import Inputs
+from thali.fusion.trained.prior import Prior, learnt_inputs, with_fallback
 from thali.training.data.splits import Split
-from thali.training.fusion.calibrating import (
-    CORRECTING,
-    FOLLOWING,
-    FROM_SCRATCH,
-    FROM_THE_DEFAULT,
-    Beliefs,
-    fit_calibration,
-)
+from thali.training.fusion import calibrating
+from thali.training.fusion.features import Features
 from thali.training.fusion.fitting import fit_strategy
 from thali_schema.words import LEVELS, Modality
 
-WHOLE = SETS - 1
-SHUFFLED = 0
-"""A view is a set's number: the modalities that are let through. Nothing needs the empty set, so
-its number is the view in which each complaint has another's metadata."""
+# A view shows the complaints with one subset of their modalities, and has that subset's number.
+# The empty subset is of no use, so view 0 instead gives each complaint another's metadata.
+SHUFFLED, WHOLE = 0, -1
 
 _FEW_LABELS, _VERY_FEW_LABELS = 300, 100
 _FAR_BETTER = 0.2  # in log loss
 _TRUSTED = 0.5  # from this weight, the default model knows more of the task than few labels do
-_METADATA = list(Modality).index(Modality.METADATA)
 
 
 @dataclass(frozen=True, slots=True)
-class Trial:
+class Candidate:
+    """A strategy and its out-of-fold results."""
+
     name: str
-    logits: Tensor  # views × complaints × levels, out of fold
+    logits: Tensor  # views × complaints × levels
     calibration: Calibration
     losses: Tensor  # per complaint
-    pair: Pair | None = None  # fitted but for its parts
+    combination: Combination | None = None  # fitted, except for its parts
     parts: Sequence[str] = ()
 
 
-class Trials:
-    def __init__(
-        self,
-        inputs: Inputs,
-        ranks: Tensor,
-        split: Split,
-        coverage: Coverage,
-        has_start: bool,
-        seed: int,
-    ) -> None:
-        self._ranks, self._coverage, self._seed = ranks, coverage, seed
-        self._beliefs = FROM_THE_DEFAULT if has_start else FROM_SCRATCH
+class CrossValidation:
+    def __init__(self, features: Features, split: Split, prior: Prior, seed: int) -> None:
+        inputs, self._ranks, self._coverage = features.inputs, features.ranks, features.coverage
         self._folds = [(torch.from_numpy(a), torch.from_numpy(b)) for a, b in split]
-        self._views = [self._shuffled(inputs), *(inputs.only(members(n)) for n in range(1, SETS))]
-        self._learnt = [coverage.learnt(view) for view in self._views]
+        self._seed = seed
+        numbers = range(2 ** len(inputs))
+        self._subsets = [{m for bit, m in enumerate(inputs) if n >> bit & 1} for n in numbers]
+        self._views = [self._shuffled(inputs), *map(inputs.only, self._subsets[1:])]
+        self._learnt = [learnt_inputs(view, self._coverage) for view in self._views]
         self._present = torch.stack([view.present for view in self._learnt])
-        self._starts = torch.stack([view.start for view in self._learnt])
-        # Each complaint counts once for each set that it can be cut down to.
-        self._counted = set_numbers(self._present) == torch.arange(SETS)[:, None]
+        self._priors = torch.stack([view.prior for view in self._learnt])
+        # Each complaint counts once for each subset that it can be cut down to.
+        self._counted = subset_numbers(self._present) == torch.tensor(numbers)[:, None]
         self._counted[SHUFFLED] = False
-        self.follows_default = has_start and len(ranks) < _FEW_LABELS and self._trusts_default()
-        if self.follows_default:
-            self._beliefs = FOLLOWING
+        self._regulariser = calibrating.FROM_PRIOR if prior.model else calibrating.FROM_SCRATCH
+        self.follows_prior = bool(prior.model) and self._prior_beats_labels()
+        if self.follows_prior:
+            self._regulariser = calibrating.FOLLOWING_PRIOR
 
-    def single(self, name: str) -> Trial:
-        logits = torch.zeros(SETS, len(self._ranks), len(LEVELS))
-        taught = int(set_numbers(self._coverage.modalities))
-        for learn, test in self._folds:
-            strategy = self._fitted(name, learn)
-            whole = self._learnt[WHOLE].rows(test)
-            logits[SHUFFLED, test] = strategy(self._learnt[SHUFFLED].rows(test))
-            found = {n: strategy(whole.only(members(n))) for n in {n & taught for n in range(SETS)}}
-            for view in range(1, SETS):
-                logits[view, test] = found[view & taught]
-        beliefs = CORRECTING if name == "corrections" else self._beliefs
-        return Trial(name, logits, *self._calibrated(logits, self._starts, beliefs))
+    def candidates(self, wanted: str) -> list[Candidate]:
+        """`auto` tries all. So does a combination, which joins the best of each family."""
+        kinds = {name: strategy_class(name) for name in STRATEGIES}
+        combinations = [name for name in kinds if issubclass(kinds[name], Combination)]
+        correcting = [name for name in kinds if kinds[name].corrects_prior]
+        if wanted == "auto" and self.follows_prior:
+            # Cross-validation on a few labels cannot see what other strategies would break.
+            return list(map(self._single, correcting))
+        if wanted not in ("auto", *combinations):
+            return [self._single(wanted)]
+        names = [name for name in kinds if name not in combinations + correcting]
+        tried = list(map(self._single, tqdm(names, "trying strategies", leave=False, disable=None)))
+        features = _best([each for each in tried if kinds[each.name].fuses_features])
+        decisions = _best([each for each in tried if not kinds[each.name].fuses_features])
+        return tried + [self._combined(name, features, decisions) for name in combinations]
 
-    def paired(self, name: str, features: Trial, decisions: Trial) -> Trial:
-        parts = features.name, decisions.name
-        pair = build_strategy(name, [1] * len(Modality), parts)
-        assert isinstance(pair, Pair)
-        answers = []
-        for n, part in enumerate((features, decisions)):
-            pair.calibrations[n], _ = self._calibrated(part.logits, 0 * self._starts, FROM_SCRATCH)
-            answers.append(pair.calibrations[n](part.logits, self._present))
-        first, second = answers
-        pair.choose(first[WHOLE], second[WHOLE], self._ranks)
-        logits = pair.join(first, second)
-        calibrated = self._calibrated(logits, self._starts, self._beliefs)
-        return Trial(name, logits, *calibrated, pair, parts)
+    def view_without(self, modality: Modality) -> int:
+        return self._subsets.index(self._subsets[WHOLE] - {modality})
 
-    def chances(self, trial: Trial, view: int = WHOLE) -> Tensor:
-        """Out of fold, as the model would give them."""
-        own = trial.calibration(trial.logits[view], self._present[view], self._starts[view])
-        return self._coverage.completed(own.exp(), self._views[view])
+    def probabilities(self, candidate: Candidate, view: int = WHOLE) -> Tensor:
+        """Out of fold, as the finished model would give them."""
+        own = candidate.calibration(candidate.logits[view], self._present[view], self._priors[view])
+        return with_fallback(own.exp(), self._views[view], self._coverage)
 
-    def final(self, trial: Trial) -> Strategy:
-        """Trained on every complaint."""
+    def refit(self, candidate: Candidate) -> Strategy:
+        """Trains the strategy on every complaint."""
         every = torch.arange(len(self._ranks))
-        if trial.pair is None:
-            return self._fitted(trial.name, every)
-        trial.pair.parts = torch.nn.ModuleList(self._fitted(part, every) for part in trial.parts)
-        return trial.pair
+        if candidate.combination is None:
+            return self._fitted(candidate.name, every)
+        parts = (self._fitted(name, every) for name in candidate.parts)
+        candidate.combination.parts = torch.nn.ModuleList(parts)
+        return candidate.combination
 
-    def _trusts_default(self) -> bool:
-        """Unless the labels show it to be no guide, or are enough to do far better without it."""
-        answered = self._starts[WHOLE].any(1)
-        alone, losses = self._calibrated(0 * self._starts, self._starts, FROM_THE_DEFAULT)
-        trust = alone.trust[set_numbers(self._present[WHOLE])]
+    def _single(self, name: str) -> Candidate:
+        logits = torch.zeros(len(self._views), len(self._ranks), len(LEVELS))
+        for learn, test in self._folds:
+            strategy, whole = self._fitted(name, learn), self._learnt[WHOLE].rows(test)
+            views = [self._learnt[SHUFFLED].rows(test), *map(whole.only, self._subsets[1:])]
+            logits[:, test] = torch.stack(list(map(strategy, views)))
+        corrects = strategy_class(name).corrects_prior
+        regulariser = calibrating.CORRECTING_PRIOR if corrects else self._regulariser
+        return Candidate(name, logits, *self._calibrated(logits, self._priors, regulariser))
+
+    def _combined(self, name: str, *parts: Candidate) -> Candidate:
+        names = [part.name for part in parts]
+        combination = strategy_class(name)(dict.fromkeys(self._coverage.modalities, 1), *names)
+        assert isinstance(combination, Combination)
+        answers = []
+        for n, part in enumerate(parts):
+            own, _ = self._calibrated(part.logits, 0 * self._priors, calibrating.FROM_SCRATCH)
+            combination.calibrations[n] = own
+            answers.append(own(part.logits, self._present))
+        features, decisions = answers
+        combination.choose(features[WHOLE], decisions[WHOLE], self._ranks)
+        logits = combination.join(features, decisions)
+        calibrated = self._calibrated(logits, self._priors, self._regulariser)
+        return Candidate(name, logits, *calibrated, combination, names)
+
+    def _prior_beats_labels(self) -> bool:
+        """True for few labels, unless they contradict the prior or do far better without it."""
+        if len(self._ranks) >= _FEW_LABELS:
+            return False
+        answered = self._priors[WHOLE].any(1)
+        alone, losses = self._calibrated(0 * self._priors, self._priors, calibrating.FROM_PRIOR)
+        trust = alone.trust[subset_numbers(self._present[WHOLE])]
         if answered.float().mean() < 0.5 or trust[answered].mean() < _TRUSTED:
             return False
-        gain = (losses - self.single("average").losses).mean()
+        gain = (losses - self._single("average").losses).mean()
         return bool(len(losses) < _VERY_FEW_LABELS or gain < _FAR_BETTER)
 
     def _fitted(self, name: str, rows: Tensor) -> Strategy:
         return fit_strategy(name, self._learnt[WHOLE].rows(rows), self._ranks[rows], self._seed)
 
     def _calibrated(
-        self, logits: Tensor, starts: Tensor, beliefs: Beliefs
+        self, logits: Tensor, priors: Tensor, regulariser: calibrating.Regulariser
     ) -> tuple[Calibration, Tensor]:
-        counted, ranks = self._counted, self._ranks.expand(SETS, -1)
+        """Also gives each complaint's log loss with all its modalities."""
+        counted, ranks = self._counted, self._ranks.expand_as(self._counted)
         losses = torch.zeros(counted.shape)
-        calibration, losses[counted] = fit_calibration(
-            logits[counted], self._present[counted], ranks[counted], starts[counted], beliefs
+        calibration, losses[counted] = calibrating.fit_calibration(
+            logits[counted], self._present[counted], ranks[counted], priors[counted], regulariser
         )
-        return calibration, losses.gather(0, set_numbers(self._present[WHOLE])[None])[0]
+        return calibration, losses.gather(0, subset_numbers(self._present[WHOLE])[None])[0]
 
     def _shuffled(self, inputs: Inputs) -> Inputs:
         """Within each fold, so that no complaint gets metadata that its model has seen."""
-        chance, order = np.random.default_rng(self._seed), torch.arange(len(inputs))
+        if not (metadata := inputs.get(Modality.METADATA)):
+            return inputs
+        chance, order = np.random.default_rng(self._seed), torch.arange(len(self._ranks))
         for _, test in self._folds:
-            having = test[inputs.present[test, _METADATA]]
+            having = test[metadata.present[test]]
             order[having] = having[chance.permutation(len(having))]
-        vectors, opinions, priors = list(inputs.vectors), inputs.opinions, inputs.priors
-        vectors[_METADATA] = vectors[_METADATA][order]
-        theirs = (torch.arange(len(Modality)) == _METADATA)[:, None]
-        return replace(
-            inputs,
-            vectors=vectors,
-            opinions=opinions[order].where(theirs, opinions),
-            priors=priors[order].where(theirs, priors),
-        )
+        return Inputs(inputs | {Modality.METADATA: metadata.rows(order)})
 
 
-def simplest_of_the_best(trials: Sequence[Trial]) -> Trial:
-    """The first whose log loss is within one standard error of the lowest, complaint by complaint.
+def _best(candidates: Sequence[Candidate]) -> Candidate:
+    return min(candidates, key=lambda candidate: float(candidate.losses.mean()))
 
-    Log loss, because macro-F1 is too noisy to tell close strategies apart.
+
+def simplest_of_the_best(candidates: Sequence[Candidate]) -> Candidate:
+    """The first whose log loss is within one paired standard error of the lowest.
+
+    Log loss decides, because macro-F1 is too noisy to tell close strategies apart.
     """
-    best = min(trials, key=lambda trial: float(trial.losses.mean()))
-    gaps = ((trial, trial.losses - best.losses) for trial in trials)
-    return next(trial for trial, gap in gaps if gap.mean() <= gap.std() / len(gap) ** 0.5)
+    gaps = ((each, each.losses - _best(candidates).losses) for each in candidates)
+    return next(each for each, gap in gaps if gap.mean() <= gap.std() / len(gap) ** 0.5)

@@ -34,11 +34,11 @@ def fit_head(
     """Gives the out-of-fold log-probabilities."""
     spread = vectors.std(0, correction=0)
     head.centre[:] = vectors.mean(0)
-    # Halfway to equal spreads, which would blow up rare categories. What never varied is mute.
+    # Only halfway to unit variance, which would inflate rare categories. Constants are ignored.
     scale = (spread > 1e-6) / (spread + spread.mean() + 1e-9)
     head.scale[:] = scale / ((spread * scale).square().mean().sqrt() + 1e-9)
 
-    # A column per fold, and a last one, which learns from every row.
+    # Which rows each fit learns from: a column per fold, and a last one for the final fit.
     learns = torch.from_numpy(folds[:, None] != np.append(np.unique(folds), -1))
     labels = torch.eye(len(LEVELS))[ranks][:, None] * learns[..., None]
     targets = (labels - labels.sum(0) / learns.sum(0).clamp(min=1)[:, None]) * learns[..., None]
@@ -84,11 +84,11 @@ def _by_kernel(
 
 
 def _by_ngrams(head: ModalityHead, texts: Sequence[str], targets: Tensor, learns: Tensor) -> Fit:
-    """TF-IDF of character n-grams. One that a single text has is left out, as it could name it."""
+    """TF-IDF of character n-grams. Those of a single text are left out, as they identify it."""
     hits = ngram_matrix(texts, NGRAM_BUCKETS)
     counts = np.bincount(hits.indices, minlength=NGRAM_BUCKETS)
-    rarity = ((1 + np.log((len(texts) + 1) / (counts + 1))) * (counts > 1)).astype(np.float32)
-    hits.data = rarity[hits.indices]
+    idf = ((1 + np.log((len(texts) + 1) / (counts + 1))) * (counts > 1)).astype(np.float32)
+    hits.data = idf[hits.indices]
     features = hits[:, counts > 1]
     features = (sparse.diags_array((features.power(2).sum(1) + 1) ** -0.5) @ features).tocsr()
     mask = learns[..., None].expand_as(targets).flatten(1).numpy()
@@ -97,9 +97,9 @@ def _by_ngrams(head: ModalityHead, texts: Sequence[str], targets: Tensor, learns
         targets.flatten(1).numpy(),
     )
     weights = features.T @ duals
-    head.ngrams[:, -1] = torch.from_numpy(rarity**2)
+    head.ngrams[:, -1] = torch.from_numpy(idf**2)
     table = np.zeros((NGRAM_BUCKETS, len(LEVELS)), np.float32)
-    table[counts > 1] = weights[:, -len(LEVELS) :] * rarity[counts > 1, None]
+    table[counts > 1] = weights[:, -len(LEVELS) :] * idf[counts > 1, None]
     scores = torch.from_numpy(features @ weights).float().view_as(targets)
     return _held_out(scores, learns), torch.from_numpy(table)
 
@@ -107,7 +107,7 @@ def _by_ngrams(head: ModalityHead, texts: Sequence[str], targets: Tensor, learns
 def _conjugate_gradients(
     times: Callable[[NDArray[np.float32]], NDArray[np.float32]], wanted: NDArray[np.float32]
 ) -> NDArray[np.float32]:
-    """Every fold and level in one pass over the matrix, where SciPy's would take one each."""
+    """Solves for all folds and levels at once. SciPy's solver takes one column at a time."""
     solution, residual, direction = np.zeros_like(wanted), wanted, wanted
     for _ in range(_NGRAM_STEPS):
         pushed, before = times(direction), (residual**2).sum(0)

@@ -1,4 +1,6 @@
-"""What training found out. Every figure is from complaints that the model tested had not seen."""
+"""The training report, which is stored with a model. Every figure in it is out of fold."""
+
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -6,6 +8,7 @@ from pydantic import BaseModel
 from sklearn.metrics import average_precision_score
 
 from thali.domain.evidence import Floats
+from thali.domain.modalities import KINDS
 from thali.fusion.decision import DecisionRule
 from thali.training.evaluation.metrics import (
     NO_LEVEL,
@@ -17,8 +20,13 @@ from thali.training.evaluation.metrics import (
 )
 from thali_schema.words import LEVELS, Modality, Severity
 
+if TYPE_CHECKING:  # these import torch, which showing a report does not need
+    from thali.fusion.trained.prior import Prior
+    from thali.training.fusion.features import Features
+
 REPORT_FILE = "report.json"
-_FEWEST_FOR_PRECISION = 5  # with fewer, which fold held a level out shows in its scores
+_MOSTLY_CORRECTIONS = 0.3  # fewer than this share of the labels agree with the default model
+_FEWEST_FOR_PRECISION = 5  # with fewer labels, scores reveal which fold held the level out
 
 
 class Score(BaseModel):
@@ -29,7 +37,7 @@ class Score(BaseModel):
     average_precision: dict[Severity, float | None]
 
 
-class Findings(BaseModel):
+class TrainingReport(BaseModel):
     model: str
     encoders: dict[Modality, str]
     labels: dict[Severity, int]
@@ -45,7 +53,7 @@ class Findings(BaseModel):
     alone: dict[str, Score]  # each modality's own head, and the default model
     without: dict[Modality, Score]
     metadata_shuffled: Score | None
-    influence: dict[Modality, float]  # the mean of results' own
+    influence: dict[Modality, float]  # the mean over a sample of the complaints
     field_effects: dict[str, float]  # how far the metadata's probabilities move without a field
 
 
@@ -72,3 +80,35 @@ def score(found: Predictions) -> Score:
             for level, rows in labelled.items()
         },
     )
+
+
+def notes_on(
+    features: "Features", prior: "Prior", held_out: Predictions, unusable: int
+) -> list[str]:
+    """What a reader must know before trusting the figures."""
+    default, notes = prior.model.name if prior.model else None, []
+    if unusable:
+        notes.append(f"{unusable:,} labelled complaints had nothing that the model can learn from.")
+    if prior.followed:
+        notes.append(f"The model builds on {default}, and keeps its thresholds and its doubts.")
+        agree = DecisionRule().rank(features.inputs.prior.numpy()) == held_out.truth
+        if agree.mean() < _MOSTLY_CORRECTIONS:
+            notes.append(
+                f"Most labels correct {default}, so the figures show the hard cases only. "
+                "Label some complaints at random to learn how either model does on the rest."
+            )
+    for level in LEVELS:
+        count = int((held_out.truth == level.rank).sum())
+        if default and level in features.coverage.scarce:
+            notes.append(
+                f"With {count} labels of '{level}', the model never gives that level "
+                f"a lower chance of being reached than {default} does."
+            )
+        elif not count and not prior.followed:
+            notes.append(f"No label is '{level}', so the model will hardly ever give that level.")
+    for modality, width in features.coverage.width_of.items():
+        if not width and modality is not Modality.METADATA:
+            parts = KINDS[modality].plural
+            fate = f"{default} judges them" if default else "they send a complaint to review"
+            notes.append(f"Too few labelled complaints have {parts} to learn: {fate}.")
+    return notes

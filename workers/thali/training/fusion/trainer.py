@@ -5,42 +5,44 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from safetensors.torch import save
-from tqdm import tqdm
+from torch import Tensor
 
 from thali.domain.errors import BadInput
 from thali.domain.evidence import FileSource
 from thali.fusion.decision import DecisionRule
-from thali.fusion.default.scorer import DefaultScorer
 from thali.fusion.loading import load_scorer
-from thali.fusion.strategies import STRATEGIES
-from thali.fusion.strategies.building import strategy_class
-from thali.fusion.strategies.pair import Pair
-from thali.fusion.trained.calibration import members
-from thali.fusion.trained.network import WEIGHTS_FILE, Network, TrainedOptions
-from thali.fusion.trained.pooling import usable
+from thali.fusion.strategies.base import strategy_class
+from thali.fusion.trained.inputs import usable
+from thali.fusion.trained.network import WEIGHTS_FILE, FusionNetwork
+from thali.fusion.trained.options import TrainedOptions
+from thali.fusion.trained.prior import Prior
 from thali.training.data import splits
-from thali.training.data.examples import Example
+from thali.training.data.examples import Example, label_ranks
 from thali.training.data.leakage import fields_to_leave_out
 from thali.training.evaluation.comparison import HELD_OUT_FILE
 from thali.training.evaluation.metrics import measure
-from thali.training.fusion import features
+from thali.training.fusion import metadata_fields
 from thali.training.fusion.calibrating import fit_rule
-from thali.training.fusion.cross_validation import (
-    SHUFFLED,
-    WHOLE,
-    Trial,
-    Trials,
-    simplest_of_the_best,
+from thali.training.fusion.cross_validation import SHUFFLED, CrossValidation, simplest_of_the_best
+from thali.training.fusion.features import learnable_widths, prepare_features
+from thali.training.fusion.report import (
+    REPORT_FILE,
+    Score,
+    TrainingReport,
+    notes_on,
+    predictions,
+    score,
 )
-from thali.training.fusion.notes import notes_on
-from thali.training.fusion.report import REPORT_FILE, Findings, Score, predictions, score
 from thali_schema.models import EncoderSpec, ModelSpec, digested
 from thali_schema.words import LEVELS, Modality
 
+_SAMPLE = 300  # examples are enough for the report's means
+
 
 @dataclass(frozen=True, slots=True)
-class Recipe:
+class TrainingConfig:
     strategy: str = "auto"
     ignore: Sequence[str] = ()
     keep: Sequence[str] = ()
@@ -53,7 +55,7 @@ class Recipe:
 class Trained:
     spec: ModelSpec
     files: FileSource
-    findings: Findings
+    report: TrainingReport
 
 
 def train_model(
@@ -61,159 +63,119 @@ def train_model(
     examples: Sequence[Example],
     encoders: Mapping[Modality, EncoderSpec],
     files: FileSource,
-    recipe: Recipe,
-    start: ModelSpec | None = None,
+    config: TrainingConfig,
+    default: ModelSpec | None = None,
 ) -> Trained:
-    """`examples` were embedded by `encoders`. `start` is a default model with the same encoders.
+    """The model gets the modalities of `encoders`, which embedded `examples`, in their order.
 
-    `files` holds the files of both.
+    `default` is a default model with the same encoders, to build on. `files` has the files of both.
     """
     rows = [example.evidence.content.metadata for example in examples]
-    ranks = features.label_ranks(examples)
-    left_out = fields_to_leave_out(rows, ranks.numpy(), recipe.ignore, recipe.keep)
-    encoders = {**encoders, Modality.METADATA: _ignoring(encoders[Modality.METADATA], left_out)}
-    fields = features.field_encoder(encoders[Modality.METADATA])
-    given = [features.with_fields(example, fields) for example in examples]
-    taught = features.taught_widths(given)
-    examples = [e for e in given if any(usable(e.evidence, modality) for modality in taught)]
-    ranks = features.label_ranks(examples)
-    if start is None and len(torch.unique(ranks)) < 2:
-        raise BadInput("every label is the same, and there is no default model to start from")
-    if start is None and recipe.strategy == "corrections":
-        raise BadInput("'corrections' needs the default model, and its encoders, to start from")
-    if recipe.by_date:
-        split = splits.by_date(examples, recipe.date_field)
+    left_out = fields_to_leave_out(rows, label_ranks(examples), config.ignore, config.keep)
+    encoders = dict(encoders)
+    if Modality.METADATA in encoders:
+        encoders[Modality.METADATA] = metadata_fields.ignoring(
+            encoders[Modality.METADATA], left_out
+        )
+        fields = metadata_fields.field_encoder(encoders[Modality.METADATA])
+        examples = [metadata_fields.with_fields(example, fields) for example in examples]
+    widths = learnable_widths(examples, encoders)
+    examples = [e for e in examples if any(widths[m] and usable(e.evidence, m) for m in widths)]
+    ranks, prior = label_ranks(examples), Prior(default, files)
+    _check_trainable(ranks, config.strategy, prior)
+    if config.by_date:
+        split = splits.by_date(examples, config.date_field)
     else:
-        split = splits.by_groups(examples, ranks.numpy(), recipe.seed)
+        split = splits.by_groups(examples, ranks, config.seed)
 
-    default = DefaultScorer(start, files) if start else None
-    ready = features.prepare_lessons(examples, taught, split, default, recipe.seed)
-    trials = Trials(ready.inputs, ranks, split, ready.coverage, start is not None, recipe.seed)
-    tried = _try(trials, recipe.strategy)
-    chosen = simplest_of_the_best([t for t in tried if recipe.strategy in ("auto", t.name)])
-    follows = trials.follows_default or chosen.name == "corrections"
+    features = prepare_features(examples, widths, split, prior, config.seed)
+    validation = CrossValidation(features, split, prior, config.seed)
+    tried = validation.candidates(config.strategy)
+    chosen = simplest_of_the_best([c for c in tried if config.strategy in ("auto", c.name)])
+    prior.followed = validation.follows_prior or strategy_class(chosen.name).corrects_prior
 
-    def rule_for(chances: torch.Tensor) -> DecisionRule:
-        """Few labels, and perhaps mostly corrections, are no ground for moving the thresholds."""
-        if start and follows:
-            return DecisionRule.model_validate(start.options["decision"])
-        return fit_rule(chances.numpy())
+    def rule_for(chances: Tensor) -> DecisionRule:
+        return prior.rule if prior.followed else fit_rule(chances.numpy())
 
     def scored(
-        chances: torch.Tensor, rule: DecisionRule | None = None, having: torch.Tensor | None = None
+        chances: Tensor, rule: DecisionRule | None = None, at: Tensor | None = None
     ) -> Score:
-        at = slice(None) if having is None else having
-        rule = rule or rule_for(chances[at])
-        return score(predictions(chances[at].numpy(), ranks[at].numpy(), rule))
+        kept = slice(None) if at is None else at.numpy()
+        return score(
+            predictions(chances[kept].numpy(), ranks[kept], rule or rule_for(chances[kept]))
+        )
 
-    rule = rule_for(trials.chances(chosen))
-    held_out = predictions(trials.chances(chosen).numpy(), ranks.numpy(), rule)
-    has_fields = Modality.METADATA in taught
-    effects = features.field_effects(examples, ready.heads, fields) if has_fields else {}
+    rule = rule_for(validation.probabilities(chosen))
+    held_out = predictions(validation.probabilities(chosen).numpy(), ranks, rule)
+    inputs, learnt = features.inputs, features.coverage.learnt
+    sample = examples[:: len(examples) // _SAMPLE + 1]
+    effects, shuffled = {}, None
+    if Modality.METADATA in learnt:
+        effects = metadata_fields.field_effects(sample, features.heads[Modality.METADATA], fields)
+        shuffled = scored(validation.probabilities(chosen, SHUFFLED), rule)
     options = TrainedOptions(
         strategy=chosen.name,
         parts=list(chosen.parts),
-        coverage=ready.coverage,
+        coverage=features.coverage,
         decision=rule,
         fields=list(effects),
-        start=start,
-        follows_start=follows,
+        start=prior.model,
+        follows_start=prior.followed,
     )
-    network = Network(options)
-    network.heads, network.calibration = ready.heads, chosen.calibration
-    network.strategy = trials.final(chosen)
+    network = FusionNetwork(features.heads.values(), validation.refit(chosen), chosen.calibration)
     marks = torch.tensor([example.mark for example in examples])
     own = {
         WEIGHTS_FILE: save(network.state_dict()),
         HELD_OUT_FILE: save({"marks": marks, "ranks": torch.from_numpy(held_out.ranks).byte()}),
     }
 
-    inputs, places = ready.inputs, {m: n for n, m in enumerate(Modality) if m in taught}
-    alone = {
-        f"{modality} alone": scored(inputs.opinions[:, m].exp(), having=inputs.present[:, m])
-        for modality, m in places.items()
-    }
-    if start:
-        alone[start.name] = scored(
-            inputs.start, DecisionRule.model_validate(start.options["decision"])
+    def packed() -> tuple[ModelSpec, FileSource]:
+        digests, contents = digested(own)
+        spec = ModelSpec(
+            name=name,
+            kind="trained",
+            encoders=encoders,
+            options=options.model_dump(mode="json"),
+            files=digests | prior.files,
         )
+        return spec, lambda digest: contents.get(digest) or files(digest)
+
+    alone = {f"{m} alone": scored(inputs[m].opinion.exp(), at=inputs[m].present) for m in learnt}
+    if prior.model:
+        alone[prior.model.name] = scored(inputs.prior, prior.rule)
     without = {
-        modality: scored(trials.chances(chosen, WHOLE - 2**m), rule, left)
-        for modality, m in places.items()
-        if (left := (inputs.present & members(WHOLE - 2**m)).any(1)).any()
+        m: scored(validation.probabilities(chosen, validation.view_without(m)), rule, having)
+        for m in learnt
+        if (having := inputs.only(inputs.keys() - {m}).present.any(1)).any()
     }
-    findings = Findings(
+    verdicts = load_scorer(*packed()).score([example.evidence for example in sample])
+    report = TrainingReport(
         model=name,
         encoders={modality: spec.source for modality, spec in encoders.items()},
-        labels=dict(zip(LEVELS, ranks.bincount(minlength=len(LEVELS)).tolist(), strict=True)),
+        labels={level: int((ranks == level.rank).sum()) for level in LEVELS},
         split=split.method,
-        seed=recipe.seed,
+        seed=config.seed,
         strategy=chosen.name,
         parts=options.parts,
         decision=rule,
         left_out=left_out,
-        notes=notes_on(options, held_out, inputs.start.numpy(), len(given) - len(examples)),
+        notes=notes_on(features, prior, held_out, unusable=len(rows) - len(examples)),
         quality=measure(held_out),
-        strategies={trial.name: scored(trials.chances(trial)) for trial in tried},
+        strategies={each.name: scored(validation.probabilities(each)) for each in tried},
         alone=alone,
         without=without,
-        metadata_shuffled=scored(trials.chances(chosen, SHUFFLED), rule) if has_fields else None,
-        influence=_influence(*_packed(name, encoders, options, own, files), examples),
+        metadata_shuffled=shuffled,
+        influence={m: float(np.mean([v.influence.get(m, 0) for v in verdicts])) for m in inputs},
         field_effects=effects,
     )
-    own[REPORT_FILE] = findings.model_dump_json().encode()
-    return Trained(*_packed(name, encoders, options, own, files), findings)
+    own[REPORT_FILE] = report.model_dump_json().encode()
+    return Trained(*packed(), report)
 
 
-def _ignoring(spec: EncoderSpec, fields: Mapping[str, str]) -> EncoderSpec:
-    """Unchanged if nothing is left out, so that the stored vectors still serve."""
-    options = {key: value for key, value in spec.options.items() if key != "ignore"}
-    ignore = {"ignore": sorted(fields)} if fields else {}
-    return spec.model_copy(update={"options": options | ignore})
-
-
-def _try(trials: Trials, wanted: str) -> list[Trial]:
-    """A pair joins the best fusion of features and the best of decisions, so it tries them all."""
-    pairs = [name for name in STRATEGIES if issubclass(strategy_class(name), Pair)]
-    names = [name for name in STRATEGIES if name not in pairs and name != "corrections"]
-    if wanted == "auto" and trials.follows_default:
-        # Cross-validation on a few corrections cannot see what they would break elsewhere.
-        wanted = "corrections"
-    if wanted not in ("auto", *pairs):
-        return [trials.single(wanted)]
-    tried = list(map(trials.single, tqdm(names, "trying strategies", leave=False, disable=None)))
-    features, decisions = (
-        min(
-            (trial for trial in tried if strategy_class(trial.name).fuses_features is kind),
-            key=lambda trial: float(trial.losses.mean()),
-        )
-        for kind in (True, False)
-    )
-    tried += [trials.paired(name, features, decisions) for name in pairs]
-    return tried
-
-
-def _packed(
-    name: str,
-    encoders: Mapping[Modality, EncoderSpec],
-    options: TrainedOptions,
-    own: Mapping[str, bytes],
-    files: FileSource,
-) -> tuple[ModelSpec, FileSource]:
-    digests, contents = digested(own)
-    inherited = options.start.files if options.start else {}
-    spec = ModelSpec(
-        name=name,
-        kind="trained",
-        encoders=dict(encoders),
-        options=options.model_dump(mode="json"),
-        files=digests | {f"start/{file}": digest for file, digest in inherited.items()},
-    )
-    return spec, lambda digest: contents.get(digest) or files(digest)
-
-
-def _influence(
-    spec: ModelSpec, files: FileSource, examples: Sequence[Example]
-) -> dict[Modality, float]:
-    verdicts = load_scorer(spec, files).score([e.evidence for e in features.sample(examples)])
-    return {m: float(np.mean([v.influence.get(m, 0) for v in verdicts])) for m in Modality}
+def _check_trainable(ranks: NDArray[np.intp], strategy: str, prior: Prior) -> None:
+    if prior.model:
+        return
+    if len(np.unique(ranks)) < 2:
+        raise BadInput("every label is the same, and there is no default model to start from")
+    if strategy != "auto" and strategy_class(strategy).corrects_prior:
+        raise BadInput(f"'{strategy}' needs the default model, and its encoders, to start from")
