@@ -199,7 +199,8 @@ def test_stored_labels_train_a_model_that_running_workers_take_up(tmp_path, post
         rig.work("fusion")
         assert (rig.result("new").revision, rig.result("new").model) == (3, DEFAULT)
         with rig.store.read() as connection:
-            assert list(connection.scalars(select(audit.c.action))) == ["promote", "rollback"]
+            actions = list(connection.scalars(select(audit.c.action)))
+        assert actions == ["label"] * len(ROWS) + ["promote", "rollback"]
 
 
 def test_a_promotion_judged_against_a_model_that_has_since_gone_is_refused(tmp_path):

@@ -14,7 +14,7 @@ from thali.training.evaluation.comparison import answers, compare
 from thali.training.fusion.calibrating import FROM_SCRATCH, fit_calibration, fit_rule
 from thali.training.fusion.cross_validation import Candidate, simplest_of_the_best
 from thali.training.fusion.metadata_fields import field_encoder, with_fields
-from thali.training.fusion.report_text import report_page
+from thali.training.fusion.report import report_page
 
 HOSTILE = "<script>alert(1)</script>"
 

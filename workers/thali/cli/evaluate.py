@@ -1,7 +1,5 @@
 """`thali evaluate`: a model's quality on a labelled file."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -22,7 +20,7 @@ if TYPE_CHECKING:
 @device_option
 @sheet_options
 def evaluate(
-    file: Path, model: str | None, as_json: bool, device: str | None, reading: ReadOptions
+    file: Path, model: str | None, as_json: bool, device: str | None, reading: "ReadOptions"
 ) -> None:
     """Measure a model on a file with a severity column.
 

@@ -1,10 +1,6 @@
 """What the commands that read labels share: users' names for the levels, and a file's rows."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
@@ -15,7 +11,6 @@ from thali_schema.words import LEVELS, Severity
 
 if TYPE_CHECKING:
     from thali.training.data.examples import Labelled
-    from thali_client.files import ReadOptions, Row
 
 
 def _label_map(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
@@ -40,18 +35,9 @@ label_map_option = click.option(
 )
 
 
-class LabelledRun(SheetRun):
-    def __init__(self, path: Path, reading: ReadOptions, label_map: Mapping[str, str]) -> None:
-        super().__init__(path, reading, "embedding")
-        self._label_map = label_map
-
-    def __iter__(self) -> Iterator[Row]:
-        for row in super().__iter__():
-            label = self._label_map.get((row.label or "").strip().casefold(), row.label)
-            yield replace(row, label=label)
-
-
-def labelled_rows(run: SheetRun) -> Iterator[Labelled]:
+def labelled_rows(
+    run: SheetRun, label_map: Mapping[str, str] | None = None
+) -> Iterator["Labelled"]:
     """Rows with a blank label are left out and counted; an unknown label refuses its row."""
     from thali.training.data.examples import Labelled
     from thali_client.files.rows import quoted
@@ -60,7 +46,8 @@ def labelled_rows(run: SheetRun) -> Iterator[Labelled]:
         raise BadInput("the file has no severity column; name it with --map severity=HEADER")
     blank = 0
     for row in run:
-        label = (row.label or "").strip().lower()
+        given = (row.label or "").strip()
+        label = (label_map or {}).get(given.casefold(), given.lower())
         if label in LEVELS:
             yield Labelled(row.submission, Severity(label))
         elif label:

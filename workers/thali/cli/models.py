@@ -1,7 +1,5 @@
 """`thali models`: the registry."""
 
-from __future__ import annotations
-
 import getpass
 import json
 from collections.abc import Mapping
@@ -10,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from thali.cli.labels import LabelledRun, label_map_option, labelled_rows
+from thali.cli.labels import label_map_option, labelled_rows
 from thali.cli.options import (
     EXISTING_FILE,
     device_option,
@@ -19,7 +17,7 @@ from thali.cli.options import (
     ready_store,
     say,
 )
-from thali.cli.sheets import progress, sheet_options
+from thali.cli.sheets import SheetRun, progress, sheet_options
 from thali.domain.errors import BadInput
 
 if TYPE_CHECKING:
@@ -120,10 +118,9 @@ def compare(
     label_map: Mapping[str, str],
     as_json: bool,
     device: str | None,
-    reading: ReadOptions,
+    reading: "ReadOptions",
 ) -> None:
     """Two models on the same complaints. OLD is the active one by default."""
-    from thali.encoders.runtime.devices import pick_device
     from thali.registry.lookup import find_model
     from thali.training.evaluation.comparison import compare_models
     from thali.training.evaluation.tables import comparison_lines
@@ -132,9 +129,9 @@ def compare(
         raise click.UsageError("name one model or two; a labelled file goes after --on")
     store = ready_store()
     old, new = (find_model(store, name) for name in (None, *names)[-2:])
-    run = LabelledRun(file, reading, label_map) if file else None
-    rows = labelled_rows(run) if run else None
-    comparison = compare_models(store, old, new, rows, pick_device(device), progress, unlabelled)
+    run = SheetRun(file, reading, "embedding") if file else None
+    rows = labelled_rows(run, label_map) if run else None
+    comparison = compare_models(store, old, new, rows, device, progress, unlabelled)
     if as_json:
         click.echo(comparison.model_dump_json(indent=2))
     else:
@@ -156,23 +153,24 @@ def promote(
     force: bool,
     label_map: Mapping[str, str],
     device: str | None,
-    reading: ReadOptions,
+    reading: "ReadOptions",
 ) -> None:
     """Make a model the active one, unless it is worse than the one that is."""
-    from thali.encoders.runtime.devices import pick_device
     from thali.registry import promotion
     from thali.registry.lookup import find_model
-    from thali.training.evaluation.comparison import compare_models
 
     store = ready_store()
     old, new = find_model(store, None), find_model(store, name)
     if old.name == name:
         click.echo(f"'{name}' is the active model already", err=True)
         return
-    run = LabelledRun(file, reading, label_map) if file and not force else None
-    rows, comparison = labelled_rows(run) if run else None, None
-    if not force:
-        comparison = compare_models(store, old, new, rows, pick_device(device), progress)
+    run = SheetRun(file, reading, "embedding") if file and not force else None
+    comparison = None
+    if not force:  # forcing needs no model library
+        from thali.training.evaluation.comparison import compare_models
+
+        rows = labelled_rows(run, label_map) if run else None
+        comparison = compare_models(store, old, new, rows, device, progress)
     advice = "see 'thali models compare'" if file else "name a labelled file with --on"
     grounds = promotion.grounds_for(name, old.name, comparison, advice)
     promotion.promote(store, name, old.name, getpass.getuser(), grounds, say)
@@ -215,8 +213,8 @@ def import_model(file: Path, name: str | None) -> None:
     click.echo(f"Imported '{spec.name}'", err=True)
 
 
-def show_report(report: TrainingReport, as_json: bool, html: Path | None) -> None:
-    from thali.training.fusion.report_text import report_lines, report_page
+def show_report(report: "TrainingReport", as_json: bool, html: Path | None) -> None:
+    from thali.training.fusion.report import report_lines, report_page
 
     if html:
         html.write_text(report_page(report), encoding="utf-8")

@@ -1,7 +1,5 @@
 """`thali train`."""
 
-from __future__ import annotations
-
 import shlex
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -9,10 +7,10 @@ from typing import TYPE_CHECKING
 
 import click
 
-from thali.cli.labels import LabelledRun, label_map_option, labelled_rows
+from thali.cli.labels import label_map_option, labelled_rows
 from thali.cli.models import html_option, show_report
 from thali.cli.options import EXISTING_FILE, device_option, json_option, ready_store, say
-from thali.cli.sheets import progress, sheet_options
+from thali.cli.sheets import SheetRun, progress, sheet_options
 from thali.domain.errors import BadInput
 from thali.fusion.strategies import STRATEGIES
 from thali_schema.words import Modality
@@ -69,7 +67,7 @@ def train(
     as_json: bool,
     html: Path | None,
     device: str | None,
-    reading: ReadOptions,
+    reading: "ReadOptions",
 ) -> None:
     """Train a model on a file with a severity column, or else on the stored labels.
 
@@ -82,11 +80,12 @@ def train(
 
     store = ready_store()
     lookup.check_new_name(store, name)
-    run = LabelledRun(file, reading, label_map) if file else None
+    run = SheetRun(file, reading, "embedding") if file else None
     own = {Modality.IMAGE: image_encoder, Modality.TEXT: text_encoder}
     encoders, files = choose_encoders(store, encoders_of, own)
     if run:
-        examples = list(file_examples(labelled_rows(run), encoders, files, pick_device(device)))
+        rows = labelled_rows(run, label_map)
+        examples = list(file_examples(rows, encoders, files, pick_device(device)))
     else:
         examples = labelled_examples(store, encoders, files, pick_device(device), progress)
     if run and run.refused and not examples:

@@ -1,7 +1,7 @@
 """The ways to fuse modalities. This file imports none of them, so listing them needs no torch."""
 
 STRATEGIES = {
-    "corrections": "corrections:Corrections",
+    "corrections": "combinations:Corrections",
     "average": "decision_fusion:Average",
     "vote": "decision_fusion:Vote",
     "noisy-or": "decision_fusion:NoisyOr",

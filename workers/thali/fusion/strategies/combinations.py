@@ -1,18 +1,23 @@
-"""Strategies that join a feature fusion and a decision fusion, which make different mistakes."""
+"""Strategies that build on other answers: those of two strategies, or the default model's."""
 
 import torch
 from torch import Tensor, nn
 
 from thali.fusion.strategies.base import Strategy, strategy_class
-from thali.fusion.trained.calibration import Calibration
 from thali.fusion.trained.inputs import Inputs, Widths
-from thali_schema.words import LEVELS
+from thali.fusion.trained.modality_head import Kernel
+from thali.fusion.trained.network import Calibration
+from thali_schema.words import LEVELS, Modality
 
-_SHARES = (0.5, 0.35, 0.65, 0.2, 0.8)
+_SHARES = (0.5, 0.35, 0.65, 0.2, 0.8)  # that a blend may give to the feature fusion
+_REMEMBERED = 512  # the most labelled complaints that corrections are made near
+_SHARPNESS = 1.5
+_RIDGE = 0.5
+_REACH = 4.0  # in logits: the most that a level is moved by
 
 
 class Combination(Strategy):
-    """Its two parts are trained separately, and calibrated so that their answers compare."""
+    """Joins a feature fusion and a decision fusion, which are trained and calibrated apart."""
 
     def __init__(self, widths: Widths, *parts: str) -> None:
         """`parts` name the feature fusion and then the decision fusion."""
@@ -66,3 +71,30 @@ class PerLevel(Combination):
 
     def join(self, features: Tensor, decisions: Tensor) -> Tensor:
         return features.where(self.by_features, decisions)
+
+
+class Corrections(Strategy):
+    """For few labels: the default model's answer, moved only near its known mistakes."""
+
+    corrects_prior = True
+
+    def __init__(self, widths: Widths) -> None:
+        super().__init__(widths)
+        # Sharing a district does not make two complaints alike, so the metadata is ignored.
+        read = [modality for modality in widths if modality is not Modality.METADATA]
+        self._kernel_of = {m: Kernel(widths[m], _REMEMBERED, _SHARPNESS) for m in read}
+        self.kernels = nn.ModuleList(self._kernel_of.values())
+
+    def prepare(self, inputs: Inputs, ranks: Tensor) -> None:
+        errors = nn.functional.one_hot(ranks, len(LEVELS)) - inputs.prior
+        shares = errors / inputs.only(self._kernel_of).present.sum(1, keepdim=True)
+        for modality, kernel in self._kernel_of.items():
+            rows = (inputs[modality].present & inputs.prior.any(1)).nonzero()[-_REMEMBERED:, 0]
+            count, vectors = len(rows), inputs[modality].vectors[rows]
+            kernel.centres[:count] = vectors
+            alike = kernel.nearness(vectors)[:, :count] + _RIDGE * torch.eye(count)
+            kernel.weights[:count] = _REACH * torch.linalg.solve(alike, shares[rows])
+
+    def forward(self, inputs: Inputs) -> Tensor:
+        moves = [inputs[m].masked(k(inputs[m].vectors)) for m, k in self._kernel_of.items()]
+        return torch.stack(moves).sum(0)

@@ -82,24 +82,13 @@ class ConcatWhitened(Concat):
         return [v @ axes for v, axes in zip(inputs.masked_vectors(), self.axes, strict=True)]
 
 
-class Projections(nn.Module):
-    """Brings every modality to one width: complaints × modalities × `_HIDDEN`, zero if missing."""
-
-    def __init__(self, widths: Widths) -> None:
-        super().__init__()
-        self.layers = nn.ModuleList(nn.Linear(width, _HIDDEN) for width in widths.values())
-
-    def forward(self, inputs: Inputs) -> Tensor:
-        each = [layer(v) for layer, v in zip(self.layers, inputs.masked_vectors(), strict=True)]
-        return torch.stack(each, 1) * inputs.present[..., None]
-
-
 class ProjectedFusion(Strategy):
     """Projects the modalities to one width, fuses them into one vector, and classifies that."""
 
     def __init__(self, widths: Widths) -> None:
         super().__init__(widths)
-        self.project = Projections(widths)
+        layers = nn.ModuleList(nn.Linear(width, _HIDDEN) for width in widths.values())
+        self.project = nn.ModuleDict({"layers": layers})  # nested, as in the stored weights
         self.add_layers(widths)
         self.head = _classifier()
 
@@ -107,10 +96,13 @@ class ProjectedFusion(Strategy):
         """Create the layers that `fuse` needs."""
 
     def fuse(self, projected: Tensor, inputs: Inputs) -> Tensor:
+        """`projected` is complaints × modalities × `_HIDDEN`, and zero for a missing modality."""
         raise NotImplementedError
 
     def forward(self, inputs: Inputs) -> Tensor:
-        logits: Tensor = self.head(self.fuse(self.project(inputs), inputs))
+        both = zip(self.project["layers"].children(), inputs.masked_vectors(), strict=True)
+        projected = torch.stack([layer(vectors) for layer, vectors in both], 1)
+        logits: Tensor = self.head(self.fuse(projected * inputs.present[..., None], inputs))
         return logits
 
 

@@ -28,16 +28,9 @@ class Prior:
         self.model = model
         self.followed = followed  # the labels are too few to overrule its thresholds and doubts
         self._scorer = DefaultScorer(model, files) if model else None
-
-    @property
-    def rule(self) -> DecisionRule:
-        return self._scorer.rule if self._scorer else DecisionRule()
-
-    @property
-    def files(self) -> dict[str, str]:
-        """A trained model lists these among its own, so that an export is complete."""
-        files = self.model.files if self.model else {}
-        return {f"start/{name}": digest for name, digest in files.items()}
+        self.rule = self._scorer.rule if self._scorer else DecisionRule()
+        # A trained model lists these among its own files, so that its export is complete.
+        self.files = {f"start/{name}": d for name, d in model.files.items()} if model else {}
 
     def opinions(self, batch: Sequence[Evidence]) -> list[Opinions]:
         if self._scorer:

@@ -1,6 +1,8 @@
-"""Scores complaints with a model that `thali train` made."""
+"""Scores complaints with a model that `thali train` made, and gives the reasons."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import assert_never
 
 import numpy as np
 import torch
@@ -8,20 +10,32 @@ from safetensors.torch import load
 from torch import Tensor
 
 from thali.domain.errors import SetupError
-from thali.domain.evidence import Evidence, FileSource, Verdict
-from thali.fusion.decision import at_least
+from thali.domain.evidence import Content, Evidence, FileSource, Verdict
+from thali.domain.modalities import KINDS
+from thali.domain.reasons import Reason
+from thali.fusion.decision import Opinion, at_least
 from thali.fusion.strategies.base import strategy_class
-from thali.fusion.trained.calibration import Calibration
 from thali.fusion.trained.inputs import Inputs, pool
 from thali.fusion.trained.modality_head import ModalityHead
-from thali.fusion.trained.network import WEIGHTS_FILE, FusionNetwork, one_thread
+from thali.fusion.trained.network import WEIGHTS_FILE, Calibration, FusionNetwork, one_thread
 from thali.fusion.trained.options import TrainedOptions
 from thali.fusion.trained.prior import Prior
-from thali.fusion.trained.reasons import Contribution, Explainer
 from thali_schema.models import ModelSpec
-from thali_schema.words import LEVELS, Modality
+from thali_schema.results import CodedReason
+from thali_schema.words import LEVELS, Modality, Severity
 
 _CHUNK = 512
+_LONGEST_QUOTE = 240
+_NAMED_FIELDS = 2
+
+
+@dataclass(frozen=True, slots=True)
+class Contribution:
+    """What one modality of a complaint gave to the answer."""
+
+    influence: float
+    level: Severity  # by its own head
+    prior: Opinion | None
 
 
 class TrainedScorer:
@@ -38,7 +52,9 @@ class TrainedScorer:
         strategy = strategy_class(options.strategy)(widths, *options.parts)
         self._network = FusionNetwork(self._heads.values(), strategy, Calibration(len(widths)))
         self._network.eval().requires_grad_(False).load_state_dict(weights)
-        self._explainer = Explainer(options, self._prior, strategy.corrects_prior)
+        self._fields, self._corrects_prior = options.fields, strategy.corrects_prior
+        # A model that only corrects the prior gives the prior's reasons, and none of its own.
+        self._explained = [] if strategy.corrects_prior else self._coverage.learnt
 
     @one_thread()
     def score(self, batch: Sequence[Evidence]) -> list[Verdict]:
@@ -67,7 +83,7 @@ class TrainedScorer:
                 if present[n]
             }
             content, quote = batch[row].content, quotes.get(row, texts[row])
-            reasons, doubtful = self._explainer.explain(content, parts, quote, changed[row])
+            reasons, doubtful = self._explain(content, parts, quote, changed[row])
             if answered[row]:
                 level, chance = LEVELS[ranks[row]], probabilities[row].tolist()
                 shares = {modality: part.influence for modality, part in parts.items()}
@@ -90,7 +106,7 @@ class TrainedScorer:
         self, batch: Sequence[Evidence], inputs: Inputs, ranks: Sequence[int]
     ) -> dict[int, str]:
         """By row, for texts of several sentences: the one that best supports the level given."""
-        if Modality.TEXT not in self._explainer.learnt:
+        if Modality.TEXT not in self._explained:
             return {}
         rows = inputs[Modality.TEXT].present.nonzero()[:, 0].tolist()
         parts = {row: batch[row].embeddings[Modality.TEXT] for row in rows}
@@ -107,3 +123,51 @@ class TrainedScorer:
             found[row] = sentences[first + best]
             first += len(part.spans)
         return found
+
+    def _explain(
+        self, content: Content, parts: Mapping[Modality, Contribution], quote: str, changed: bool
+    ) -> tuple[list[CodedReason], bool]:
+        """Reasons by influence, and whether to review. `changed`: the prior's level is another."""
+        reasons = [Reason.LABELS_CHANGE_LEVEL()] if self._corrects_prior and changed else []
+        doubtful = False
+        for modality in sorted(parts, key=lambda modality: -parts[modality].influence):
+            prior = parts[modality].prior
+            if modality in self._explained:
+                reasons.append(self._own_reason(modality, parts[modality], content, quote))
+            if modality is Modality.METADATA:
+                if prior and (prior.probabilities is not None or prior.doubtful):
+                    reasons.append(prior.reason)
+                    doubtful |= prior.doubtful
+                elif len(parts) == 1 and self._explained != [modality]:
+                    reasons.append(Reason.ONLY_METADATA())
+                    doubtful = True
+            elif modality in self._explained:
+                doubtful |= bool(prior and prior.doubtful and self._prior.followed)
+            else:
+                untaught = Reason.UNTAUGHT_PART(part=KINDS[modality].plural)
+                reasons.append(prior.reason if prior else untaught)
+                doubtful |= prior is None or prior.doubtful
+        return reasons, doubtful
+
+    def _own_reason(
+        self, modality: Modality, part: Contribution, content: Content, quote: str
+    ) -> CodedReason:
+        level, seen = part.level, part.prior
+        if modality is Modality.TEXT:
+            return Reason.TEXT_POINTS_TO(level=level, quote=_short(quote, _LONGEST_QUOTE))
+        if modality is Modality.IMAGE:
+            likeliest = seen and seen.probabilities is not None and seen.probabilities.argmax()
+            if seen and likeliest == level.rank > 0:
+                return seen.reason  # the default model agrees, and can name what it sees
+            return Reason.PHOTO_RESEMBLES(level=level)
+        if modality is Modality.METADATA:
+            named = [name for name in self._fields if name in content.metadata][:_NAMED_FIELDS]
+            if values := [f"{name}: {_short(str(content.metadata[name]), 60)}" for name in named]:
+                return Reason.FIELDS_POINT_TO(level=level, fields=", ".join(values))
+            return Reason.METADATA_POINTS_TO(level=level)
+        assert_never(modality)  # so mypy asks for the wording of a new modality
+
+
+def _short(text: str, length: int) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= length else f"{line[:length]}…"

@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import TypeAlias
 
 import numpy as np
 
@@ -17,12 +18,18 @@ from thali.store.store import Store
 from thali_schema.models import EncoderSpec, file_digest
 from thali_schema.words import Modality
 
+EncoderSpecs: TypeAlias = Mapping[Modality, EncoderSpec]
 _CHUNK_PHOTOS = 32
+
+
+def overlay(contents: Mapping[str, bytes], files: FileSource) -> FileSource:
+    """Adds new files, by their digests, to a source."""
+    return lambda digest: contents.get(digest) or files(digest)
 
 
 def choose_encoders(
     store: Store, model: str | None, own: Mapping[Modality, Sequence[str]]
-) -> tuple[dict[Modality, EncoderSpec], FileSource]:
+) -> tuple[EncoderSpecs, FileSource]:
     """The encoders of a model, by default the active one, with the user's own in their place."""
     with store.read() as connection:
         spec = models.named(connection, model) if model else models.active(connection)
@@ -32,7 +39,7 @@ def choose_encoders(
 
         encoders[modality], files = resolve(modality, own[modality])
         contents.update(files)
-    return encoders, lambda digest: contents.get(digest) or store.model_file(digest)
+    return encoders, overlay(contents, store.model_file)
 
 
 class Embedder:
@@ -40,9 +47,7 @@ class Embedder:
 
     _chunk_size = 256
 
-    def __init__(
-        self, specs: Mapping[Modality, EncoderSpec], files: FileSource, device: Device
-    ) -> None:
+    def __init__(self, specs: EncoderSpecs, files: FileSource, device: Device) -> None:
         self._specs, self._files, self._device = specs, files, device
         self._encoders: dict[Modality, Encoder] = {}
 

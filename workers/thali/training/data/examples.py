@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import TypeAlias
@@ -18,10 +18,9 @@ from thali.encoders.runtime.devices import Device
 from thali.store import complaints, photos, vectors
 from thali.store.complaints import ComplaintRow
 from thali.store.store import Store
-from thali.training.data.embedding import CachingEmbedder, Embedder
+from thali.training.data.embedding import CachingEmbedder, Embedder, EncoderSpecs
 from thali_schema.complaints import Submission
-from thali_schema.models import EncoderSpec
-from thali_schema.words import Modality, Severity
+from thali_schema.words import Severity
 
 _CHUNK = 256
 
@@ -73,20 +72,13 @@ def embed_rows(rows: Iterable[Labelled], embedder: Embedder) -> Iterator[Example
 
 
 def file_examples(
-    rows: Iterable[Labelled],
-    encoders: Mapping[Modality, EncoderSpec],
-    files: FileSource,
-    device: Device,
+    rows: Iterable[Labelled], encoders: EncoderSpecs, files: FileSource, device: Device
 ) -> Iterator[Example]:
     return embed_rows(rows, CachingEmbedder(encoders, files, device))
 
 
 def labelled_examples(
-    store: Store,
-    encoders: Mapping[Modality, EncoderSpec],
-    files: FileSource,
-    device: Device,
-    progress: Progress,
+    store: Store, encoders: EncoderSpecs, files: FileSource, device: Device, progress: Progress
 ) -> list[Example]:
     with store.read() as connection:
         rows = complaints.labelled(connection)
@@ -99,7 +91,7 @@ def labelled_examples(
 def stored_examples(
     store: Store,
     rows: Sequence[ComplaintRow],
-    encoders: Mapping[Modality, EncoderSpec],
+    encoders: EncoderSpecs,
     files: FileSource,
     device: Device,
 ) -> Iterator[Example]:

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from safetensors.numpy import load
 
 from thali.domain.evidence import FileSource
-from thali.encoders.runtime.devices import Device
+from thali.encoders.runtime.devices import pick_device
 from thali.fusion.loading import load_scorer
 from thali.store import complaints
 from thali.store.store import Store
@@ -73,12 +73,12 @@ def compare_models(
     old: ModelSpec,
     new: ModelSpec,
     rows: Iterable[Labelled] | None,
-    device: Device,
+    device_name: str | None,
     progress: Progress,
     unlabelled: int = 0,
 ) -> Comparison:
     """On a file's rows, or else on the stored labels and the newest `unlabelled` complaints."""
-    files, both = store.model_file, (old.encoders, new.encoders)
+    files, device, both = store.model_file, pick_device(device_name), (old.encoders, new.encoders)
     if rows is not None:
         # Both advance together, so that the file is read once and few photos are in memory.
         streams = zip(tee(rows), both, strict=True)

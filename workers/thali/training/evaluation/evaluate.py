@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from thali.domain.errors import BadInput
-from thali.domain.evidence import Content, Embedding, Evidence, FileSource, Scorer
+from thali.domain.evidence import Content, Evidence, FileSource, Scorer
 from thali.domain.urgent import is_urgent
 from thali.encoders.runtime.devices import Device
 from thali.fusion.languages import main_script
@@ -50,7 +50,7 @@ def evaluate_examples(
     stated = any(languages)
     if not stated:
         languages = [main_script(content.text or "") for content in contents]
-    present = ["+".join(_usable(example.evidence)) for example in examples]
+    present = [_modalities(example.evidence) for example in examples]
     return Evaluation(
         model=spec.name,
         overall=measure(predictions),
@@ -62,7 +62,7 @@ def evaluate_examples(
 
 def predict(scorer: Scorer, examples: Sequence[Example]) -> Predictions:
     """Applies the pipeline's review rules too. An example without a label counts as low."""
-    verdicts = scorer.score([Evidence(_usable(e.evidence), e.evidence.content) for e in examples])
+    verdicts = scorer.score([example.evidence for example in examples])
     lost = {Modality.IMAGE: Part(PartState.FAILED, "unreadable")}
     review = []
     for example, verdict in zip(examples, verdicts, strict=True):
@@ -79,8 +79,8 @@ def predict(scorer: Scorer, examples: Sequence[Example]) -> Predictions:
     )
 
 
-def _usable(evidence: Evidence) -> dict[Modality, Embedding]:
-    return {modality: part for modality, part in evidence.embeddings.items() if len(part.vectors)}
+def _modalities(evidence: Evidence) -> str:
+    return "+".join(modality for modality, part in evidence.embeddings.items() if len(part.vectors))
 
 
 def _stated_language(content: Content) -> str | None:

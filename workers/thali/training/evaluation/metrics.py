@@ -1,6 +1,6 @@
 """How good a set of predictions is, with 95% intervals."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Self, TypeAlias
 
@@ -75,7 +75,7 @@ def measure(predictions: Predictions) -> Quality:
     truth, ranks = predictions.truth, predictions.ranks
     once = np.ones(len(predictions), np.intp)
     counts = confusion(predictions, once)
-    critical = Severity.CRITICAL.rank
+    missed_critical = (truth == Severity.CRITICAL.rank) & (ranks != truth)
     any_level = bool((ranks != NO_LEVEL).any())
     return Quality(
         count=len(predictions),
@@ -83,9 +83,7 @@ def measure(predictions: Predictions) -> Quality:
         accuracy=share(truth == ranks),
         sent_to_review=share(predictions.review),
         without_level=int((ranks == NO_LEVEL).sum()),
-        buried_critical=int(
-            ((truth == critical) & (ranks != critical) & ~predictions.review).sum()
-        ),
+        buried_critical=int((missed_critical & ~predictions.review).sum()),
         calibration_error=_calibration_figure(predictions) if any_level else None,
         calibration=[
             CalibrationBin(count=count, confidence=stated / count, accuracy=right / count)
@@ -101,7 +99,7 @@ def measure(predictions: Predictions) -> Quality:
 
 
 def confusion(predictions: Predictions, weights: Weights) -> NDArray[np.float64]:
-    """Labels down, predictions across, with a last column for no level."""
+    """A row per label and a column per prediction, with a last column for no level."""
     cells = predictions.truth * (NO_LEVEL + 1) + predictions.ranks
     counts = np.bincount(cells, weights, len(LEVELS) * (NO_LEVEL + 1))
     return counts.reshape(len(LEVELS), -1).astype(np.float64)
@@ -125,14 +123,11 @@ def share(hits: NDArray[np.bool_]) -> Figure:
 
 def bootstrap(statistic: Callable[[Weights], float], count: int) -> Figure:
     """Seeded. Give it the difference between two models' figures for a paired comparison."""
-    low, high = np.nanquantile([statistic(drawn) for drawn in _resamples(count)], (0.025, 0.975))
-    return Figure(value=statistic(np.ones(count, np.intp)), interval=(low, high))
-
-
-def _resamples(count: int) -> Iterator[Weights]:
     chance = np.random.default_rng(0)
-    for _ in range(_RESAMPLES):
-        yield np.bincount(chance.integers(count, size=count), minlength=count)
+    draws = (chance.integers(count, size=count) for _ in range(_RESAMPLES))
+    values = [statistic(np.bincount(drawn, minlength=count)) for drawn in draws]
+    low, high = np.nanquantile(values, (0.025, 0.975))
+    return Figure(value=statistic(np.ones(count, np.intp)), interval=(low, high))
 
 
 def _level_quality(predictions: Predictions, rank: int) -> LevelQuality:
@@ -143,9 +138,8 @@ def _level_quality(predictions: Predictions, rank: int) -> LevelQuality:
     def average_precision(weights: Weights) -> float:
         found = (weights * labelled)[order].cumsum()[last_of_ties]
         read = np.maximum(weights[order].cumsum()[last_of_ties], 1)
-        return float(
-            np.diff(found, prepend=0) @ (found / read) / found[-1] if found[-1] else np.nan
-        )
+        area = np.diff(found, prepend=0) @ (found / read)
+        return float(area / found[-1] if found[-1] else np.nan)
 
     return LevelQuality(
         count=int(labelled.sum()),

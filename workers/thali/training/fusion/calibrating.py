@@ -12,7 +12,7 @@ from torch import Tensor
 
 from thali.domain.evidence import Floats
 from thali.fusion.decision import DecisionRule, at_least
-from thali.fusion.trained.calibration import Calibration, prior_logits, subset_numbers
+from thali.fusion.trained.network import Calibration, prior_logits, subset_numbers
 from thali_schema.words import LEVELS
 
 # The mean and spread that regularise each weight: the scale of the strategy's logits, the trust in
@@ -55,26 +55,23 @@ def _fit_weights(
     terms: Doubles, ranks: NDArray[np.intp], means: Doubles, spreads: Doubles
 ) -> tuple[Doubles, Doubles]:
     """Weights for `terms` (rows × levels × terms), the first three positive, and the losses."""
-    flat = terms.reshape(-1, len(means))
-    labelled = terms[np.arange(len(ranks)), ranks].sum(0)
+    if not len(ranks):
+        return means, np.zeros(0)
+    flat, labelled = terms.reshape(-1, len(means)), (np.arange(len(ranks)), ranks)
+    labelled_terms = terms[labelled].sum(0)
 
     def log_chances(weights: Doubles) -> Doubles:
         found: Doubles = log_softmax((flat @ weights).reshape(-1, len(LEVELS)), 1)
         return found
 
-    def losses(logs: Doubles) -> Doubles:
-        return -np.take_along_axis(logs, ranks[:, None], 1)[:, 0]
-
     def objective(weights: Doubles) -> tuple[float, Doubles]:
         logs, strayed = log_chances(weights), (weights - means) / spreads
-        slope = np.exp(logs).ravel() @ flat - labelled + strayed / spreads
-        return (losses(logs).sum() + strayed @ strayed / 2) / len(ranks), slope / len(ranks)
+        slope = np.exp(logs).ravel() @ flat - labelled_terms + strayed / spreads
+        return (strayed @ strayed / 2 - logs[labelled].sum()) / len(ranks), slope / len(ranks)
 
-    if not len(ranks):
-        return means, np.zeros(0)
     bounds = [(0, None)] * 3 + [(None, None)] * len(LEVELS)
     weights = minimize(objective, means, jac=True, bounds=bounds, tol=1e-6).x
-    return weights, losses(log_chances(weights))
+    return weights, -log_chances(weights)[labelled]
 
 
 def fit_rule(probabilities: Floats) -> DecisionRule:

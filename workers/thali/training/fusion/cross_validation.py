@@ -11,8 +11,8 @@ from tqdm import tqdm
 from thali.fusion.strategies import STRATEGIES
 from thali.fusion.strategies.base import Strategy, strategy_class
 from thali.fusion.strategies.combinations import Combination
-from thali.fusion.trained.calibration import Calibration, subset_numbers
 from thali.fusion.trained.inputs import Inputs
+from thali.fusion.trained.network import Calibration, subset_numbers
 from thali.fusion.trained.prior import Prior, learnt_inputs, with_fallback
 from thali.training.data.splits import Split
 from thali.training.fusion import calibrating

@@ -1,6 +1,6 @@
 """Adds a model to the registry: one that is trained here, or one that was exported elsewhere."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from safetensors import SafetensorError
@@ -14,12 +14,14 @@ from thali.registry import lookup
 from thali.registry.archive import read_archive
 from thali.store import models
 from thali.store.store import Store
+from thali.training.data.embedding import EncoderSpecs, overlay
 from thali.training.data.examples import Example
+from thali.training.encoders.pairing import tune
 from thali.training.evaluation.comparison import HELD_OUT_FILE
 from thali.training.fusion.metadata_fields import field_encoder
 from thali.training.fusion.report import REPORT_FILE, TrainingReport
 from thali.training.fusion.trainer import TrainingConfig, train_model
-from thali_schema.models import EncoderSpec, ModelSpec
+from thali_schema.models import ModelSpec
 from thali_schema.words import Modality
 
 
@@ -27,7 +29,7 @@ def train_and_register(
     store: Store,
     name: str,
     examples: Sequence[Example],
-    encoders: Mapping[Modality, EncoderSpec],
+    encoders: EncoderSpecs,
     files: FileSource,
     config: TrainingConfig,
     from_scratch: bool,
@@ -35,12 +37,18 @@ def train_and_register(
     say: Callable[[str], None],
 ) -> TrainingReport:
     """`paired` are the modalities with two new encoders, whose joining is tuned first."""
+    new_files: dict[str, bytes] = {}
     for modality in paired:
-        spec, files, examples = _tuned_pair(encoders[modality], files, examples, config.seed, say)
-        encoders = {**encoders, modality: spec}
+        tuned = tune(encoders[modality], examples, config.seed)
+        say(f"{'joining the ' + modality + ' encoders':<28}accuracy  retrieval")
+        for way, merit in tuned.merits.items():
+            mark = "  chosen" if way == tuned.chosen else ""
+            say(f"{way:<28}{merit.accuracy:>8.3f}{merit.retrieval:>11.3f}{mark}")
+        encoders, examples = {**encoders, modality: tuned.spec}, tuned.examples
+        new_files |= tuned.files
     say(f"Training on {len(examples):,} labelled complaints")
     default = None if from_scratch else lookup.default_for(store, encoders)
-    trained = train_model(name, examples, encoders, files, config, default)
+    trained = train_model(name, examples, encoders, overlay(new_files, files), config, default)
     _register(store, trained.spec, trained.files)
     return trained.report
 
@@ -77,20 +85,3 @@ def _check(spec: ModelSpec, files: FileSource) -> None:
     if spec.kind == "trained":
         TrainingReport.model_validate_json(files(spec.files[REPORT_FILE]))
         load(files(spec.files[HELD_OUT_FILE]))
-
-
-def _tuned_pair(
-    spec: EncoderSpec,
-    files: FileSource,
-    examples: Sequence[Example],
-    seed: int,
-    say: Callable[[str], None],
-) -> tuple[EncoderSpec, FileSource, list[Example]]:
-    from thali.training.encoders.pairing import tune
-
-    tuned = tune(spec, examples, seed)
-    say(f"{'joining the ' + spec.modality + ' encoders':<28}accuracy  retrieval")
-    for way, merit in tuned.merits.items():
-        mark = "  chosen" if way == tuned.chosen else ""
-        say(f"{way:<28}{merit.accuracy:>8.3f}{merit.retrieval:>11.3f}{mark}")
-    return tuned.spec, lambda digest: tuned.files.get(digest) or files(digest), tuned.examples

@@ -1,32 +1,25 @@
-"""The training report, which is stored with a model. Every figure in it is out of fold."""
+"""The training report: its stored form, its plain text and its HTML page."""
 
-from typing import TYPE_CHECKING
+import sys
+from collections.abc import Mapping
+from pathlib import Path
 
-import numpy as np
-from numpy.typing import NDArray
+from jinja2 import Environment, StrictUndefined
 from pydantic import BaseModel
-from sklearn.metrics import average_precision_score
 
-from thali.domain.evidence import Floats
-from thali.domain.modalities import KINDS
 from thali.fusion.decision import DecisionRule
-from thali.training.evaluation.metrics import (
-    NO_LEVEL,
-    Figure,
-    Predictions,
-    Quality,
-    bootstrap,
-    macro_f1,
+from thali.training.evaluation.metrics import Figure, Quality
+from thali.training.evaluation.tables import (
+    Rows,
+    paragraphs,
+    quality_lines,
+    shown_figure,
+    table_lines,
 )
 from thali_schema.words import LEVELS, Modality, Severity
 
-if TYPE_CHECKING:  # these import torch, which showing a report does not need
-    from thali.fusion.trained.prior import Prior
-    from thali.training.fusion.features import Features
-
 REPORT_FILE = "report.json"
-_MOSTLY_CORRECTIONS = 0.3  # fewer than this share of the labels agree with the default model
-_FEWEST_FOR_PRECISION = 5  # with fewer labels, scores reveal which fold held the level out
+_LISTED_FIELDS = 10
 
 
 class Score(BaseModel):
@@ -38,6 +31,8 @@ class Score(BaseModel):
 
 
 class TrainingReport(BaseModel):
+    """Every figure is out of fold."""
+
     model: str
     encoders: dict[Modality, str]
     labels: dict[Severity, int]
@@ -57,58 +52,62 @@ class TrainingReport(BaseModel):
     field_effects: dict[str, float]  # how far the metadata's probabilities move without a field
 
 
-def predictions(probabilities: Floats, truth: NDArray[np.intp], rule: DecisionRule) -> Predictions:
-    ranks, answered = rule.rank(probabilities), probabilities.any(1)
-    review = rule.in_doubt(probabilities, ranks)
-    return Predictions(truth, np.where(answered, ranks, NO_LEVEL), probabilities, review)
+def summary(report: TrainingReport) -> Rows:
+    parts = f" of {' and '.join(report.parts)}" if report.parts else ""
+    thresholds = zip(LEVELS[1:], report.decision.thresholds, strict=True)
+    return [
+        ("strategy", report.strategy + parts),
+        ("labels", ", ".join(f"{count:,} {level}" for level, count in report.labels.items())),
+        ("tested by", f"{report.split}; seed {report.seed}"),
+        ("thresholds", ", ".join(f"{level} {chance:g}" for level, chance in thresholds)),
+        *((f"{modality} encoder", source) for modality, source in report.encoders.items()),
+        ("influence", ", ".join(f"{m} {share:.0%}" for m, share in report.influence.items())),
+    ]
 
 
-def score(found: Predictions) -> Score:
-    labelled = {level: found.truth == level.rank for level in LEVELS}
-    critical = found.ranks[labelled[Severity.CRITICAL]] == Severity.CRITICAL.rank
-    stated = found.probabilities[np.arange(len(found)), found.truth]
-    stated = np.where(found.ranks == NO_LEVEL, 1 / len(LEVELS), stated)
-    return Score(
-        count=len(found),
-        macro_f1=bootstrap(lambda weights: macro_f1(found, weights), len(found)),
-        log_loss=-np.log(np.maximum(stated, 1e-6)).mean(),
-        critical_recall=critical.mean() if len(critical) else None,
-        average_precision={
-            level: average_precision_score(rows, found.probabilities[:, level.rank])
-            if rows.sum() >= _FEWEST_FOR_PRECISION
-            else None
-            for level, rows in labelled.items()
-        },
+def warnings(report: TrainingReport) -> list[str]:
+    fields = report.left_out.items()
+    return [*(f"The field '{name}' is left out: {why}." for name, why in fields), *report.notes]
+
+
+def ablations(report: TrainingReport) -> dict[str, Score]:
+    """The chosen strategy, whole and then with a modality missing or wrong."""
+    scores = {"nothing missing": report.strategies[report.strategy]}
+    scores |= {f"{modality} missing": score for modality, score in report.without.items()}
+    if report.metadata_shuffled:
+        scores["metadata shuffled"] = report.metadata_shuffled
+    return scores
+
+
+def score_rows(title: str, scores: Mapping[str, Score]) -> Rows:
+    head = (title, "count", "macro-F1", "log loss", "critical recall", *(f"AP {x}" for x in LEVELS))
+    rows = [head]
+    for name, score in scores.items():
+        figures = score.log_loss, score.critical_recall, *score.average_precision.values()
+        cells = ("-" if figure is None else f"{figure:.3f}" for figure in figures)
+        rows.append((name, f"{score.count:,}", shown_figure(score.macro_f1), *cells))
+    return rows
+
+
+def field_rows(report: TrainingReport) -> Rows:
+    effects = list(report.field_effects.items())[:_LISTED_FIELDS]
+    head = ("field", "moves the metadata's own answer by")
+    return [head, *((name, f"{effect:.1%}") for name, effect in effects)]
+
+
+def report_lines(report: TrainingReport) -> list[str]:
+    return paragraphs(
+        warnings(report),
+        table_lines(summary(report)),
+        table_lines(score_rows("strategy", report.strategies | report.alone)),
+        table_lines(score_rows(report.strategy, ablations(report))),
+        table_lines(field_rows(report)),
+        quality_lines(f"{report.model}, out of fold,", report.quality),
     )
 
 
-def notes_on(
-    features: "Features", prior: "Prior", held_out: Predictions, unusable: int
-) -> list[str]:
-    """What a reader must know before trusting the figures."""
-    default, notes = prior.model.name if prior.model else None, []
-    if unusable:
-        notes.append(f"{unusable:,} labelled complaints had nothing that the model can learn from.")
-    if prior.followed:
-        notes.append(f"The model builds on {default}, and keeps its thresholds and its doubts.")
-        agree = DecisionRule().rank(features.inputs.prior.numpy()) == held_out.truth
-        if agree.mean() < _MOSTLY_CORRECTIONS:
-            notes.append(
-                f"Most labels correct {default}, so the figures show the hard cases only. "
-                "Label some complaints at random to learn how either model does on the rest."
-            )
-    for level in LEVELS:
-        count = int((held_out.truth == level.rank).sum())
-        if default and level in features.coverage.scarce:
-            notes.append(
-                f"With {count} labels of '{level}', the model never gives that level "
-                f"a lower chance of being reached than {default} does."
-            )
-        elif not count and not prior.followed:
-            notes.append(f"No label is '{level}', so the model will hardly ever give that level.")
-    for modality, width in features.coverage.width_of.items():
-        if not width and modality is not Modality.METADATA:
-            parts = KINDS[modality].plural
-            fate = f"{default} judges them" if default else "they send a complaint to review"
-            notes.append(f"Too few labelled complaints have {parts} to learn: {fate}.")
-    return notes
+def report_page(report: TrainingReport) -> str:
+    """The page loads nothing and runs nothing."""
+    source = Path(__file__).with_name("report_page.html").read_text("utf-8")
+    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
+    return environment.from_string(source).render(report=report, text=sys.modules[__name__])

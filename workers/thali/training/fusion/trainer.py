@@ -1,16 +1,18 @@
 """From labelled, embedded complaints to a model and the report on it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from safetensors.torch import save
+from sklearn.metrics import average_precision_score
 from torch import Tensor
 
 from thali.domain.errors import BadInput
 from thali.domain.evidence import FileSource
+from thali.domain.modalities import KINDS
 from thali.fusion.decision import DecisionRule
 from thali.fusion.loading import load_scorer
 from thali.fusion.strategies.base import strategy_class
@@ -19,26 +21,24 @@ from thali.fusion.trained.network import WEIGHTS_FILE, FusionNetwork
 from thali.fusion.trained.options import TrainedOptions
 from thali.fusion.trained.prior import Prior
 from thali.training.data import splits
+from thali.training.data.embedding import EncoderSpecs, overlay
 from thali.training.data.examples import Example, label_ranks
 from thali.training.data.leakage import fields_to_leave_out
 from thali.training.evaluation.comparison import HELD_OUT_FILE
-from thali.training.evaluation.metrics import measure
+from thali.training.evaluation.metrics import NO_LEVEL, Predictions, bootstrap, macro_f1, measure
 from thali.training.fusion import metadata_fields
 from thali.training.fusion.calibrating import fit_rule
 from thali.training.fusion.cross_validation import SHUFFLED, CrossValidation, simplest_of_the_best
-from thali.training.fusion.features import learnable_widths, prepare_features
-from thali.training.fusion.report import (
-    REPORT_FILE,
-    Score,
-    TrainingReport,
-    notes_on,
-    predictions,
-    score,
-)
-from thali_schema.models import EncoderSpec, ModelSpec, digested
-from thali_schema.words import LEVELS, Modality
+from thali.training.fusion.features import Features, learnable_widths, prepare_features
+from thali.training.fusion.report import REPORT_FILE, Score, TrainingReport
+from thali_schema.models import ModelSpec, digested
+from thali_schema.words import LEVELS, Modality, Severity
 
-_SAMPLE = 300  # examples are enough for the report's means
+RowFilter: TypeAlias = Tensor | slice
+_ALL = slice(None)
+_SAMPLE = 300  # this many examples are enough for the report's means
+_MOSTLY_CORRECTIONS = 0.3  # fewer than this share of the labels agree with the default model
+_FEWEST_FOR_PRECISION = 5  # with fewer labels, scores reveal which fold held the level out
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,7 +61,7 @@ class Trained:
 def train_model(
     name: str,
     examples: Sequence[Example],
-    encoders: Mapping[Modality, EncoderSpec],
+    encoders: EncoderSpecs,
     files: FileSource,
     config: TrainingConfig,
     default: ModelSpec | None = None,
@@ -73,16 +73,18 @@ def train_model(
     rows = [example.evidence.content.metadata for example in examples]
     left_out = fields_to_leave_out(rows, label_ranks(examples), config.ignore, config.keep)
     encoders = dict(encoders)
-    if Modality.METADATA in encoders:
-        encoders[Modality.METADATA] = metadata_fields.ignoring(
-            encoders[Modality.METADATA], left_out
-        )
-        fields = metadata_fields.field_encoder(encoders[Modality.METADATA])
+    if metadata := encoders.get(Modality.METADATA):
+        encoders[Modality.METADATA] = metadata = metadata_fields.ignoring(metadata, left_out)
+        fields = metadata_fields.field_encoder(metadata)
         examples = [metadata_fields.with_fields(example, fields) for example in examples]
     widths = learnable_widths(examples, encoders)
     examples = [e for e in examples if any(widths[m] and usable(e.evidence, m) for m in widths)]
     ranks, prior = label_ranks(examples), Prior(default, files)
-    _check_trainable(ranks, config.strategy, prior)
+    if not default and len(np.unique(ranks)) < 2:
+        raise BadInput("every label is the same, and there is no default model to start from")
+    if not default and config.strategy != "auto" and strategy_class(config.strategy).corrects_prior:
+        needs = "the default model, and its encoders, to start from"
+        raise BadInput(f"'{config.strategy}' needs {needs}")
     if config.by_date:
         split = splits.by_date(examples, config.date_field)
     else:
@@ -97,16 +99,11 @@ def train_model(
     def rule_for(chances: Tensor) -> DecisionRule:
         return prior.rule if prior.followed else fit_rule(chances.numpy())
 
-    def scored(
-        chances: Tensor, rule: DecisionRule | None = None, at: Tensor | None = None
-    ) -> Score:
-        kept = slice(None) if at is None else at.numpy()
-        return score(
-            predictions(chances[kept].numpy(), ranks[kept], rule or rule_for(chances[kept]))
-        )
+    def scored(chances: Tensor, rule: DecisionRule | None = None, at: RowFilter = _ALL) -> Score:
+        return _score(_predictions(chances[at], features.ranks[at], rule or rule_for(chances[at])))
 
     rule = rule_for(validation.probabilities(chosen))
-    held_out = predictions(validation.probabilities(chosen).numpy(), ranks, rule)
+    held_out = _predictions(validation.probabilities(chosen), features.ranks, rule)
     inputs, learnt = features.inputs, features.coverage.learnt
     sample = examples[:: len(examples) // _SAMPLE + 1]
     effects, shuffled = {}, None
@@ -138,7 +135,7 @@ def train_model(
             options=options.model_dump(mode="json"),
             files=digests | prior.files,
         )
-        return spec, lambda digest: contents.get(digest) or files(digest)
+        return spec, overlay(contents, files)
 
     alone = {f"{m} alone": scored(inputs[m].opinion.exp(), at=inputs[m].present) for m in learnt}
     if prior.model:
@@ -159,7 +156,7 @@ def train_model(
         parts=options.parts,
         decision=rule,
         left_out=left_out,
-        notes=notes_on(features, prior, held_out, unusable=len(rows) - len(examples)),
+        notes=_notes(features, prior, held_out, unusable=len(rows) - len(examples)),
         quality=measure(held_out),
         strategies={each.name: scored(validation.probabilities(each)) for each in tried},
         alone=alone,
@@ -172,10 +169,57 @@ def train_model(
     return Trained(*packed(), report)
 
 
-def _check_trainable(ranks: NDArray[np.intp], strategy: str, prior: Prior) -> None:
-    if prior.model:
-        return
-    if len(np.unique(ranks)) < 2:
-        raise BadInput("every label is the same, and there is no default model to start from")
-    if strategy != "auto" and strategy_class(strategy).corrects_prior:
-        raise BadInput(f"'{strategy}' needs the default model, and its encoders, to start from")
+def _predictions(chances: Tensor, truth: Tensor, rule: DecisionRule) -> Predictions:
+    found = chances.numpy()
+    ranks = rule.rank(found)
+    given = np.where(found.any(1), ranks, NO_LEVEL)
+    return Predictions(truth.numpy(), given, found, rule.in_doubt(found, ranks))
+
+
+def _score(found: Predictions) -> Score:
+    labelled = {level: found.truth == level.rank for level in LEVELS}
+    critical = found.ranks[labelled[Severity.CRITICAL]] == Severity.CRITICAL.rank
+    stated = found.probabilities[np.arange(len(found)), found.truth]
+    stated = np.where(found.ranks == NO_LEVEL, 1 / len(LEVELS), stated)
+    return Score(
+        count=len(found),
+        macro_f1=bootstrap(lambda weights: macro_f1(found, weights), len(found)),
+        log_loss=-np.log(np.maximum(stated, 1e-6)).mean(),
+        critical_recall=critical.mean() if len(critical) else None,
+        average_precision={
+            level: average_precision_score(rows, found.probabilities[:, level.rank])
+            if rows.sum() >= _FEWEST_FOR_PRECISION
+            else None
+            for level, rows in labelled.items()
+        },
+    )
+
+
+def _notes(features: Features, prior: Prior, held_out: Predictions, unusable: int) -> list[str]:
+    """What a reader must know before trusting the figures."""
+    default, notes = prior.model.name if prior.model else None, []
+    if unusable:
+        notes.append(f"{unusable:,} labelled complaints had nothing that the model can learn from.")
+    if prior.followed:
+        notes.append(f"The model builds on {default}, and keeps its thresholds and its doubts.")
+        agree = DecisionRule().rank(features.inputs.prior.numpy()) == held_out.truth
+        if agree.mean() < _MOSTLY_CORRECTIONS:
+            notes.append(
+                f"Most labels correct {default}, so the figures show the hard cases only. "
+                "Label some complaints at random to learn how either model does on the rest."
+            )
+    for level in LEVELS:
+        count = int((held_out.truth == level.rank).sum())
+        if default and level in features.coverage.scarce:
+            notes.append(
+                f"With {count} labels of '{level}', the model never gives that level "
+                f"a lower chance of being reached than {default} does."
+            )
+        elif not count and not prior.followed:
+            notes.append(f"No label is '{level}', so the model will hardly ever give that level.")
+    for modality, width in features.coverage.width_of.items():
+        if not width and modality is not Modality.METADATA:
+            parts = KINDS[modality].plural
+            fate = f"{default} judges them" if default else "they send a complaint to review"
+            notes.append(f"Too few labelled complaints have {parts} to learn: {fate}.")
+    return notes
