@@ -29,6 +29,9 @@ class ModalityInputs:
     def rows(self, at: Tensor) -> Self:
         return type(self)(self.present[at], self.vectors[at], self.opinion[at], self.prior[at])
 
+    def missing(self) -> Self:
+        return replace(self, present=torch.zeros_like(self.present))
+
     def masked(self, values: Tensor) -> Tensor:
         return values.where(self.present[:, None], 0)
 
@@ -60,7 +63,7 @@ class Inputs(dict[Modality, ModalityInputs]):
 
     def only(self, kept: Container[Modality]) -> Self:
         """The other modalities are marked as missing."""
-        return self.with_present(self.present & torch.tensor([m in kept for m in self]))
+        return type(self)({m: part if m in kept else part.missing() for m, part in self.items()})
 
     def masked_vectors(self) -> list[Tensor]:
         """Zeros stand for a missing vector: once standardised, that is the average one."""
