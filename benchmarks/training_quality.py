@@ -13,16 +13,16 @@ from pathlib import Path
 
 import click
 
-from thali.cli.evaluate import labelled_rows
+from thali.cli.labels import labelled_rows
 from thali.cli.sheets import SheetRun
 from thali.encoders.runtime.devices import pick_device
 from thali.fusion.loading import load_scorer
 from thali.registry import bundled
 from thali.training.data.examples import Example, file_examples
-from thali.training.evaluation.evaluate import Case, predict
+from thali.training.evaluation.evaluate import predict
 from thali.training.evaluation.metrics import measure
-from thali.training.fusion.features import field_encoder, with_fields
-from thali.training.fusion.trainer import Recipe, Trained, train_model
+from thali.training.fusion.metadata_fields import field_encoder, with_fields
+from thali.training.fusion.trainer import Trained, TrainingConfig, train_model
 from thali_client.files import ReadOptions
 from thali_schema.words import Modality
 
@@ -37,24 +37,24 @@ def embedded(file: Path) -> list[Example]:
 
 def on_test(model: Trained, tests: Sequence[Example]) -> str:
     encoder = field_encoder(model.spec.encoders[Modality.METADATA])
-    cases = [Case(with_fields(e, encoder).evidence, e.label) for e in tests if e.label]
+    examples = [with_fields(e, encoder) for e in tests if e.label]
     scorer, started = load_scorer(model.spec, model.files), time.process_time()
-    scorer.score([case.evidence for case in cases])
-    pace = len(cases) / (time.process_time() - started)
+    scorer.score([example.evidence for example in examples])
+    pace = len(examples) / (time.process_time() - started)
     click.echo(f"scored {pace:,.0f} complaints per second of CPU", err=True)
-    figure = measure(predict(scorer, cases)).macro_f1
+    figure = measure(predict(scorer, examples)).macro_f1
     return "{:.3f} ({:.2f} to {:.2f})".format(figure.value, *figure.interval)
 
 
-def table(train: list[Example], tests: list[Example], recipe: Recipe) -> None:
+def table(train: list[Example], tests: list[Example], config: TrainingConfig) -> None:
     default = bundled.default_spec()
     fields = sorted({name for example in train for name in example.evidence.content.metadata})
     columns = {}
     for rows in (train, random.Random(0).sample(train, _FEW)):
         for metadata, ignore in (("", []), (", no metadata", fields)):
-            started, own = time.process_time(), replace(recipe, ignore=ignore)
+            started, own = time.process_time(), replace(config, ignore=ignore)
             model = train_model("x", rows, default.encoders, bundled.default_file, own, default)
-            took, found = time.process_time() - started, model.findings
+            took, found = time.process_time() - started, model.report
             scores = (found.alone | found.strategies).items()
             column = {name: f"{score.macro_f1.value:.3f}" for name, score in scores}
             column["auto chose"] = " ".join([found.strategy, *found.parts])
@@ -71,7 +71,7 @@ def table(train: list[Example], tests: list[Example], recipe: Recipe) -> None:
 @click.option("--split", type=click.Choice(["groups", "date"]), default="groups")
 def main(folder: Path, split: str) -> None:
     train, tests = embedded(folder / "train.csv"), embedded(folder / "test.csv")
-    table(train, tests, Recipe(by_date=split == "date"))
+    table(train, tests, TrainingConfig(by_date=split == "date"))
 
 
 if __name__ == "__main__":

@@ -15,13 +15,6 @@ class PartResult(BaseModel):
     error: str | None = Field(None, exclude_if=lambda error: error is None)
 
 
-class CodedReason(BaseModel):
-    """A reason in a form that a program can translate."""
-
-    code: str
-    arguments: dict[str, "str | CodedReason"] = {}
-
-
 class Result(BaseModel):
     """One immutable revision of a complaint's score. The highest revision counts."""
 

@@ -8,13 +8,13 @@ import thali
 from thali.domain.errors import Forbidden
 from thali.domain.modalities import KINDS
 from thali.domain.photos import check_photo
-from thali.domain.reasons import Reason, sentence
+from thali.domain.reasons import CodedReason, Reason, sentence
 from thali.server import access
 from thali.server.console.language import Language
 from thali.store.keys import Caller
 from thali.store.results import StoredResult
 from thali.store.scope import EVERYWHERE
-from thali_schema.results import CodedReason, Result
+from thali_schema.results import Result
 from thali_schema.words import LEVELS, Role
 
 PACKAGE = Path(thali.__file__).parent

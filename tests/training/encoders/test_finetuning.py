@@ -10,13 +10,12 @@ from thali.encoders.loading import load_encoder
 from thali.encoders.runtime.devices import pick_device
 from thali.registry import bundled
 from thali.store import models
-from thali.training.data.examples import file_examples
+from thali.training.data.examples import Labelled, file_examples
 from thali.training.encoders import pairing
 from thali.training.encoders.finetuning import FineTuner, FineTuningConfig
 from thali.training.encoders.own_encoders import resolve
 from thali.training.encoders.trainable import prepare
-from thali.training.evaluation.evaluate import Labelled
-from thali.training.fusion.trainer import Recipe, train_model
+from thali.training.fusion.trainer import TrainingConfig, train_model
 from thali_schema.complaints import Submission
 from thali_schema.words import Modality, Severity
 
@@ -106,7 +105,7 @@ def test_a_change_of_metadata_embeds_the_photo_again(tmp_path, rig, resnet):
     encoders = bundled.default_spec().encoders | {Modality.IMAGE: spec}
     file_of = (bundled.default_files() | files).__getitem__
     examples = list(file_examples(rows(), {Modality.IMAGE: spec}, file_of, CPU))
-    trained = train_model("middle", examples, encoders, file_of, Recipe("average"))
+    trained = train_model("middle", examples, encoders, file_of, TrainingConfig("average"))
     with rig.store.write() as connection:
         models.add(connection, trained.spec, trained.files)
         models.activate(connection, "middle")

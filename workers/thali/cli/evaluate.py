@@ -1,7 +1,5 @@
 """`thali evaluate`: a model's quality on a labelled file."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -22,7 +20,7 @@ if TYPE_CHECKING:
 @device_option
 @sheet_options
 def evaluate(
-    file: Path, model: str | None, as_json: bool, device: str | None, reading: ReadOptions
+    file: Path, model: str | None, as_json: bool, device: str | None, reading: "ReadOptions"
 ) -> None:
     """Measure a model on a file with a severity column.
 
@@ -31,12 +29,12 @@ def evaluate(
     from thali.encoders.runtime.devices import pick_device
     from thali.registry.lookup import open_model
     from thali.training.evaluation.evaluate import evaluate_model
-    from thali.training.evaluation.tables import report_lines
+    from thali.training.evaluation.tables import evaluation_lines
 
     run = SheetRun(file, reading, "evaluating")
     evaluation = evaluate_model(labelled_rows(run), *open_model(model), pick_device(device))
     if as_json:
         click.echo(evaluation.model_dump_json(indent=2))
     else:
-        print_lines(report_lines(evaluation))
+        print_lines(evaluation_lines(evaluation))
     run.exit()

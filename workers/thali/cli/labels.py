@@ -1,28 +1,16 @@
-"""What the commands that read labels share: users' names for the levels, and the two sources."""
+"""What the commands that read labels share: users' names for the levels, and a file's rows."""
 
-from __future__ import annotations
-
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
-from pathlib import Path
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
 import click
 
-from thali.cli.sheets import SheetRun, progress
+from thali.cli.sheets import SheetRun
 from thali.domain.errors import BadInput
 from thali_schema.words import LEVELS, Severity
 
 if TYPE_CHECKING:
-    from thali.domain.evidence import FileSource
-    from thali.encoders.runtime.devices import Device
-    from thali.store.complaints import ComplaintRow
-    from thali.store.store import Store
-    from thali.training.data.examples import Example
-    from thali.training.evaluation.evaluate import Labelled
-    from thali_client.files import ReadOptions, Row
-    from thali_schema.models import EncoderSpec
-    from thali_schema.words import Modality
+    from thali.training.data.examples import Labelled
 
 
 def _label_map(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
@@ -47,27 +35,19 @@ label_map_option = click.option(
 )
 
 
-class LabelledRun(SheetRun):
-    def __init__(self, path: Path, reading: ReadOptions, label_map: Mapping[str, str]) -> None:
-        super().__init__(path, reading, "embedding")
-        self._label_map = label_map
-
-    def __iter__(self) -> Iterator[Row]:
-        for row in super().__iter__():
-            label = self._label_map.get((row.label or "").strip().casefold(), row.label)
-            yield replace(row, label=label)
-
-
-def labelled_rows(run: SheetRun) -> Iterator[Labelled]:
+def labelled_rows(
+    run: SheetRun, label_map: Mapping[str, str] | None = None
+) -> Iterator["Labelled"]:
     """Rows with a blank label are left out and counted; an unknown label refuses its row."""
-    from thali.training.evaluation.evaluate import Labelled
+    from thali.training.data.examples import Labelled
     from thali_client.files.rows import quoted
 
     if not run.sheet.has_labels:
         raise BadInput("the file has no severity column; name it with --map severity=HEADER")
     blank = 0
     for row in run:
-        label = (row.label or "").strip().lower()
+        given = (row.label or "").strip()
+        label = (label_map or {}).get(given.casefold(), given.lower())
         if label in LEVELS:
             yield Labelled(row.submission, Severity(label))
         elif label:
@@ -76,16 +56,3 @@ def labelled_rows(run: SheetRun) -> Iterator[Labelled]:
             blank += 1
     if blank:
         run.say(f"rows left out for having no severity: {blank:,}")
-
-
-def embed_stored(
-    store: Store,
-    rows: Sequence[ComplaintRow],
-    encoders: Mapping[Modality, EncoderSpec],
-    files: FileSource,
-    device: Device,
-) -> list[Example]:
-    from thali.training.data.examples import stored_examples
-
-    examples = stored_examples(store, rows, encoders, files, device)
-    return list(progress(examples, "reading", len(rows)))

@@ -7,7 +7,7 @@ from typing import Protocol, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from thali_schema.results import CodedReason
+from thali.domain.reasons import CodedReason
 from thali_schema.values import Scalar
 from thali_schema.words import Modality, Severity
 

@@ -3,9 +3,14 @@
 from collections.abc import Callable
 from enum import Enum
 
-from thali_schema.results import CodedReason
+from pydantic import BaseModel
 
 _VERBATIM = frozenset({"quote", "fields", "field", "cause", "n"})  # arguments never translated
+
+
+class CodedReason(BaseModel):
+    code: str
+    arguments: dict[str, "str | CodedReason"] = {}
 
 
 class Reason(Enum):

@@ -6,13 +6,13 @@ from sqlalchemy import Connection
 
 from thali.domain.evidence import Verdict
 from thali.domain.modalities import KINDS
-from thali.domain.reasons import Reason, sentence
+from thali.domain.reasons import CodedReason, Reason, sentence
 from thali.store import feed, jobs, results
 from thali.store.complaints import ComplaintHead
 from thali.store.jobs import Part
 from thali.store.results import StoredResult
 from thali.triage import cases
-from thali_schema.results import CodedReason, PartResult
+from thali_schema.results import PartResult
 from thali_schema.words import LEVELS, Modality, PartState, Severity
 
 

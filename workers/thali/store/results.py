@@ -4,11 +4,12 @@ from collections.abc import Collection, Iterable, Sequence
 
 from sqlalchemy import Connection, Executable, Select, and_, bindparam, select, update
 
+from thali.domain.reasons import CodedReason
 from thali.store.complaints import ComplaintHead
 from thali.store.dialects import given_rows, pack, prepared
 from thali.store.scope import EVERYWHERE, Scope
 from thali_schema.db.tables import complaints, results
-from thali_schema.results import CodedReason, Result
+from thali_schema.results import Result
 from thali_schema.words import Severity
 
 c = results.c

@@ -2,24 +2,33 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-from itertools import tee
+from typing import TypeAlias
 
+import numpy as np
+from numpy.typing import NDArray
+
+from thali.domain.errors import BadInput
 from thali.domain.evidence import Content, Evidence, FileSource
 from thali.domain.modalities import KINDS, modalities_of
 from thali.encoders.runtime.devices import Device
 from thali.store import complaints, photos, vectors
 from thali.store.complaints import ComplaintRow
 from thali.store.store import Store
-from thali.training.data.embedding import Embedder
-from thali.training.data.vector_cache import CachingEmbedder
-from thali.training.evaluation.evaluate import Labelled, embed_cases
-from thali_schema.models import EncoderSpec
-from thali_schema.words import Modality, Severity
+from thali.training.data.embedding import CachingEmbedder, Embedder, EncoderSpecs
+from thali_schema.complaints import Submission
+from thali_schema.words import Severity
 
 _CHUNK = 256
+
+
+@dataclass(frozen=True, slots=True)
+class Labelled:
+    submission: Submission
+    label: Severity
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,36 +37,65 @@ class Example:
     evidence: Evidence
     label: Severity | None
     received_at: datetime | None = None
+    lost_a_photo: bool = False
 
     @property
     def mark(self) -> int:
-        """Tells the same complaint again, in a file or stored, and gives nothing of it away."""
+        """A hash that recognises the complaint, in a file or stored, without revealing it."""
         content = self.evidence.content
         fields = sorted((name, str(value)) for name, value in content.metadata.items())
         described = json.dumps([content.text or self.id, fields]).encode()
         return int.from_bytes(hashlib.sha256(described).digest()[:8], signed=True)
 
 
+Progress: TypeAlias = Callable[[Iterable[Example], str, int], Iterable[Example]]
+"""Passes examples through while showing a label and how many of a total are done."""
+
+
+def label_ranks(examples: Iterable[Example]) -> NDArray[np.intp]:
+    return np.array([example.label.rank for example in examples if example.label], np.intp)
+
+
+def embed_rows(rows: Iterable[Labelled], embedder: Embedder) -> Iterator[Example]:
+    ahead: deque[Labelled] = deque()
+
+    def contents() -> Iterator[Content]:
+        for row in rows:
+            ahead.append(row)
+            yield Content(row.submission.text, row.submission.metadata, row.submission.photos)
+
+    for evidence in embedder.embed(contents()):
+        row = ahead.popleft()
+        unreadable = any(p.error for part in evidence.embeddings.values() for p in part.photos)
+        lost = unreadable or bool(row.submission.photo_errors)
+        yield Example(row.submission.id or "", evidence, row.label, lost_a_photo=lost)
+
+
 def file_examples(
-    rows: Iterable[Labelled],
-    encoders: Mapping[Modality, EncoderSpec],
-    files: FileSource,
-    device: Device,
+    rows: Iterable[Labelled], encoders: EncoderSpecs, files: FileSource, device: Device
 ) -> Iterator[Example]:
-    named, embedded = tee(rows)
-    cases = embed_cases(embedded, CachingEmbedder(encoders, files, device))
-    for case, row in zip(cases, named, strict=True):
-        yield Example(row.submission.id or "", case.evidence, case.label)
+    return embed_rows(rows, CachingEmbedder(encoders, files, device))
+
+
+def labelled_examples(
+    store: Store, encoders: EncoderSpecs, files: FileSource, device: Device, progress: Progress
+) -> list[Example]:
+    with store.read() as connection:
+        rows = complaints.labelled(connection)
+    if not rows:
+        raise BadInput("no stored complaint has a label: label some, or name a labelled file")
+    examples = stored_examples(store, rows, encoders, files, device)
+    return list(progress(examples, "reading", len(rows)))
 
 
 def stored_examples(
     store: Store,
     rows: Sequence[ComplaintRow],
-    encoders: Mapping[Modality, EncoderSpec],
+    encoders: EncoderSpecs,
     files: FileSource,
     device: Device,
 ) -> Iterator[Example]:
-    """With the stored vectors. A part that these encoders have not embedded is embedded here."""
+    """Uses the stored vectors, and embeds the parts that have none from these encoders."""
     embedders = {m: Embedder({m: spec}, files, device) for m, spec in encoders.items()}
     for first in range(0, len(rows), _CHUNK):
         chunk = {row.key: row for row in rows[first : first + _CHUNK]}

@@ -15,12 +15,13 @@ from thali.fusion.decision import DecisionRule
 from thali.fusion.default.scorer import CONCEPTS_FILE, TEXT_HEAD_FILE
 from thali.registry import bundled
 from thali.training.data.embedding import Embedder
+from thali.training.data.examples import Example
 from thali.training.default_model.concepts import IMAGE_ENCODER, build_concepts
 from thali.training.default_model.corpus import Sample, read_corpus
 from thali.training.default_model.text_adapter import AdapterConfig, TrainedAdapter, train_adapter
 from thali.training.default_model.text_head import calibrate, fit_emptiness, fit_ngrams, head_file
-from thali.training.evaluation.evaluate import Case, Evaluation, evaluate_cases
-from thali.training.evaluation.tables import report_lines
+from thali.training.evaluation.evaluate import Evaluation, evaluate_examples
+from thali.training.evaluation.tables import evaluation_lines
 from thali_schema.models import EncoderSpec, ModelSpec, digested, file_digest
 from thali_schema.words import LEVELS, Modality
 
@@ -76,8 +77,8 @@ def rebuild(
     embeddings = [each.embeddings[Modality.TEXT] for each in evidence]
     calibration = calibrate(trained, ngrams, train, held_out, embeddings)
     spec, files = _model(encoder, head_file(calibration, ngrams, emptiness, train), concepts)
-    cases = [Case(e, LEVELS[sample.rank]) for e, sample in zip(evidence, held_out, strict=True)]
-    evaluation = evaluate_cases(cases, spec, files.__getitem__)
+    tests = [Example("", e, LEVELS[s.rank]) for e, s in zip(evidence, held_out, strict=True)]
+    evaluation = evaluate_examples(tests, spec, files.__getitem__)
 
     head = head_file(calibration, fit_ngrams(samples), emptiness, samples)
     spec, _ = _model(encoder, head, concepts)
@@ -106,7 +107,7 @@ def main(
     chosen, config = pick_device(device), AdapterConfig(epochs=epochs)
     with TemporaryDirectory() as scratch:
         files, evaluation = rebuild(corpus, keep_concepts, config, chosen, work or Path(scratch))
-    click.echo("\n".join(report_lines(evaluation)))
+    click.echo("\n".join(evaluation_lines(evaluation)))
     out.mkdir(parents=True, exist_ok=True)
     for name, content in files.items():
         (out / name).write_bytes(content)

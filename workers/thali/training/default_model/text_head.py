@@ -13,7 +13,7 @@ from sklearn.linear_model import LogisticRegression
 
 from thali.domain.evidence import Content, Embedding, Floats
 from thali.domain.simhash import pooled
-from thali.fusion.default.emptiness import LONGEST
+from thali.fusion.default.text import LONGEST_EMPTY
 from thali.fusion.languages import LATIN, familiarity, main_script, seen_spellings
 from thali.fusion.ngrams import in_context, ngram_logits, ngram_matrix
 from thali.training.data.embedding import Embedder
@@ -101,7 +101,7 @@ def _ngram_features(texts: Sequence[str], count: int) -> sparse.csr_array:
 
 def fit_emptiness(samples: Sequence[Sample], embedder: Embedder) -> dict[str, Floats]:
     """Tells texts that say nothing about a meal from the rest. `samples` must hold both."""
-    short = [sample for sample in samples if len(sample.text) <= LONGEST]
+    short = [sample for sample in samples if len(sample.text) <= LONGEST_EMPTY]
     texts = [sample.text for sample in short]
     evidence = embedder.embed(map(Content, texts))
     vectors = np.stack([pooled(each.embeddings[Modality.TEXT].vectors) for each in evidence])

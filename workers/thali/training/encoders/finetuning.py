@@ -14,7 +14,7 @@ from thali.domain.errors import BadInput
 from thali.encoders.runtime.devices import Device
 from thali.encoders.runtime.torch_runner import device_errors
 from thali.training.data import splits
-from thali.training.data.examples import Example
+from thali.training.data.examples import Example, label_ranks
 from thali.training.encoders.trainable import TrainableEncoder, freeze_all_but
 from thali_schema.words import LEVELS
 
@@ -129,4 +129,4 @@ class FineTuner:
 
 
 def _ranks(examples: Sequence[Example]) -> Tensor:
-    return torch.tensor([each.label.rank for each in examples if each.label], dtype=torch.long)
+    return torch.from_numpy(label_ranks(examples))

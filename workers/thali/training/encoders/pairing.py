@@ -14,9 +14,9 @@ from thali.domain.errors import BadInput
 from thali.domain.evidence import Evidence, Floats
 from thali.domain.simhash import pooled
 from thali.encoders.pair import WHITENING_FILE, Combiner, PairOptions
-from thali.fusion.trained.pooling import usable
+from thali.fusion.trained.inputs import usable
 from thali.training.data import splits
-from thali.training.data.examples import Example
+from thali.training.data.examples import Example, label_ranks
 from thali_schema.models import EncoderSpec, digested
 
 WEIGHTS = (0.5, 0.6, 0.7, 0.8)
@@ -84,7 +84,7 @@ def tune(spec: EncoderSpec, examples: Sequence[Example], seed: int) -> TunedPair
         return np.hsplit(example.evidence.embeddings[modality].vectors, [options.first_width])
 
     first, second = (np.stack([pooled(halves(each)[n]) for each in labelled]) for n in (0, 1))
-    ranks = np.array([example.label.rank for example in labelled if example.label], np.intp)
+    ranks = label_ranks(labelled)
     scores = compare(first, second, ranks, list(splits.by_groups(labelled, ranks, seed)))
     combiners = _combiners(first, second)
     chosen = max(combiners, key=lambda name: scores[name].accuracy + scores[name].retrieval)

@@ -28,10 +28,9 @@ from thali.encoders.runtime.network import Batch
 from thali.encoders.text.network import build_text_network
 from thali.encoders.text.windows import TOKENIZER_FILE, WindowSplitter, tokenizer_json
 from thali.registry import bundled
-from thali.training.data.examples import Example
+from thali.training.data.examples import Example, Labelled, label_ranks
 from thali.training.data.leakage import fields_to_leave_out
 from thali.training.encoders.own_encoders import OPTIONS_FILE, resolve
-from thali.training.evaluation.evaluate import Labelled
 from thali_schema.models import EncoderSpec
 from thali_schema.words import Modality
 
@@ -168,8 +167,7 @@ def prepare(
     examples = _examples(rows, trainable.preprocess)
     if merge and examples:
         fields = [example.evidence.content.metadata for example in examples]
-        ranks = np.array([example.label.rank for example in examples if example.label], np.intp)
-        left_out = fields_to_leave_out(fields, ranks, ignore)
+        left_out = fields_to_leave_out(fields, label_ranks(examples), ignore)
         for name, why in left_out.items():
             say(f"left out '{name}': {why}")
         if all(row.keys() <= left_out.keys() for row in fields):

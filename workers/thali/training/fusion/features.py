@@ -1,121 +1,189 @@
-"""Labelled complaints, made ready for strategies to learn from."""
+"""The features that strategies learn from: standardised vectors, and each modality's opinion."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import TypeAlias
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.linear_model import LogisticRegression
 from torch import Tensor
 
 from thali.domain.errors import BadInput
-from thali.domain.evidence import Embedding, Evidence, Floats
-from thali.encoders.metadata import MetadataEncoder
-from thali.encoders.runtime.devices import Device
-from thali.fusion.default.scorer import DefaultScorer
-from thali.fusion.strategies.base import Inputs
-from thali.fusion.trained.network import Coverage, Heads
-from thali.fusion.trained.pooling import pool, usable
-from thali.training.data.examples import Example
+from thali.domain.evidence import Floats
+from thali.fusion.ngrams import ngram_matrix
+from thali.fusion.trained.inputs import Inputs, Widths, pool, usable
+from thali.fusion.trained.modality_head import NGRAM_BUCKETS, ModalityHead
+from thali.fusion.trained.options import Coverage
+from thali.fusion.trained.prior import Prior
+from thali.training.data.examples import Example, label_ranks
 from thali.training.data.splits import Split
-from thali.training.fusion.modality_heads import MOST_CENTRES, fit_head
-from thali_schema.models import EncoderSpec
 from thali_schema.words import LEVELS, Modality, Severity
 
-FEWEST_EXAMPLES = 10  # with a modality, for it to be learnt
+_FEWEST_EXAMPLES = 10  # with a modality, for it to be learnt
 _FEWEST_OF_A_LEVEL = 5
 _FEWEST_FACTS = 20
-_SAMPLE = 300
+_MOST_CENTRES = 768
+_KERNEL_PENALTIES = (0.3, 1.0, 3.0)
+_NGRAM_PENALTY = 1.5
+_NGRAM_STEPS = 20
+Fit: TypeAlias = tuple[Tensor, Tensor]
+"""Out-of-fold scores, and the weights learnt from all rows."""
 
 
 @dataclass(frozen=True, slots=True)
-class Lessons:
+class Features:
     coverage: Coverage
-    heads: Heads
+    heads: dict[Modality, ModalityHead]
     inputs: Inputs  # with out-of-fold opinions
+    ranks: Tensor
 
 
-def label_ranks(examples: Sequence[Example]) -> Tensor:
-    return torch.tensor([example.label.rank for example in examples if example.label])
-
-
-def field_encoder(spec: EncoderSpec) -> MetadataEncoder:
-    return MetadataEncoder(spec, Device("cpu", 1), {"": b""}.__getitem__)
-
-
-def with_fields(example: Example, encoder: MetadataEncoder) -> Example:
-    """With its metadata embedded again, now that some fields are left out."""
-    embeddings, content = example.evidence.embeddings, example.evidence.content
-    metadata = {Modality.METADATA: Embedding(encoder.vector(content.metadata)[None])}
-    return replace(example, evidence=Evidence({**embeddings, **metadata}, content))
-
-
-def taught_widths(examples: Sequence[Example]) -> dict[Modality, int]:
+def learnable_widths(examples: Sequence[Example], modalities: Iterable[Modality]) -> Widths:
+    """The width is 0 for a modality that too few examples have."""
     widths = {}
-    for modality in Modality:
+    for modality in modalities:
         parts = [part for example in examples if (part := usable(example.evidence, modality))]
-        if len(parts) >= FEWEST_EXAMPLES:
-            widths[modality] = parts[0].vectors.shape[1]
-    if not widths:
+        widths[modality] = parts[0].vectors.shape[1] if len(parts) >= _FEWEST_EXAMPLES else 0
+    if not any(widths.values()):
         raise BadInput(
-            f"training needs {FEWEST_EXAMPLES} labelled complaints with a text, a photo or "
+            f"training needs {_FEWEST_EXAMPLES} labelled complaints with a text, a photo or "
             f"metadata; there are {len(examples)} labels in all"
         )
     return widths
 
 
-def prepare_lessons(
-    examples: Sequence[Example],
-    taught: Mapping[Modality, int],
-    split: Split,
-    start: DefaultScorer | None,
-    seed: int,
-) -> Lessons:
-    ranks, widths = label_ranks(examples), [taught.get(modality, 0) for modality in Modality]
-    pooled = pool([example.evidence for example in examples], widths, start)
-    having = pooled.present & (torch.tensor(widths) > 0)
-    counts = torch.bincount(ranks, minlength=len(LEVELS))
-    coverage = Coverage.model_validate(
-        {
-            "widths": widths,
-            "centres": having.sum(0).clamp(max=MOST_CENTRES).tolist(),
-            "facts": int(pooled.priors[:, -1].any(1).sum()) >= _FEWEST_FACTS,
-            "scarce": [
-                level
-                for level in (Severity.HIGH, Severity.CRITICAL)
-                if counts[level.rank] < _FEWEST_OF_A_LEVEL
-            ],
-        }
+def prepare_features(
+    examples: Sequence[Example], widths: Widths, split: Split, prior: Prior, seed: int
+) -> Features:
+    """Fits each modality's head, and finds what the labels cover."""
+    ranks, batch = torch.from_numpy(label_ranks(examples)), [e.evidence for e in examples]
+    inputs, heads = pool(batch, widths, prior.opinions(batch)), {}
+    for modality, part in inputs.items():
+        rows = (part.present & (widths[modality] > 0)).nonzero()[:, 0]
+        head = ModalityHead(modality, widths[modality], min(len(rows), _MOST_CENTRES))
+        if len(rows):
+            texts = [batch[row].content.text or "" for row in rows.tolist()]
+            folds = split.folds[rows.numpy()]
+            part.opinion[rows] = _fit_head(
+                head, part.vectors[rows], texts, ranks[rows], folds, seed
+            )
+        heads[modality] = head
+        inputs[modality] = replace(part, vectors=head.standardise(part.vectors))
+    grave = Severity.HIGH, Severity.CRITICAL
+    coverage = Coverage(
+        modalities=tuple(widths),
+        widths=tuple(widths.values()),
+        centres=tuple(len(head.kernel.centres) for head in heads.values()),
+        facts=int(inputs.only({Modality.METADATA}).prior.any(1).sum()) >= _FEWEST_FACTS,
+        scarce=[level for level in grave if (ranks == level.rank).sum() < _FEWEST_OF_A_LEVEL],
     )
-    heads, opinions = Heads(coverage), torch.zeros_like(pooled.priors)
-    for m, head in enumerate(heads):
-        if len(rows := having[:, m].nonzero()[:, 0]):
-            texts, folds = [pooled.texts[row] for row in rows.tolist()], split.folds[rows.numpy()]
-            vectors = pooled.vectors[m][rows]
-            opinions[rows, m] = fit_head(head, vectors, texts, ranks[rows], folds, seed)
-    standardised = [head.standardise(v) for head, v in zip(heads, pooled.vectors, strict=True)]
-    return Lessons(coverage, heads, Inputs(standardised, opinions, pooled.present, pooled.priors))
+    return Features(coverage, heads, inputs, ranks)
 
 
-def sample(examples: Sequence[Example]) -> Sequence[Example]:
-    """Enough for a mean."""
-    return examples[:: len(examples) // _SAMPLE + 1]
+def _fit_head(
+    head: ModalityHead,
+    vectors: Tensor,
+    texts: Sequence[str],
+    ranks: Tensor,
+    folds: NDArray[np.intp],
+    seed: int,
+) -> Tensor:
+    """By ridge regression, which has a closed form. Gives the out-of-fold log-probabilities."""
+    spread = vectors.std(0, correction=0)
+    head.centre[:] = vectors.mean(0)
+    # Only halfway to unit variance, which would inflate rare categories. Constants are ignored.
+    scale = (spread > 1e-6) / (spread + spread.mean() + 1e-9)
+    head.scale[:] = scale / ((spread * scale).square().mean().sqrt() + 1e-9)
+
+    # Which rows each fit learns from: a column per fold, and a last one for the final fit.
+    learns = torch.from_numpy(folds[:, None] != np.append(np.unique(folds), -1))
+    labels = torch.eye(len(LEVELS))[ranks][:, None] * learns[..., None]
+    targets = (labels - labels.sum(0) / learns.sum(0).clamp(min=1)[:, None]) * learns[..., None]
+    fits = [_by_kernel(head, head.standardise(vectors), targets, learns, seed)]
+    if len(head.ngrams):
+        fits.append(_by_ngrams(head, texts, targets, learns))
+
+    scores = torch.cat([held_out for held_out, _ in fits], 1)
+    mixing, head.bias[:] = _as_logits(scores, ranks)
+    mixed = [w @ part for (_, w), part in zip(fits, torch.split(mixing, len(LEVELS)), strict=True)]
+    head.kernel.weights[:] = mixed[0]
+    if len(head.ngrams):
+        head.ngrams[:, :-1] = mixed[1]
+    return (scores @ mixing + head.bias).log_softmax(-1)
 
 
-def field_effects(
-    examples: Sequence[Example], heads: Heads, encoder: MetadataEncoder
-) -> dict[str, float]:
-    """How far the metadata's own probabilities move without each field, largest first."""
-    *_, head = heads
-    rows = [example.evidence.content.metadata for example in sample(examples)]
-    whole = np.stack([encoder.vector(row) for row in rows])
+def _held_out(scores: Tensor, learns: Tensor) -> Tensor:
+    return (scores * ~learns[..., None]).sum(1)
 
-    def chances(vectors: Floats) -> Tensor:
-        logs: Tensor = head(head.standardise(torch.from_numpy(vectors)), ())
-        return logs.exp()
 
-    before, effects = chances(whole), {}
-    for name in sorted({name for row in rows for name in row}):
-        own = np.stack([encoder.vector({name: row[name]} if name in row else {}) for row in rows])
-        if own.any():
-            effects[name] = float((before - chances(whole - own)).abs().sum(1).mean() / 2)
-    return dict(sorted(effects.items(), key=lambda effect: -effect[1]))
+def _by_kernel(
+    head: ModalityHead, vectors: Tensor, targets: Tensor, learns: Tensor, seed: int
+) -> Fit:
+    """Nyström's approximation, with the penalty that does best out of fold."""
+    kernel = head.kernel
+    order = torch.from_numpy(np.random.default_rng(seed).permutation(len(vectors)))
+    kernel.centres[:] = vectors[order[: len(kernel.centres)]]
+    among_centres = kernel.nearness(kernel.centres).double()
+    among_centres += 1e-3 * torch.eye(len(among_centres))
+    whitening = torch.linalg.inv(torch.linalg.cholesky(among_centres)).T.float()
+    features = kernel.nearness(vectors) @ whitening
+    own = [features[~rows].T @ features[~rows] for rows in learns.T]
+    grams = [sum(own) - gram for gram in own]
+    pulls = torch.einsum("nc,nfl->fcl", features, targets)
+    fits = []
+    for penalty in _KERNEL_PENALTIES:
+        ridge = penalty * torch.eye(len(whitening))
+        factors = (torch.linalg.cholesky(gram + ridge) for gram in grams)
+        weights = torch.stack(list(map(torch.cholesky_solve, pulls, factors)))
+        scores = _held_out(torch.einsum("nc,fcl->nfl", features, weights), learns)
+        fits.append((scores, whitening @ weights[-1]))
+    return min(fits, key=lambda fit: float((fit[0] - targets[:, -1]).square().sum()))
+
+
+def _by_ngrams(head: ModalityHead, texts: Sequence[str], targets: Tensor, learns: Tensor) -> Fit:
+    """TF-IDF of character n-grams. Those of a single text are left out, as they identify it."""
+    hits = ngram_matrix(texts, NGRAM_BUCKETS)
+    counts = np.bincount(hits.indices, minlength=NGRAM_BUCKETS)
+    idf = ((1 + np.log((len(texts) + 1) / (counts + 1))) * (counts > 1)).astype(np.float32)
+    hits.data = idf[hits.indices]
+    features = hits[:, counts > 1]
+    features = (sparse.diags_array((features.power(2).sum(1) + 1) ** -0.5) @ features).tocsr()
+    mask = learns[..., None].expand_as(targets).flatten(1).numpy()
+    duals = _conjugate_gradients(
+        lambda x: mask * (features @ (features.T @ x)) + _NGRAM_PENALTY * x,
+        targets.flatten(1).numpy(),
+    )
+    weights = features.T @ duals
+    head.ngrams[:, -1] = torch.from_numpy(idf**2)
+    table = np.zeros((NGRAM_BUCKETS, len(LEVELS)), np.float32)
+    table[counts > 1] = weights[:, -len(LEVELS) :] * idf[counts > 1, None]
+    scores = torch.from_numpy(features @ weights).float().view_as(targets)
+    return _held_out(scores, learns), torch.from_numpy(table)
+
+
+def _conjugate_gradients(times: Callable[[Floats], Floats], wanted: Floats) -> Floats:
+    """Solves for all folds and levels at once. SciPy's solver takes one column at a time."""
+    solution, residual, direction = np.zeros_like(wanted), wanted, wanted
+    for _ in range(_NGRAM_STEPS):
+        pushed, before = times(direction), (residual**2).sum(0)
+        step = before / ((direction * pushed).sum(0) + 1e-20)
+        solution, residual = solution + step * direction, residual - step * pushed
+        direction = residual + direction * (residual**2).sum(0) / (before + 1e-20)
+    return solution
+
+
+def _as_logits(scores: Tensor, ranks: Tensor) -> tuple[Tensor, Tensor]:
+    """The linear map from scores to logits. A level with no example gets next to no chance."""
+    mixing, bias = torch.zeros(scores.shape[1], len(LEVELS)), torch.full((len(LEVELS),), -8.0)
+    levels = torch.unique(ranks)
+    bias[levels] = 0
+    if len(levels) > 1:
+        regression = LogisticRegression(C=3, max_iter=300)
+        regression.fit(scores.double().numpy(), ranks.numpy())
+        learnt = levels[-len(regression.coef_) :]  # of two levels, only the second has weights
+        mixing[:, learnt] = torch.from_numpy(regression.coef_.T).float()
+        bias[learnt] = torch.from_numpy(regression.intercept_).float()
+    return mixing, bias

@@ -1,46 +1,48 @@
 """From labelled, embedded complaints to a model and the report on it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 import torch
 from safetensors.torch import save
-from tqdm import tqdm
+from sklearn.metrics import average_precision_score
+from torch import Tensor
 
 from thali.domain.errors import BadInput
 from thali.domain.evidence import FileSource
+from thali.domain.modalities import KINDS
 from thali.fusion.decision import DecisionRule
-from thali.fusion.default.scorer import DefaultScorer
 from thali.fusion.loading import load_scorer
-from thali.fusion.strategies import STRATEGIES
-from thali.fusion.strategies.building import strategy_class
-from thali.fusion.strategies.pair import Pair
-from thali.fusion.trained.calibration import members
-from thali.fusion.trained.network import WEIGHTS_FILE, Network, TrainedOptions
-from thali.fusion.trained.pooling import usable
+from thali.fusion.strategies.base import strategy_class
+from thali.fusion.trained.inputs import usable
+from thali.fusion.trained.network import WEIGHTS_FILE, FusionNetwork
+from thali.fusion.trained.options import TrainedOptions
+from thali.fusion.trained.prior import Prior
 from thali.training.data import splits
-from thali.training.data.examples import Example
+from thali.training.data.embedding import EncoderSpecs, overlay
+from thali.training.data.examples import Example, label_ranks
 from thali.training.data.leakage import fields_to_leave_out
 from thali.training.evaluation.comparison import HELD_OUT_FILE
-from thali.training.evaluation.metrics import measure
-from thali.training.fusion import features
+from thali.training.evaluation.metrics import NO_LEVEL, Predictions, bootstrap, macro_f1, measure
+from thali.training.fusion import metadata_fields
 from thali.training.fusion.calibrating import fit_rule
-from thali.training.fusion.cross_validation import (
-    SHUFFLED,
-    WHOLE,
-    Trial,
-    Trials,
-    simplest_of_the_best,
-)
-from thali.training.fusion.notes import notes_on
-from thali.training.fusion.report import REPORT_FILE, Findings, Score, predictions, score
-from thali_schema.models import EncoderSpec, ModelSpec, digested
-from thali_schema.words import LEVELS, Modality
+from thali.training.fusion.cross_validation import SHUFFLED, CrossValidation, simplest_of_the_best
+from thali.training.fusion.features import Features, learnable_widths, prepare_features
+from thali.training.fusion.report import REPORT_FILE, Score, TrainingReport
+from thali_schema.models import ModelSpec, digested
+from thali_schema.words import LEVELS, Modality, Severity
+
+RowFilter: TypeAlias = Tensor | slice
+_ALL = slice(None)
+_SAMPLE = 300  # this many examples are enough for the report's means
+_MOSTLY_CORRECTIONS = 0.3  # fewer than this share of the labels agree with the default model
+_FEWEST_FOR_PRECISION = 5  # with fewer labels, scores reveal which fold held the level out
 
 
 @dataclass(frozen=True, slots=True)
-class Recipe:
+class TrainingConfig:
     strategy: str = "auto"
     ignore: Sequence[str] = ()
     keep: Sequence[str] = ()
@@ -53,167 +55,171 @@ class Recipe:
 class Trained:
     spec: ModelSpec
     files: FileSource
-    findings: Findings
+    report: TrainingReport
 
 
 def train_model(
     name: str,
     examples: Sequence[Example],
-    encoders: Mapping[Modality, EncoderSpec],
+    encoders: EncoderSpecs,
     files: FileSource,
-    recipe: Recipe,
-    start: ModelSpec | None = None,
+    config: TrainingConfig,
+    default: ModelSpec | None = None,
 ) -> Trained:
-    """`examples` were embedded by `encoders`. `start` is a default model with the same encoders.
+    """The model gets the modalities of `encoders`, which embedded `examples`, in their order.
 
-    `files` holds the files of both.
+    `default` is a default model with the same encoders, to build on. `files` has the files of both.
     """
     rows = [example.evidence.content.metadata for example in examples]
-    ranks = features.label_ranks(examples)
-    left_out = fields_to_leave_out(rows, ranks.numpy(), recipe.ignore, recipe.keep)
-    encoders = {**encoders, Modality.METADATA: _ignoring(encoders[Modality.METADATA], left_out)}
-    fields = features.field_encoder(encoders[Modality.METADATA])
-    given = [features.with_fields(example, fields) for example in examples]
-    taught = features.taught_widths(given)
-    examples = [e for e in given if any(usable(e.evidence, modality) for modality in taught)]
-    ranks = features.label_ranks(examples)
-    if start is None and len(torch.unique(ranks)) < 2:
+    left_out = fields_to_leave_out(rows, label_ranks(examples), config.ignore, config.keep)
+    encoders = dict(encoders)
+    if metadata := encoders.get(Modality.METADATA):
+        encoders[Modality.METADATA] = metadata = metadata_fields.ignoring(metadata, left_out)
+        fields = metadata_fields.field_encoder(metadata)
+        examples = [metadata_fields.with_fields(example, fields) for example in examples]
+    widths = learnable_widths(examples, encoders)
+    examples = [e for e in examples if any(widths[m] and usable(e.evidence, m) for m in widths)]
+    ranks, prior = label_ranks(examples), Prior(default, files)
+    if not default and len(np.unique(ranks)) < 2:
         raise BadInput("every label is the same, and there is no default model to start from")
-    if start is None and recipe.strategy == "corrections":
-        raise BadInput("'corrections' needs the default model, and its encoders, to start from")
-    if recipe.by_date:
-        split = splits.by_date(examples, recipe.date_field)
+    if not default and config.strategy != "auto" and strategy_class(config.strategy).corrects_prior:
+        needs = "the default model, and its encoders, to start from"
+        raise BadInput(f"'{config.strategy}' needs {needs}")
+    if config.by_date:
+        split = splits.by_date(examples, config.date_field)
     else:
-        split = splits.by_groups(examples, ranks.numpy(), recipe.seed)
+        split = splits.by_groups(examples, ranks, config.seed)
 
-    default = DefaultScorer(start, files) if start else None
-    ready = features.prepare_lessons(examples, taught, split, default, recipe.seed)
-    trials = Trials(ready.inputs, ranks, split, ready.coverage, start is not None, recipe.seed)
-    tried = _try(trials, recipe.strategy)
-    chosen = simplest_of_the_best([t for t in tried if recipe.strategy in ("auto", t.name)])
-    follows = trials.follows_default or chosen.name == "corrections"
+    features = prepare_features(examples, widths, split, prior, config.seed)
+    validation = CrossValidation(features, split, prior, config.seed)
+    tried = validation.candidates(config.strategy)
+    chosen = simplest_of_the_best([c for c in tried if config.strategy in ("auto", c.name)])
+    prior.followed = validation.follows_prior or strategy_class(chosen.name).corrects_prior
 
-    def rule_for(chances: torch.Tensor) -> DecisionRule:
-        """Few labels, and perhaps mostly corrections, are no ground for moving the thresholds."""
-        if start and follows:
-            return DecisionRule.model_validate(start.options["decision"])
-        return fit_rule(chances.numpy())
+    def rule_for(chances: Tensor) -> DecisionRule:
+        return prior.rule if prior.followed else fit_rule(chances.numpy())
 
-    def scored(
-        chances: torch.Tensor, rule: DecisionRule | None = None, having: torch.Tensor | None = None
-    ) -> Score:
-        at = slice(None) if having is None else having
-        rule = rule or rule_for(chances[at])
-        return score(predictions(chances[at].numpy(), ranks[at].numpy(), rule))
+    def scored(chances: Tensor, rule: DecisionRule | None = None, at: RowFilter = _ALL) -> Score:
+        return _score(_predictions(chances[at], features.ranks[at], rule or rule_for(chances[at])))
 
-    rule = rule_for(trials.chances(chosen))
-    held_out = predictions(trials.chances(chosen).numpy(), ranks.numpy(), rule)
-    has_fields = Modality.METADATA in taught
-    effects = features.field_effects(examples, ready.heads, fields) if has_fields else {}
+    rule = rule_for(validation.probabilities(chosen))
+    held_out = _predictions(validation.probabilities(chosen), features.ranks, rule)
+    inputs, learnt = features.inputs, features.coverage.learnt
+    sample = examples[:: len(examples) // _SAMPLE + 1]
+    effects, shuffled = {}, None
+    if Modality.METADATA in learnt:
+        effects = metadata_fields.field_effects(sample, features.heads[Modality.METADATA], fields)
+        shuffled = scored(validation.probabilities(chosen, SHUFFLED), rule)
     options = TrainedOptions(
         strategy=chosen.name,
         parts=list(chosen.parts),
-        coverage=ready.coverage,
+        coverage=features.coverage,
         decision=rule,
         fields=list(effects),
-        start=start,
-        follows_start=follows,
+        start=prior.model,
+        follows_start=prior.followed,
     )
-    network = Network(options)
-    network.heads, network.calibration = ready.heads, chosen.calibration
-    network.strategy = trials.final(chosen)
+    network = FusionNetwork(features.heads.values(), validation.refit(chosen), chosen.calibration)
     marks = torch.tensor([example.mark for example in examples])
     own = {
         WEIGHTS_FILE: save(network.state_dict()),
         HELD_OUT_FILE: save({"marks": marks, "ranks": torch.from_numpy(held_out.ranks).byte()}),
     }
 
-    inputs, places = ready.inputs, {m: n for n, m in enumerate(Modality) if m in taught}
-    alone = {
-        f"{modality} alone": scored(inputs.opinions[:, m].exp(), having=inputs.present[:, m])
-        for modality, m in places.items()
-    }
-    if start:
-        alone[start.name] = scored(
-            inputs.start, DecisionRule.model_validate(start.options["decision"])
+    def packed() -> tuple[ModelSpec, FileSource]:
+        digests, contents = digested(own)
+        spec = ModelSpec(
+            name=name,
+            kind="trained",
+            encoders=encoders,
+            options=options.model_dump(mode="json"),
+            files=digests | prior.files,
         )
+        return spec, overlay(contents, files)
+
+    alone = {f"{m} alone": scored(inputs[m].opinion.exp(), at=inputs[m].present) for m in learnt}
+    if prior.model:
+        alone[prior.model.name] = scored(inputs.prior, prior.rule)
     without = {
-        modality: scored(trials.chances(chosen, WHOLE - 2**m), rule, left)
-        for modality, m in places.items()
-        if (left := (inputs.present & members(WHOLE - 2**m)).any(1)).any()
+        m: scored(validation.probabilities(chosen, validation.view_without(m)), rule, having)
+        for m in learnt
+        if (having := inputs.only(inputs.keys() - {m}).present.any(1)).any()
     }
-    findings = Findings(
+    verdicts = load_scorer(*packed()).score([example.evidence for example in sample])
+    report = TrainingReport(
         model=name,
         encoders={modality: spec.source for modality, spec in encoders.items()},
-        labels=dict(zip(LEVELS, ranks.bincount(minlength=len(LEVELS)).tolist(), strict=True)),
+        labels={level: int((ranks == level.rank).sum()) for level in LEVELS},
         split=split.method,
-        seed=recipe.seed,
+        seed=config.seed,
         strategy=chosen.name,
         parts=options.parts,
         decision=rule,
         left_out=left_out,
-        notes=notes_on(options, held_out, inputs.start.numpy(), len(given) - len(examples)),
+        notes=_notes(features, prior, held_out, unusable=len(rows) - len(examples)),
         quality=measure(held_out),
-        strategies={trial.name: scored(trials.chances(trial)) for trial in tried},
+        strategies={each.name: scored(validation.probabilities(each)) for each in tried},
         alone=alone,
         without=without,
-        metadata_shuffled=scored(trials.chances(chosen, SHUFFLED), rule) if has_fields else None,
-        influence=_influence(*_packed(name, encoders, options, own, files), examples),
+        metadata_shuffled=shuffled,
+        influence={m: float(np.mean([v.influence.get(m, 0) for v in verdicts])) for m in inputs},
         field_effects=effects,
     )
-    own[REPORT_FILE] = findings.model_dump_json().encode()
-    return Trained(*_packed(name, encoders, options, own, files), findings)
+    own[REPORT_FILE] = report.model_dump_json().encode()
+    return Trained(*packed(), report)
 
 
-def _ignoring(spec: EncoderSpec, fields: Mapping[str, str]) -> EncoderSpec:
-    """Unchanged if nothing is left out, so that the stored vectors still serve."""
-    options = {key: value for key, value in spec.options.items() if key != "ignore"}
-    ignore = {"ignore": sorted(fields)} if fields else {}
-    return spec.model_copy(update={"options": options | ignore})
+def _predictions(chances: Tensor, truth: Tensor, rule: DecisionRule) -> Predictions:
+    found = chances.numpy()
+    ranks = rule.rank(found)
+    given = np.where(found.any(1), ranks, NO_LEVEL)
+    return Predictions(truth.numpy(), given, found, rule.in_doubt(found, ranks))
 
 
-def _try(trials: Trials, wanted: str) -> list[Trial]:
-    """A pair joins the best fusion of features and the best of decisions, so it tries them all."""
-    pairs = [name for name in STRATEGIES if issubclass(strategy_class(name), Pair)]
-    names = [name for name in STRATEGIES if name not in pairs and name != "corrections"]
-    if wanted == "auto" and trials.follows_default:
-        # Cross-validation on a few corrections cannot see what they would break elsewhere.
-        wanted = "corrections"
-    if wanted not in ("auto", *pairs):
-        return [trials.single(wanted)]
-    tried = list(map(trials.single, tqdm(names, "trying strategies", leave=False, disable=None)))
-    features, decisions = (
-        min(
-            (trial for trial in tried if strategy_class(trial.name).fuses_features is kind),
-            key=lambda trial: float(trial.losses.mean()),
-        )
-        for kind in (True, False)
+def _score(found: Predictions) -> Score:
+    labelled = {level: found.truth == level.rank for level in LEVELS}
+    critical = found.ranks[labelled[Severity.CRITICAL]] == Severity.CRITICAL.rank
+    stated = found.probabilities[np.arange(len(found)), found.truth]
+    stated = np.where(found.ranks == NO_LEVEL, 1 / len(LEVELS), stated)
+    return Score(
+        count=len(found),
+        macro_f1=bootstrap(lambda weights: macro_f1(found, weights), len(found)),
+        log_loss=-np.log(np.maximum(stated, 1e-6)).mean(),
+        critical_recall=critical.mean() if len(critical) else None,
+        average_precision={
+            level: average_precision_score(rows, found.probabilities[:, level.rank])
+            if rows.sum() >= _FEWEST_FOR_PRECISION
+            else None
+            for level, rows in labelled.items()
+        },
     )
-    tried += [trials.paired(name, features, decisions) for name in pairs]
-    return tried
 
 
-def _packed(
-    name: str,
-    encoders: Mapping[Modality, EncoderSpec],
-    options: TrainedOptions,
-    own: Mapping[str, bytes],
-    files: FileSource,
-) -> tuple[ModelSpec, FileSource]:
-    digests, contents = digested(own)
-    inherited = options.start.files if options.start else {}
-    spec = ModelSpec(
-        name=name,
-        kind="trained",
-        encoders=dict(encoders),
-        options=options.model_dump(mode="json"),
-        files=digests | {f"start/{file}": digest for file, digest in inherited.items()},
-    )
-    return spec, lambda digest: contents.get(digest) or files(digest)
-
-
-def _influence(
-    spec: ModelSpec, files: FileSource, examples: Sequence[Example]
-) -> dict[Modality, float]:
-    verdicts = load_scorer(spec, files).score([e.evidence for e in features.sample(examples)])
-    return {m: float(np.mean([v.influence.get(m, 0) for v in verdicts])) for m in Modality}
+def _notes(features: Features, prior: Prior, held_out: Predictions, unusable: int) -> list[str]:
+    """What a reader must know before trusting the figures."""
+    default, notes = prior.model.name if prior.model else None, []
+    if unusable:
+        notes.append(f"{unusable:,} labelled complaints had nothing that the model can learn from.")
+    if prior.followed:
+        notes.append(f"The model builds on {default}, and keeps its thresholds and its doubts.")
+        agree = DecisionRule().rank(features.inputs.prior.numpy()) == held_out.truth
+        if agree.mean() < _MOSTLY_CORRECTIONS:
+            notes.append(
+                f"Most labels correct {default}, so the figures show the hard cases only. "
+                "Label some complaints at random to learn how either model does on the rest."
+            )
+    for level in LEVELS:
+        count = int((held_out.truth == level.rank).sum())
+        if default and level in features.coverage.scarce:
+            notes.append(
+                f"With {count} labels of '{level}', the model never gives that level "
+                f"a lower chance of being reached than {default} does."
+            )
+        elif not count and not prior.followed:
+            notes.append(f"No label is '{level}', so the model will hardly ever give that level.")
+    for modality, width in features.coverage.width_of.items():
+        if not width and modality is not Modality.METADATA:
+            parts = KINDS[modality].plural
+            fate = f"{default} judges them" if default else "they send a complaint to review"
+            notes.append(f"Too few labelled complaints have {parts} to learn: {fate}.")
+    return notes
