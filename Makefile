@@ -15,7 +15,8 @@ test: programs
 	$(BIN)/pytest
 
 quick: programs
-	$(BIN)/pytest -m 'not (browser or drill or model or system)'
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile \
+		-m 'not (browser or drill or model or system)'
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

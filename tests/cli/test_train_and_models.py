@@ -19,12 +19,14 @@ from thali.encoders.runtime.devices import pick_device
 from thali.pools.maintenance.rescoring import queue_rescoring
 from thali.registry import bundled
 from thali.settings import sqlite_url
-from thali.store import complaints, models, promotions
+from thali.store import complaints, models
 from thali.training.data import embedding
 from thali.triage import workflow
 from thali_schema.complaints import Label
 from thali_schema.db.tables import audit
 from thali_schema.words import Modality
+
+pytestmark = pytest.mark.model
 
 DEFAULT = bundled.default_spec().name
 # An office's own scale, which has little to do with the default model's.
@@ -207,7 +209,7 @@ def test_a_promotion_judged_against_a_model_that_has_since_gone_is_refused(tmp_p
     with open_rig(tmp_path, sqlite_url(tmp_path)) as rig:
         rig.promote("second")
         with pytest.raises(Conflict, match="meanwhile"), rig.store.write() as connection:
-            promotions.promote(connection, DEFAULT, "first", "officer", "better")
+            models.promote(connection, DEFAULT, "first", "officer", "better")
         with rig.store.read() as connection:
             assert models.active(connection).name == "second"
 

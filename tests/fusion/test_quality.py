@@ -12,6 +12,8 @@ from thali.training.evaluation.evaluate import predict
 from thali.training.evaluation.metrics import measure
 from thali_schema.words import Modality, Severity
 
+pytestmark = pytest.mark.model
+
 
 def cases_of(rows, embedder):
     evidence = embedder.embed(Content(row["text"]) for row in rows)

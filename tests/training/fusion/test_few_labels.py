@@ -16,6 +16,8 @@ from thali.training.default_model.corpus import read_corpus
 from thali.training.fusion.trainer import TrainingConfig, train_model
 from thali_schema.words import LEVELS, Modality, Severity
 
+pytestmark = pytest.mark.model
+
 DEFAULT = bundled.default_spec()
 
 

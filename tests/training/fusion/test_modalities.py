@@ -10,6 +10,8 @@ from tests.support.commands import ROOT
 from tests.support.synthetic import IMAGE, METADATA, TEXT, made_up, trained
 from thali.fusion.loading import load_scorer
 
+pytestmark = pytest.mark.model
+
 # Runs in a process of its own, so that the enum is replaced before anything imports it.
 SCORE_STORED_MODELS = """
 import enum, sys

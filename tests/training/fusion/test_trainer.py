@@ -16,6 +16,8 @@ from thali.training.fusion.cross_validation import Candidate, simplest_of_the_be
 from thali.training.fusion.metadata_fields import field_encoder, with_fields
 from thali.training.fusion.report import report_page
 
+pytestmark = pytest.mark.model
+
 HOSTILE = "<script>alert(1)</script>"
 
 

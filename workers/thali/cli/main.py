@@ -20,7 +20,7 @@ COMMANDS = {
     "import": "remote:import_file",
     "results": "remote:results",
     "status": "remote:status",
-    "evaluate": "evaluate:evaluate",
+    "evaluate": "score:evaluate",
     "train": "train:train",
     "finetune": "finetune:finetune",
     "models": "models:models",

@@ -1,16 +1,20 @@
 """Celery's configuration. A message is only a wake-up: it carries nothing, and may be lost."""
 
 import ssl
+import threading
 from dataclasses import dataclass
+from queue import Empty
+from typing import Any
 from uuid import uuid4
 
 from celery import Celery
+from kombu.transport import memory
 
-from thali.pools import memory_transport
 from thali.settings import IN_PROCESS_BROKER, Settings
 from thali_schema.words import Pool
 
 TASK = "thali.work"
+_ARRIVAL = threading.Condition()
 _SOCKET_SECONDS = 3  # without a time-out, publishing to a frozen Redis hangs
 
 
@@ -39,7 +43,7 @@ class Broker:
             "priority_steps": [0],  # jobs are ordered in the database
         }
         if self.url == IN_PROCESS_BROKER:
-            app.conf.broker_transport = f"{memory_transport.__name__}:Transport"
+            app.conf.broker_transport = f"{__name__}:Transport"
             transport = {"polling_interval": 0.01}
         app.conf.update(
             # These two outrank CELERY_BROKER_URL, which may be another program's.
@@ -60,3 +64,25 @@ class Broker:
         if self.url.startswith("rediss://") and "ssl_cert_reqs" not in self.url:
             app.conf.broker_use_ssl = {"ssl_cert_reqs": ssl.CERT_REQUIRED}
         return app
+
+
+class Channel(memory.Channel):
+    """For embedded mode: kombu's in-memory transport, but its consumers sleep and do not poll."""
+
+    def _put(self, queue: str, message: object, **options: Any) -> None:
+        with _ARRIVAL:
+            super()._put(queue, message, **options)
+            _ARRIVAL.notify_all()
+
+    def _get_many(self, queues: list[str], timeout: float | None = None) -> None:
+        """kombu calls this in place of polling each queue."""
+        with _ARRIVAL:
+            waiting = _ARRIVAL.wait_for(lambda: next(filter(self._size, queues), None), timeout)
+            if waiting is None:
+                raise Empty
+            message = self._get(waiting)
+        self.connection._deliver(message, waiting)
+
+
+class Transport(memory.Transport):
+    Channel = Channel

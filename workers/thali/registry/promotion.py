@@ -6,7 +6,7 @@ from contextlib import contextmanager, nullcontext
 from typing import Protocol
 
 from thali.domain.errors import Conflict, SetupError
-from thali.store import promotions, workers
+from thali.store import models, workers
 from thali.store.store import Store
 
 _POLL_SECONDS = 0.2
@@ -34,23 +34,23 @@ def grounds_for(name: str, active: str, judgement: Judgement | None, advice: str
 
 def promote(store: Store, name: str, active: str, actor: str, grounds: str, say: Say) -> None:
     with loaded_everywhere(store, name, say), store.write() as connection:
-        promotions.promote(connection, name, active, actor, grounds)
+        models.promote(connection, name, active, actor, grounds)
 
 
 def roll_back(store: Store, actor: str, say: Say) -> str:
     """Gives the name of the model that is active again."""
     with store.read() as connection:
-        earlier = promotions.earlier_model(connection)
+        earlier = models.earlier_model(connection)
     loaded = loaded_everywhere(store, earlier, say) if earlier else nullcontext()
     with loaded, store.write() as connection:
-        return promotions.roll_back(connection, actor)
+        return models.roll_back(connection, actor)
 
 
 @contextmanager
 def loaded_everywhere(store: Store, name: str, say: Say) -> Iterator[None]:
     """Enters once every worker has preloaded the model. Raises if one cannot load it."""
     with store.write() as connection:
-        promotions.set_next_model(connection, name)
+        models.set_next_model(connection, name)
     try:
         said = None
         while waiting := _still_loading(store, name):
@@ -60,12 +60,12 @@ def loaded_everywhere(store: Store, name: str, say: Say) -> Iterator[None]:
         yield
     finally:
         with store.write() as connection:
-            promotions.clear_next_model(connection, name)
+            models.clear_next_model(connection, name)
 
 
 def _still_loading(store: Store, name: str) -> list[str]:
     with store.read() as connection:
-        if promotions.next_model(connection) != name:
+        if models.next_model(connection) != name:
             raise SetupError("another promotion or rollback began meanwhile: try again")
         working = [worker for worker in workers.recent(connection) if worker.works]
     pools = set()

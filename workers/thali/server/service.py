@@ -1,15 +1,24 @@
-"""What the routes of one API process share."""
+"""What the routes of one API process share: the service, and their common parameters."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
+from typing import Annotated, Any
+from urllib.parse import unquote
 
-from fastapi import Request
+from fastapi import Depends, Path, Query, Request
+from pydantic import AfterValidator, TypeAdapter, ValidationError
 from starlette.concurrency import run_in_threadpool
 
+from thali.domain.errors import NotFound
 from thali.pipeline.intake import Wake
+from thali.server import access
 from thali.server.access import Keyring
 from thali.server.group_commit import GroupCommit
 from thali.server.long_polling import LongPolls
+from thali.store.keys import Caller
 from thali.store.store import Store
+from thali_schema import limits
+from thali_schema.values import ComplaintId
+from thali_schema.words import Role
 
 
 class Service:
@@ -34,3 +43,42 @@ class Service:
 def service_of(request: Request) -> Service:
     service: Service = request.app.state.service
     return service
+
+
+_ANY_ID: TypeAdapter[str] = TypeAdapter(ComplaintId)
+
+
+def _decode_id(segment: str) -> str:
+    try:
+        return _ANY_ID.validate_python(unquote(segment, errors="strict"))
+    except (ValidationError, UnicodeDecodeError) as error:
+        raise NotFound("no complaint can have this ID", "id") from error
+
+
+def _having(roles: frozenset[Role]) -> Callable[[Request], Coroutine[Any, Any, Caller]]:
+    async def caller(request: Request) -> Caller:
+        return access.caller_of(request, roles)
+
+    return caller
+
+
+async def _service(request: Request) -> Service:
+    return service_of(request)
+
+
+Shared = Annotated[Service, Depends(_service)]
+Reader = Annotated[Caller, Depends(_having(access.READERS))]
+Reviewer = Annotated[Caller, Depends(_having(access.REVIEWERS))]
+Admin = Annotated[Caller, Depends(_having(access.ADMINS))]
+Id = Annotated[
+    str,
+    Path(alias="id", description="Percent-encoded, slashes too."),
+    AfterValidator(_decode_id),
+]
+Wait = Annotated[
+    float, Query(ge=0, le=limits.WAIT_SECONDS, description="Seconds to hold the reply for news.")
+]
+Limit = Annotated[int, Query(ge=1, le=limits.PAGE_ITEMS)]
+Cursor = Annotated[
+    str | None, Query(pattern=r"^[0-9]{0,18}$", description="The `cursor` of the page before.")
+]

@@ -6,16 +6,7 @@ from datetime import datetime
 from itertools import takewhile
 from typing import Any
 
-from sqlalchemy import (
-    ColumnElement,
-    Connection,
-    Executable,
-    Select,
-    delete,
-    select,
-    true,
-    update,
-)
+from sqlalchemy import ColumnElement, Connection, Executable, Select, delete, select, true, update
 
 from thali.domain.errors import Erased, NotFound
 from thali.domain.evidence import Content

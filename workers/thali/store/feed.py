@@ -7,7 +7,7 @@ from a backup the feed uses its positions again, for other revisions, and the ch
 import zlib
 from collections.abc import Sequence
 
-from sqlalchemy import Connection, Executable, and_, bindparam, insert, select, update
+from sqlalchemy import Connection, and_, bindparam, insert, select, update
 
 from thali.domain.errors import Conflict
 from thali.store.dialects import given_rows, pack, prepared
@@ -18,16 +18,10 @@ from thali_schema.words import Severity
 
 c = results.c
 _CHECKSUMS = 10**6
-
-
-@prepared
-def _advance(_: str) -> Executable:
-    return update(feed).values(head=feed.c.head + bindparam("count")).returning(feed.c.head)
-
-
-@prepared
-def _insert(dialect: str) -> Executable:
-    return insert(results).from_select(list(c), select(given_rows(dialect, *c)))
+_ADVANCE = update(feed).values(head=feed.c.head + bindparam("count")).returning(feed.c.head)
+_insert = prepared(lambda d: insert(results).from_select(list(c), select(given_rows(d, *c))))
+_HEAD = select(feed.c.head)
+_DOCUMENT = select(c.document).where(c.position == bindparam("position"))
 
 
 def append(connection: Connection, rows: Sequence[dict[str, object]]) -> None:
@@ -36,18 +30,13 @@ def append(connection: Connection, rows: Sequence[dict[str, object]]) -> None:
     The counter's row lock is held until commit, so positions become visible in order. With a
     sequence a poller would pass over positions whose transactions commit late.
     """
-    last = connection.execute(_advance(connection), {"count": len(rows)}).scalar_one()
+    last = connection.execute(_ADVANCE, {"count": len(rows)}).scalar_one()
     numbered = (row | {"position": n} for n, row in enumerate(rows, last - len(rows) + 1))
     connection.execute(_insert(connection), pack(numbered))
 
 
-@prepared
-def _head(_: str) -> Executable:
-    return select(feed.c.head)
-
-
 def head(connection: Connection) -> int:
-    position: int = connection.execute(_head(connection)).scalar_one()
+    position: int = connection.execute(_HEAD).scalar_one()
     return position
 
 
@@ -82,14 +71,9 @@ def changed_keys(connection: Connection, after: int, last: int) -> Sequence[int]
     return connection.scalars(select(c.complaint_key).where(between).distinct()).all()
 
 
-@prepared
-def _document(_: str) -> Executable:
-    return select(results.c.document).where(results.c.position == bindparam("position"))
-
-
 def _checksum(connection: Connection, position: int) -> int | None:
     """None if that revision was erased, or is yet to come."""
-    document = connection.scalar(_document(connection), {"position": position})
+    document = connection.scalar(_DOCUMENT, {"position": position})
     return None if document is None else zlib.crc32(document.encode()) % _CHECKSUMS
 
 

@@ -1,16 +1,18 @@
-"""The models, their files, and which one is active. In the database, so every node sees them."""
+"""The models and their files, which one is active, and which were before it."""
 
 from functools import lru_cache
 
-from sqlalchemy import Connection, Executable, exists, insert, select, update
+from sqlalchemy import Connection, delete, exists, insert, select, update
 
 from thali.domain.errors import Conflict, NotFound, SetupError
 from thali.domain.evidence import FileSource
-from thali.store.dialects import now, prepared, upsert
-from thali_schema.db.tables import deployment, model_files, models
+from thali.store import audit
+from thali.store.dialects import now, upsert
+from thali_schema.db.tables import deployment, earlier_models, model_files, models
 from thali_schema.models import ModelSpec, file_digest
 
 _CHUNK_BYTES = 8 * 2**20
+_ACTIVE = select(models.c.spec).join(deployment, deployment.c.model == models.c.name)
 
 
 def names(connection: Connection) -> list[str]:
@@ -54,13 +56,8 @@ def named(connection: Connection, name: str) -> ModelSpec:
     return _parse(spec)
 
 
-@prepared
-def _active(_: str) -> Executable:
-    return select(models.c.spec).join(deployment, deployment.c.model == models.c.name)
-
-
 def active(connection: Connection) -> ModelSpec:
-    return _parse(connection.execute(_active(connection)).scalar_one())
+    return _parse(connection.execute(_ACTIVE).scalar_one())
 
 
 def activate_if_first(connection: Connection, name: str) -> None:
@@ -83,3 +80,55 @@ def rescored_to(connection: Connection, *, locked: bool = False) -> int | None:
 
 def set_rescored_to(connection: Connection, key: int | None) -> None:
     connection.execute(update(deployment).values(rescored_to=key))
+
+
+def promote(connection: Connection, name: str, replacing: str, actor: str, grounds: str) -> None:
+    """`replacing` is the model that `name` was judged against; it must still be the active one."""
+    active = _lock_active(connection)
+    if active != replacing:
+        raise Conflict(f"'{active}' became the active model meanwhile: try again")
+    connection.execute(insert(earlier_models).values(model=active))
+    activate(connection, name)
+    audit.record(connection, actor, "promote", name, f"in place of {active}: {grounds}")
+
+
+def roll_back(connection: Connection, actor: str) -> str:
+    """Undo the last promotion that still stands, and give the name that is active again."""
+    active = _lock_active(connection)
+    last = connection.execute(
+        select(earlier_models).order_by(earlier_models.c.key.desc()).limit(1)
+    ).first()
+    if last is None:
+        raise Conflict(f"no model was active before '{active}'")
+    name: str = last.model
+    connection.execute(delete(earlier_models).where(earlier_models.c.key == last.key))
+    activate(connection, name)
+    audit.record(connection, actor, "rollback", name, f"in place of {active}")
+    return name
+
+
+def earlier_model(connection: Connection) -> str | None:
+    """The one that `roll_back` would make active."""
+    found: str | None = connection.scalar(
+        select(earlier_models.c.model).order_by(earlier_models.c.key.desc()).limit(1)
+    )
+    return found
+
+
+def next_model(connection: Connection) -> str | None:
+    found: str | None = connection.scalar(select(deployment.c.next_model))
+    return found
+
+
+def set_next_model(connection: Connection, name: str) -> None:
+    connection.execute(update(deployment).values(next_model=name))
+
+
+def clear_next_model(connection: Connection, name: str) -> None:
+    own = update(deployment).where(deployment.c.next_model == name)
+    connection.execute(own.values(next_model=None))
+
+
+def _lock_active(connection: Connection) -> str:
+    name: str = connection.execute(select(deployment.c.model).with_for_update()).scalar_one()
+    return name

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Sequence
 
-from sqlalchemy import Connection, Executable, Select, and_, bindparam, select, update
+from sqlalchemy import Connection, Executable, and_, bindparam, select, update
 
 from thali.domain.reasons import CodedReason
 from thali.store.complaints import ComplaintHead
@@ -15,6 +15,8 @@ from thali_schema.words import Severity
 c = results.c
 _NEWEST = and_(c.complaint_key == complaints.c.key, c.revision == complaints.c.revision)
 _CURRENT = and_(_NEWEST, complaints.c.scored_version == complaints.c.version)
+_WITH_CURRENT = complaints.outerjoin(results, _CURRENT)
+_BY_ID = select(c.document).select_from(_WITH_CURRENT).where(complaints.c.id == bindparam("id"))
 
 
 class StoredResult(Result):
@@ -86,19 +88,9 @@ def current_by_id(
     return {complaint_id: Result.model_validate_json(document) for complaint_id, document in rows}
 
 
-@prepared
-def _current(_: str) -> Select[str]:
-    joined = select(c.document).select_from(complaints.outerjoin(results, _CURRENT))
-    return joined.where(complaints.c.id == bindparam("id"))
-
-
 def current(connection: Connection, complaint_id: str, scope: Scope) -> tuple[bool, Result | None]:
     """Whether the scope holds this complaint, and the newest result of its present inputs."""
-    query = (
-        _current(connection)
-        if scope == EVERYWHERE
-        else _current(connection).where(scope.condition())
-    )
+    query = _BY_ID if scope == EVERYWHERE else _BY_ID.where(scope.condition())
     row = connection.execute(query, {"id": complaint_id}).first()
     if row is None or row.document is None:
         return row is not None, None

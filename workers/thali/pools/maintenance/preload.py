@@ -3,7 +3,7 @@
 from thali.domain.errors import Unavailable
 from thali.logs import describe
 from thali.pipeline.step import AnyStep
-from thali.store import models, promotions
+from thali.store import models
 from thali.store.store import Store
 from thali.store.workers import Readiness
 
@@ -16,7 +16,7 @@ class Preloader:
 
     def run(self) -> None:
         with self._store.read() as connection:
-            wanted = promotions.next_model(connection)
+            wanted = models.next_model(connection)
             if wanted == (self.readiness and self.readiness.model):
                 return
             model = models.named(connection, wanted) if wanted else models.active(connection)

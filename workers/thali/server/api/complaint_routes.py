@@ -1,4 +1,4 @@
-"""Routes that read and amend complaints."""
+"""Routes that read and amend complaints, and list the incidents among them."""
 
 from typing import Annotated
 
@@ -9,16 +9,16 @@ from thali.domain.errors import BadInput, NotFound
 from thali.domain.photos import clean_jpeg
 from thali.pipeline import amend
 from thali.server.api.intake_routes import await_result
-from thali.server.parameters import Admin, Cursor, Id, Limit, Reader, Reviewer, Shared, Wait
-from thali.server.service import Service
+from thali.server.service import Admin, Cursor, Id, Limit, Reader, Reviewer, Service, Shared, Wait
 from thali.store import complaints, results, views
 from thali.store.keys import Caller
-from thali.triage import similar
+from thali.triage import incidents, similar
 from thali_schema.complaints import Complaint, ComplaintFilter, ComplaintPage, Edit, Label
+from thali_schema.incidents import IncidentFilter, IncidentPage
 from thali_schema.results import Result, Revisions
 from thali_schema.similar import Neighbours
 
-router = APIRouter(prefix="/v1/complaints", tags=["complaints"])
+router = APIRouter(prefix="/v1", tags=["complaints"])
 
 
 class ListQuery(ComplaintFilter):
@@ -26,7 +26,7 @@ class ListQuery(ComplaintFilter):
     limit: Limit = 100
 
 
-@router.get("")
+@router.get("/complaints")
 def list_complaints(
     service: Shared, caller: Reader, query: Annotated[ListQuery, Query()]
 ) -> ComplaintPage:
@@ -45,7 +45,7 @@ def _read(service: Service, caller: Caller, complaint_id: str) -> Complaint:
         return views.whole_complaints(connection, [row])[0]
 
 
-@router.get("/{id}")
+@router.get("/complaints/{id}")
 async def get_complaint(
     service: Shared, caller: Reader, complaint_id: Id, wait: Wait = 0
 ) -> Complaint:
@@ -55,19 +55,19 @@ async def get_complaint(
     return await run_in_threadpool(_read, service, caller, complaint_id)
 
 
-@router.patch("/{id}")
+@router.patch("/complaints/{id}")
 def edit_complaint(service: Shared, caller: Reviewer, complaint_id: Id, edit: Edit) -> Complaint:
     """Change a complaint on purpose. The old value is kept, and its redelivery is a repeat."""
     return amend.edit(service.store, service.wake, caller, complaint_id, edit)
 
 
-@router.delete("/{id}", status_code=204)
+@router.delete("/complaints/{id}", status_code=204)
 def erase_complaint(service: Shared, caller: Admin, complaint_id: Id) -> None:
     """Erase all of a complaint's content. Its ID then answers 410, and the feed says so."""
     amend.erase(service.store, caller, complaint_id)
 
 
-@router.get("/{id}/results")
+@router.get("/complaints/{id}/results")
 def list_revisions(service: Shared, caller: Reader, complaint_id: Id) -> Revisions:
     """Every revision of a complaint's score."""
     with service.store.read() as connection:
@@ -76,7 +76,9 @@ def list_revisions(service: Shared, caller: Reader, complaint_id: Id) -> Revisio
 
 
 @router.get(
-    "/{id}/photos/{n}", response_class=Response, responses={200: {"content": {"image/jpeg": {}}}}
+    "/complaints/{id}/photos/{n}",
+    response_class=Response,
+    responses={200: {"content": {"image/jpeg": {}}}},
 )
 def get_photo(
     service: Shared, caller: Reader, complaint_id: Id, n: Annotated[int, Path(ge=0)]
@@ -92,7 +94,7 @@ def get_photo(
     return Response(served, media_type="image/jpeg", headers={"Cache-Control": "no-store"})
 
 
-@router.get("/{id}/similar")
+@router.get("/complaints/{id}/similar")
 def list_similar(
     service: Shared,
     caller: Reader,
@@ -103,7 +105,18 @@ def list_similar(
     return Neighbours(similar=similar.nearest(service.store, complaint_id, caller.scope, limit))
 
 
-@router.put("/{id}/label")
+@router.put("/complaints/{id}/label")
 def label_complaint(service: Shared, caller: Reviewer, complaint_id: Id, label: Label) -> Result:
     """Give a person's verdict. Pollers get it as a new revision, and no rescoring changes it."""
     return amend.label(service.store, caller, complaint_id, label)
+
+
+@router.get("/incidents")
+def list_incidents(
+    service: Shared, caller: Reader, wanted: Annotated[IncidentFilter, Query()]
+) -> IncidentPage:
+    """Outbreaks at one kitchen or school, and schools that have gone without meals."""
+    with service.store.read() as connection:
+        found, earlier = incidents.find(connection, caller.scope, wanted)
+        described = incidents.describe(connection, caller.scope, found)
+    return IncidentPage(incidents=described, earlier=earlier)

@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter, Response
 
-from thali.server.parameters import Cursor, Limit, Reader, Shared, Wait
+from thali.server.service import Cursor, Limit, Reader, Shared, Wait
 from thali.store import feed, results
 from thali_schema.complaints import Lookup
 from thali_schema.results import FeedPage, Found

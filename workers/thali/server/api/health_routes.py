@@ -3,7 +3,7 @@
 from fastapi import APIRouter
 
 from thali.domain.errors import MachineFault
-from thali.server.parameters import Reader, Shared
+from thali.server.service import Reader, Shared
 from thali.status.summary import service_status
 from thali_schema.status import Status
 from thali_schema.words import Role

@@ -10,9 +10,8 @@ from thali.domain.errors import BadInput, Overloaded
 from thali.pipeline.intake import Arrival, accept
 from thali.server import access, bodies
 from thali.server.api import openapi
-from thali.server.parameters import Wait
 from thali.server.problems import problem_for
-from thali.server.service import Service, service_of
+from thali.server.service import Service, Wait, service_of
 from thali.store import counts, results
 from thali.store.jobs import Priority
 from thali.store.keys import Caller

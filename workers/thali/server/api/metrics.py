@@ -17,7 +17,7 @@ from starlette.concurrency import run_in_threadpool
 
 from thali.domain.errors import Forbidden
 from thali.server import access
-from thali.server.parameters import Shared
+from thali.server.service import Shared
 from thali.status.summary import service_status
 from thali.store import counts, feed, workers
 from thali.store.media import blobs

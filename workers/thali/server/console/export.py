@@ -11,7 +11,7 @@ from thali.server.console import pages
 from thali.server.console.filters import Wanted
 from thali.server.console.queue import Card, cards
 from thali.server.console.session import Reader
-from thali.server.parameters import Shared
+from thali.server.service import Shared
 from thali.store.store import Store
 from thali.triage import officer_queue
 from thali.triage.cases import INDIA

@@ -13,7 +13,7 @@ from thali.pipeline.intake import Arrival
 from thali.server import access, bodies, problems
 from thali.server.console import pages, session
 from thali.server.console.session import Sender
-from thali.server.parameters import Shared
+from thali.server.service import Shared
 from thali.triage.cases import INDIA
 from thali_schema.complaints import Submission
 

@@ -8,7 +8,7 @@ from pydantic import Field
 from thali.server.console import pages
 from thali.server.console.queue import cards
 from thali.server.console.session import Reader
-from thali.server.parameters import Shared
+from thali.server.service import Shared
 from thali.triage import incidents
 from thali_schema.incidents import IncidentFilter
 

@@ -10,7 +10,7 @@ from fastapi import Request, Response
 from thali.server.console import pages
 from thali.server.console.filters import Day
 from thali.server.console.session import Reader
-from thali.server.parameters import Shared
+from thali.server.service import Shared
 from thali.status.summary import service_status
 from thali.triage import daily_counts, workflow
 from thali.triage.cases import INDIA

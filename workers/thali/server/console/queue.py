@@ -10,7 +10,7 @@ from thali.server import access
 from thali.server.console import pages
 from thali.server.console.filters import QueueFilters, Wanted
 from thali.server.console.session import Anyone
-from thali.server.parameters import Shared
+from thali.server.service import Shared
 from thali.store import complaints, views
 from thali.store.scope import Scope
 from thali.triage import incidents, officer_queue

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from fastapi import Form, Request, Response
 
 from thali.server.console import pages, session
-from thali.server.parameters import Shared
+from thali.server.service import Shared
 from thali.store import keys, sessions
 from thali.store.sessions import Kind
 
