@@ -1,5 +1,7 @@
 import csv
+import shutil
 from contextlib import contextmanager
+from functools import cache
 from importlib import import_module
 from uuid import uuid4
 
@@ -46,13 +48,43 @@ def redis():
         yield server
 
 
+@pytest.fixture(scope="session")
+def migrated(tmp_path_factory, request):
+    """A migrated database of either kind, for tests to copy: that is quicker than migrating."""
+
+    @cache
+    def template(kind):
+        folder = tmp_path_factory.mktemp("template")
+        if kind == "sqlite":
+            with open_rig(folder, sqlite_url(folder)):
+                return folder / "thali.db"
+        url = request.getfixturevalue("postgres").new_database()
+        with open_rig(folder, url):
+            return url.rpartition("/")[2]
+
+    return template
+
+
 @pytest.fixture(params=["sqlite", "postgres"])
-def database_url(request, tmp_path):
-    if request.param == "sqlite":
+def database_kind(request):
+    return request.param
+
+
+@pytest.fixture
+def empty_database_url(database_kind, tmp_path, request):
+    if database_kind == "sqlite":
+        return sqlite_url(tmp_path)
+    return request.getfixturevalue("postgres").new_database()
+
+
+@pytest.fixture
+def database_url(database_kind, migrated, tmp_path, request):
+    if database_kind == "sqlite":
+        shutil.copy(migrated(database_kind), tmp_path)
         yield sqlite_url(tmp_path)
     else:
         postgres = request.getfixturevalue("postgres")
-        yield (url := postgres.new_database())
+        yield (url := postgres.new_database(template=migrated(database_kind)))
         # Now, while its files are only in memory: deleting them later takes far longer.
         postgres.execute(f"DROP DATABASE {url.rpartition('/')[2]} WITH (FORCE)")
 

@@ -36,16 +36,16 @@ def test_todays_schema_has_a_fixture():
 
 
 @each_release
-def test_its_database_opens_whole_and_goes_on_working(folder, database_url, tmp_path):
-    if database_url.startswith("sqlite"):
+def test_its_database_opens_whole_and_goes_on_working(folder, empty_database_url, tmp_path):
+    if empty_database_url.startswith("sqlite"):
         kind = "sqlite"
         (tmp_path / "thali.db").write_bytes(gzip.decompress((folder / "sqlite.db.gz").read_bytes()))
     else:
         kind = "postgres"
-        with closing(psycopg2.connect(database_url)) as connection, connection:
+        with closing(psycopg2.connect(empty_database_url)) as connection, connection:
             connection.cursor().execute(gzip.decompress((folder / "postgres.sql.gz").read_bytes()))
     expected = json.loads((folder / "expected.json").read_text("utf-8"))[kind]
-    with open_rig(tmp_path, database_url) as rig:
+    with open_rig(tmp_path, empty_database_url) as rig:
         assert holds(rig.complaint("whole/१").model_dump(mode="json"), expected["complaint"])
         assert holds([result.model_dump(mode="json") for result in rig.feed()], expected["feed"])
         with rig.store.read() as connection:

@@ -23,8 +23,8 @@ def test_the_migrations_build_the_declared_tables(rig):
         assert migrate.current_revision(connection) == migrate.HEAD
 
 
-def test_a_schema_that_is_behind_or_ahead_is_named(tmp_path, database_url):
-    with closing(Store(Settings.isolated(tmp_path, database_url=database_url))) as store:
+def test_a_schema_that_is_behind_or_ahead_is_named(tmp_path, empty_database_url):
+    with closing(Store(Settings.isolated(tmp_path, database_url=empty_database_url))) as store:
         with pytest.raises(SetupError, match="thali migrate"):
             store.check_schema()
         bundled.migrate(store)

@@ -65,9 +65,9 @@ class Postgres(_Server):
     def url(self, database="postgres"):
         return f"postgresql://thali@127.0.0.1:{self.port}/{database}"
 
-    def new_database(self):
+    def new_database(self, template="template1"):
         name = f"thali_{uuid4().hex}"
-        self.execute(f"CREATE DATABASE {name}")
+        self.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
         return self.url(name)
 
     def execute(self, statement):

@@ -11,7 +11,7 @@ from thali_schema.db import tables
 
 PAGES = ("/incidents", "/overview", "/export.csv")
 OF_A_COMPLAINT = ("", "/similar", "/photos/0", "/photos/0?size=small")
-on_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+on_sqlite = pytest.mark.parametrize("database_kind", ["sqlite"])
 
 
 def is_signed_in(browser):

@@ -85,7 +85,7 @@ def test_middle_fusion_learns_what_only_the_metadata_tells(tmp_path, resnet, mer
     assert np.linalg.norm(unknown.vectors) == pytest.approx(1, abs=1e-4)
 
 
-@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+@pytest.mark.parametrize("database_kind", ["sqlite"])
 def test_a_change_of_metadata_embeds_the_photo_again(tmp_path, rig, resnet):
     choice = f"{resnet},side=32,resize=32"
     finetune(folder := tmp_path / "tuned", "image", choice, "concat", epochs=1)
