@@ -12,6 +12,7 @@ from thali.settings import IN_PROCESS_BROKER, Settings, sqlite_url
         ("RETENTION_DAYS", "nan", "must be a number above 0, not 'nan'"),
         ("MAX_BACKLOG", "1,000", "must be a number above 0, not '1,000'"),
         ("THREADS", "1.5", "must be a whole number above 0, not '1.5'"),
+        ("CACHE", "~no-one/x", "is '~no-one/x': it starts with the home of an unknown user"),
         ("LOG_FORMAT", "xml", "is 'xml': use 'text' or 'json'"),
         ("BROKER_URL", "amqp://me:secret@host", "must start with redis:// or rediss://"),
     ],
@@ -31,6 +32,14 @@ def test_empty_variables_are_unset_and_a_level_has_any_case(monkeypatch, tmp_pat
     assert Settings.from_environment().model_dump() == Settings.isolated(tmp_path).model_dump()
     monkeypatch.setenv("THALI_LOG_LEVEL", "DEBUG")
     assert Settings.from_environment().log_level == "debug"
+
+
+@pytest.mark.parametrize("variable", ["thali_retention_days", "retention_days", "RETENTION_DAYS"])
+def test_only_the_exact_name_turns_erasure_on(monkeypatch, variable):
+    monkeypatch.setenv(variable, "1")
+    assert Settings.from_environment().retention_days is None
+    monkeypatch.setenv("THALI_RETENTION_DAYS", "2")
+    assert Settings.from_environment().retention_days == 2
 
 
 def test_isolated_settings_reach_none_of_the_operators_servers(monkeypatch, tmp_path):

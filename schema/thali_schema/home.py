@@ -9,12 +9,24 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 
-Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
+
+def _absolute(path: Path) -> Path:
+    try:
+        return path.expanduser().absolute()
+    except RuntimeError as error:
+        raise ValueError("it starts with the home of an unknown user") from error
+
+
+Folder = Annotated[Path, AfterValidator(_absolute)]
 
 
 class ClientSettings(BaseSettings):
     model_config = SettingsConfigDict(
-        env_prefix="THALI_", env_ignore_empty=True, validate_default=False, frozen=True
+        alias_generator=lambda name: f"THALI_{name.upper()}",
+        case_sensitive=True,
+        env_ignore_empty=True,
+        validate_default=False,
+        frozen=True,
     )
 
     home: Folder = Field(default_factory=lambda: user_data_path("thali"))

@@ -25,6 +25,14 @@ def test_score_gives_each_example_a_complete_result_in_the_files_order(tmp_path)
     assert list(tmp_path.iterdir()) == []
 
 
+def test_two_encoders_load_at_once_in_torch_as_they_do_on_a_gpu():
+    examples = ROOT / "docs/examples/complaints.csv"
+    done = thali("score", examples, "--format", "jsonl", env={"THALI_PRECISION": "float32"})
+    assert done.returncode == 0, done.stderr
+    parts = [json.loads(line)["modalities"] for line in done.stdout.splitlines()]
+    assert any(each["image"]["state"] == each["text"]["state"] == "done" for each in parts)
+
+
 def test_score_joins_rows_of_one_complaint_and_refuses_a_colliding_one(tmp_path):
     file = tmp_path / "a.csv"
     file.write_text("id,text,children_ill\na,Tasty food,\nb,Tasty food,\na,,7\nb,Other words,\n")

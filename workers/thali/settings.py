@@ -44,14 +44,17 @@ class Settings(ClientSettings):
             return cls()
         except ValidationError as error:
             first = error.errors()[0]
-        name, given = str(first["loc"][0]), first["input"]
-        if name == "broker_url":  # not quoted, as it holds a password
+        variable, given = first["loc"][0], first["input"]
+        if variable == "THALI_BROKER_URL":  # not quoted, as it holds a password
             cause = "must start with redis:// or rediss://"
         elif first["type"] == "literal_error":
             cause = f"is '{given}': use {first['ctx']['expected']}"
+        elif first["type"] == "value_error":
+            cause = f"is '{given}': {first['ctx']['error']}"
         else:
-            cause = f"must be a {'whole ' * (name == 'threads')}number above 0, not '{given}'"
-        raise SetupError(f"THALI_{name.upper()} {cause}")
+            whole = "whole " if variable == "THALI_THREADS" else ""
+            cause = f"must be a {whole}number above 0, not '{given}'"
+        raise SetupError(f"{variable} {cause}")
 
     @classmethod
     def isolated(cls, home: Path, **changes: Any) -> "Settings":

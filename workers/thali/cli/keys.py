@@ -1,17 +1,12 @@
-"""`thali keys` and `thali link`, and the first key that embedded mode makes for its owner."""
+"""`thali keys` and `thali link`."""
 
 import time
-from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from thali.cli.options import ready_store
 from thali.domain.errors import NotFound
 from thali_schema.words import Role
-
-if TYPE_CHECKING:
-    from thali.store.store import Store
 
 
 def _printable(_ctx: click.Context, _parameter: click.Parameter, value: str | None) -> str | None:
@@ -94,7 +89,7 @@ def link(name: str | None, url: str | None, minutes: int) -> None:
     key = settings.api_key.strip()
     if not name and not key:
         # So that the link can be printed before `thali serve` first starts.
-        file = ensure_first_key(store) if store.is_sqlite else settings.first_key_file
+        file = stored.ensure_first_key(store) if store.is_sqlite else settings.first_key_file
         key = file.read_text().strip() if file.exists() else ""
     with store.write() as connection:
         digest = sessions.newest_key_named(connection, name) if name else stored.digest_of(key)
@@ -105,18 +100,3 @@ def link(name: str | None, url: str | None, minutes: int) -> None:
     url = url or settings.url or (last_served.read_text() if last_served.exists() else DEFAULT_URL)
     click.echo(f"{url.strip().rstrip('/')}/sign-in?link={token}")
     click.echo(f"It works once, within {minutes} minutes.", err=True)
-
-
-def ensure_first_key(store: "Store") -> Path:
-    """Made once for a database: revoking it is not undone by the next start."""
-    from thali.store import keys as stored
-    from thali.store.scope import Scope
-
-    file, owner = store.settings.first_key_file, stored.Caller("owner", Role.ADMIN, Scope())
-    file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with store.write() as connection:
-        if all(key.name != owner.name for key in stored.every(connection)):
-            file.unlink(missing_ok=True)
-            file.touch(mode=0o600)
-            file.write_text(stored.create(connection, owner) + "\n")
-    return file

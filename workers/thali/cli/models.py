@@ -165,14 +165,15 @@ def promote(
         click.echo(f"'{name}' is the active model already", err=True)
         return
     run = SheetRun(file, reading, "embedding") if file and not force else None
-    comparison = None
+    judged = None
     if not force:  # forcing needs no model library
         from thali.training.evaluation.comparison import compare_models
 
         rows = labelled_rows(run, label_map) if run else None
         comparison = compare_models(store, old, new, rows, device, progress)
+        judged = comparison.verdict, comparison.because
     advice = "see 'thali models compare'" if file else "name a labelled file with --on"
-    grounds = promotion.grounds_for(name, old.name, comparison, advice)
+    grounds = promotion.grounds_for(name, old.name, judged, advice)
     promotion.promote(store, name, old.name, getpass.getuser(), grounds, say)
     click.echo(f"Promoted '{name}' in place of '{old.name}': {grounds}", err=True)
     if run:

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from thali.cli.keys import ensure_first_key
 from thali.cli.options import POOL, device_option
 from thali_schema.words import Pool
 
@@ -51,6 +50,7 @@ def serve(host: str, port: int, device: str | None) -> None:
     from thali.pools.worker_group import WorkerGroup
     from thali.server.app import Server, listen
     from thali.server.service import Service
+    from thali.store.keys import ensure_first_key
 
     listener, url = listen(host, port)
     store = _open_store(migrate=True)

@@ -206,7 +206,7 @@ def _send(run: SheetRun, client: Client, accepted: IO[str] | None) -> None:
 
 
 def _awaited(client: Client, lines: Iterable[str], run: SheetRun) -> Iterator[Result]:
-    """In order. Each wait for one result is followed by a look-up of the many done meanwhile."""
+    """Results in order. After waiting for one, it fetches all that finished in the meantime."""
     ids = (line.removesuffix("\n") for line in lines)
     while some := list(islice(ids, _LOOKED_UP)):
         found = _complete(client, some)

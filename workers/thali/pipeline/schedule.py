@@ -55,7 +55,8 @@ def after_change(
     ]
     unsettled = {job.complaint_key for job in parts if job.state is PartState.PENDING}
     to_queue = parts
-    if known:  # which of their older parts are still pending shows only once these are in
+    if known:
+        # The new jobs go in first, so that `unsettled` sees them together with the older ones.
         jobs.enqueue(connection, parts)
         to_queue = []
         jobs.expedite(connection, {key: priorities[key] for key in known})

@@ -1,35 +1,58 @@
 """Changing the active model: what a new one must show first, and the switch without a pause."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
-from typing import Protocol
+from typing import Literal, Protocol
 
 from thali.domain.errors import Conflict, SetupError
 from thali.store import models, workers
 from thali.store.store import Store
 
+_FEWEST_CRITICAL = 20
 _POLL_SECONDS = 0.2
+Outcome = Literal["no worse", "worse", "too few labels"]
 Say = Callable[[str], None]
 
 
-class Judgement(Protocol):
-    """The outcome of comparing the new model with the active one on labelled complaints."""
+class Paired(Protocol):
+    """One figure of the active model and of the new one, on the same labelled complaints."""
+
+    old: float
+    new: float
 
     @property
-    def verdict(self) -> str: ...
-    @property
-    def because(self) -> str: ...
+    def is_clearly_lower(self) -> bool: ...
 
 
-def grounds_for(name: str, active: str, judgement: Judgement | None, advice: str) -> str:
-    """Only a model that was shown to be no worse is promoted, unless it is forced (`None`)."""
-    if judgement and judgement.verdict != "no worse":
+def judge(critical: int, figures: Mapping[str, Paired]) -> tuple[Outcome, str]:
+    """The promotion check. `critical` is the number of complaints with that label."""
+    if critical < _FEWEST_CRITICAL:
+        return "too few labels", (
+            f"there are too few labels to tell: {critical} complaints are labelled critical, "
+            f"and {_FEWEST_CRITICAL} are needed"
+        )
+    recall, f1 = figures["critical recall"], figures["macro-F1"]
+    moves = (
+        f"critical recall goes from {recall.old:.3f} to {recall.new:.3f}, "
+        f"macro-F1 from {f1.old:.3f} to {f1.new:.3f}"
+    )
+    if recall.new < recall.old:
+        return "worse", f"it is worse on critical recall: {moves}"
+    if f1.is_clearly_lower:  # as a model that called everything critical would be
+        return "worse", f"it is clearly worse on macro-F1: {moves}"
+    return "no worse", moves
+
+
+def grounds_for(name: str, active: str, judged: tuple[Outcome, str] | None, advice: str) -> str:
+    """Refuses a model that was not shown to be no worse, unless the check was skipped (`None`)."""
+    outcome, because = judged or ("no worse", "forced")
+    if outcome != "no worse":
         raise Conflict(
-            f"'{name}' does not replace '{active}', as {judgement.because}. "
+            f"'{name}' does not replace '{active}', as {because}. "
             f"Use --force to promote it anyway, or {advice}"
         )
-    return judgement.because if judgement else "forced"
+    return because
 
 
 def promote(store: Store, name: str, active: str, actor: str, grounds: str, say: Say) -> None:

@@ -82,7 +82,7 @@ class LongPolls:
                 await asyncio.wait_for(self._asked.wait(), pause - _QUICKEST_SECONDS)
 
     def _since(self, seen: int | None, with_ids: bool) -> tuple[int | None, set[str] | None]:
-        """The head, and the complaints revised since `seen`; None if it may be any."""
+        """The feed's last position, and the IDs revised after `seen` if they were looked up."""
         with self._store.read() as connection:
             head = feed.head(connection)
             if with_ids and seen is not None and head > seen:

@@ -139,7 +139,7 @@ def enqueue(
 ) -> None:
     """Add jobs or start them afresh, which voids their leases.
 
-    A job that is waiting never moves back; with `keep_deadline` its time does not move at all.
+    A waiting job is never made due later. With `keep_deadline`, its due time does not change.
     """
     if new_jobs:
         statement = _enqueue_keeping_deadline if keep_deadline else _enqueue
@@ -189,8 +189,8 @@ def claim(
 ) -> Lease | None:
     """Lease what is due, best priority first.
 
-    A job that was tried before goes alone: it may be what killed its last worker. So a worker that
-    holds a batch gets none of those, and names the priorities that it takes a second batch of.
+    A job that was tried before is claimed alone, as it may have killed its last worker. A worker
+    that already holds a batch never gets such a job, and gets only priorities in `second_batch_of`.
     """
     found = connection.execute(_candidates(connection), {"pool": pool.value, "limit": limit}).all()
     if not found:
@@ -220,13 +220,13 @@ def _best_held(dialect: str) -> Executable:
 
 
 def best_priority(connection: Connection, lease: Lease) -> int | None:
-    """As it is now, as `expedite` may have changed it. None if the lease holds no job any more."""
+    """The batch's best priority, which may have risen since the claim. None if it has no jobs."""
     best: int | None = connection.scalar(_best_held(connection), _holding(lease))
     return best
 
 
 def renew(connection: Connection, lease: Lease, lease_seconds: float) -> None:
-    # Holding no complaint's lock, it must not wait for a job's.
+    # Locked jobs are skipped: waiting for one without its complaint's lock could deadlock.
     held = _held(connection.dialect.name)
     free = select(c.complaint_key).where(held).with_for_update(skip_locked=True)
     parameters = _holding(lease)

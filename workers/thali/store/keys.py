@@ -4,12 +4,14 @@ import hashlib
 import secrets
 from dataclasses import dataclass
 from datetime import datetime
+from pathlib import Path
 from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, func, insert, or_, select, update
 
 from thali.store.dialects import now
 from thali.store.scope import Scope
+from thali.store.store import Store
 from thali_schema.db.tables import keys
 from thali_schema.words import Role
 
@@ -56,6 +58,18 @@ def create(connection: Connection, caller: Caller) -> str:
         )
     )
     return key
+
+
+def ensure_first_key(store: Store) -> Path:
+    """Embedded mode's key for its owner. It is made once: a restart does not undo revoking it."""
+    file, owner = store.settings.first_key_file, Caller("owner", Role.ADMIN, Scope())
+    file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with store.write() as connection:
+        if all(key.name != owner.name for key in every(connection)):
+            file.unlink(missing_ok=True)
+            file.touch(mode=0o600)
+            file.write_text(create(connection, owner) + "\n")
+    return file
 
 
 def find(connection: Connection, digest: str) -> Caller | None:

@@ -1,1 +1,1 @@
-"""What officers see and do: levels, cases, their queue, incidents and similar complaints."""
+"""The rules of officers' work: levels, cases, their queue, incidents and similar complaints."""

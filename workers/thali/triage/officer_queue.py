@@ -92,7 +92,7 @@ def search(connection: Connection, selection: Selection) -> list[int]:
 
 def _in_band(selection: Selection, band: Band, after: int | None) -> Select[*tuple[Any, ...]]:
     query = select(c.key).where(c.band == int(band), *selection.conditions)
-    closed = band is Band.CLOSED  # there the newest matter most
+    closed = band is Band.CLOSED  # closed complaints are listed newest first
     if after is not None:
         mark = complaints.alias()
         time = select(mark.c.received_at).where(mark.c.key == after).scalar_subquery()

@@ -1,6 +1,7 @@
 """Runs any encoder's network in the fastest way that its device has."""
 
 import logging
+import threading
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from thali.domain.evidence import FileSource
 from thali.encoders.runtime.cache import delete_partial_downloads, exported_network
 from thali.encoders.runtime.devices import Device
 from thali.encoders.runtime.exporting import GRAPH, NotExported, read_reference
-from thali.encoders.runtime.network import Builder, Runner, cosines
+from thali.encoders.runtime.network import Builder, Network, Runner, cosines
 from thali.encoders.runtime.onnx_runner import OnnxRunner
 from thali.settings import Settings
 from thali_schema.models import EncoderSpec
@@ -17,6 +18,9 @@ from thali_schema.models import EncoderSpec
 log = logging.getLogger(__name__)
 # Each check input must reach this. They are too few to test int8's mean cosine as well.
 _MIN_COSINE = {"int8": 0.97, "float32": 0.99}
+# Embedded mode loads its encoders on several threads, and transformers cannot import itself, or
+# load a checkpoint, on two at once.
+_BUILDING = threading.Lock()
 
 
 def load_runner(
@@ -29,10 +33,15 @@ def load_runner(
     """On a CPU, a builder is called once per cache, in a child process."""
     wanted = Settings.from_environment().precision  # "float32" means torch; "wide" rules out int8
     delete_partial_downloads(spec.source)
+
+    def build_here() -> Network:
+        with _BUILDING:
+            return build(spec, files)
+
     if wanted != "float32" and device.is_cuda:
         from thali.encoders.runtime.torch_runner import gpu_runner
 
-        return gpu_runner(lambda: build(spec, files), device)
+        return gpu_runner(build_here, device)
     builders = {"int8": build_int8} if build_int8 and wanted in ("auto", "int8") else {}
     if wanted != "float32":
         builders["float32"] = build
@@ -46,7 +55,7 @@ def load_runner(
             log.warning("%s; taking a slower path", cause)
     from thali.encoders.runtime.torch_runner import TorchRunner
 
-    return TorchRunner(build(spec, files), device)
+    return TorchRunner(build_here(), device)
 
 
 def _onnx_runner(

@@ -15,7 +15,6 @@ from thali_schema.words import LEVELS, Modality
 
 TEXT_HEAD_FILE = "text_head.safetensors"
 CONCEPTS_FILE = "photo_concepts.safetensors"
-_MOST_OPINIONS = 3  # of a complaint: on its text, photos and metadata
 _DISAGREEMENT = 2  # levels apart
 
 
@@ -47,7 +46,7 @@ def _parts(batch: Sequence[Evidence], modality: Modality) -> dict[int, Embedding
 
 
 def fuse_opinions(batch: Sequence[Opinions], rule: DecisionRule) -> list[Verdict]:
-    each = np.zeros((_MOST_OPINIONS, len(batch), len(LEVELS)), np.float32)
+    each = np.zeros((len(Modality), len(batch), len(LEVELS)), np.float32)
     for n, opinions in enumerate(batch):
         for m, opinion in enumerate(opinions.values()):
             if opinion.probabilities is not None:

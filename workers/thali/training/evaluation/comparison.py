@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import tee
-from typing import Literal, TypeAlias
 
 import numpy as np
 from pydantic import BaseModel
@@ -12,6 +11,7 @@ from safetensors.numpy import load
 from thali.domain.evidence import FileSource
 from thali.encoders.runtime.devices import pick_device
 from thali.fusion.loading import load_scorer
+from thali.registry import promotion
 from thali.store import complaints
 from thali.store.store import Store
 from thali.training.data.examples import Example, Labelled, Progress, file_examples, stored_examples
@@ -30,8 +30,6 @@ from thali_schema.words import LEVELS, Severity
 HELD_OUT_FILE = "held_out.safetensors"
 """A trained model's out-of-fold answer to each complaint that it learnt from."""
 
-Outcome: TypeAlias = Literal["no worse", "worse", "too few labels"]
-FEWEST_CRITICAL = 20
 _CRITICAL = Severity.CRITICAL.rank
 
 
@@ -46,6 +44,10 @@ class Paired(BaseModel):
     old: float
     new: float
     difference: Figure
+
+    @property
+    def is_clearly_lower(self) -> bool:
+        return self.difference.interval[1] < 0
 
 
 class Change(BaseModel):
@@ -63,7 +65,7 @@ class Comparison(BaseModel):
     critical: int
     answered_out_of_fold: dict[str, int]
     figures: dict[str, Paired]
-    verdict: Outcome
+    verdict: promotion.Outcome
     because: str
     changes: list[Change]
 
@@ -124,7 +126,7 @@ def compare(examples: Sequence[Example], old: Answers, new: Answers) -> Comparis
         for example, was, now in ranks
         if was != now
     ]
-    verdict, because = _judged(figures, critical)
+    verdict, because = promotion.judge(critical, figures)
     return Comparison(
         old=old.model,
         new=new.model,
@@ -137,24 +139,6 @@ def compare(examples: Sequence[Example], old: Answers, new: Answers) -> Comparis
         because=because,
         changes=sorted(changes, key=lambda change: change.old != Severity.CRITICAL),
     )
-
-
-def _judged(figures: dict[str, Paired], critical: int) -> tuple[Outcome, str]:
-    if critical < FEWEST_CRITICAL:
-        return "too few labels", (
-            f"there are too few labels to tell: {critical} complaints are labelled critical, "
-            f"and {FEWEST_CRITICAL} are needed"
-        )
-    recall, f1 = figures["critical recall"], figures["macro-F1"]
-    moves = (
-        f"critical recall goes from {recall.old:.3f} to {recall.new:.3f}, "
-        f"macro-F1 from {f1.old:.3f} to {f1.new:.3f}"
-    )
-    if recall.new < recall.old:
-        return "worse", f"it is worse on critical recall: {moves}"
-    if f1.difference.interval[1] < 0:  # as a model that called everything critical would be
-        return "worse", f"it is clearly worse on macro-F1: {moves}"
-    return "no worse", moves
 
 
 def _paired(

@@ -89,7 +89,7 @@ def fit_rule(probabilities: Floats) -> DecisionRule:
     every = range(len(_THRESHOLDS))
     first, second, third = np.array(list(product(every, every, critical))).T
     milder = below[first, second, third], below[-1, second, third], below[-1, -1, third]
-    # Choices × given level × expected label.
+    # The expected confusion matrix for each choice of thresholds.
     given = np.diff(np.stack(np.broadcast_arrays(0 * total, *milder, total), 1), axis=1)
     scores = (given.diagonal(0, 1, 2) / (given.sum(2) + total + 1e-9)).sum(1)
     choices = _THRESHOLDS[np.stack((first, second, third), 1)]
