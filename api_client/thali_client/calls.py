@@ -88,7 +88,7 @@ def wait(id: str, timeout: float = 60) -> Plan[Result]:
 
 
 def results(ids: Iterable[str]) -> Plan[dict[str, Result]]:
-    """The newest results by ID, but for complaints that are unknown or not scored as they stand."""
+    """The newest results by ID. Complaints not scored since their last change are left out."""
     found: dict[str, Result] = {}
     rest = iter(ids)
     while some := list(islice(rest, limits.PAGE_ITEMS)):
@@ -111,7 +111,7 @@ def edit(id: str, **changes: Unpack[Changes]) -> Plan[Complaint]:
 
 def erase(id: str) -> Plan[None]:
     """Delete the complaint's content for good."""
-    with suppress(Erased):  # by an attempt whose reply was lost, or earlier
+    with suppress(Erased):  # already erased, perhaps by an attempt whose reply was lost
         yield Request("DELETE", _path(id))
 
 
@@ -142,7 +142,7 @@ def complaints(**filters: Unpack[Filters]) -> Stream[Complaint]:
             _ = yield complaint
         if page.cursor is None:
             return
-        query = query | {"after": page.cursor, "limit": limits.PAGE_ITEMS}  # the first is quick
+        query = query | {"after": page.cursor, "limit": limits.PAGE_ITEMS}  # page 1 was small
 
 
 def similar(id: str, limit: int = 10) -> Plan[list[Neighbour]]:

@@ -43,7 +43,7 @@ class _Connection(Generic[Http]):
         self._http: Http = self._http_class(
             headers={"Authorization": f"Bearer {target.key}"},
             verify=verify,
-            trust_env=not target.is_local,  # a proxy cannot reach this machine, and sees the key
+            trust_env=not target.is_local,  # a local call must not show the key to a proxy
             limits=httpx.Limits(max_connections=None, max_keepalive_connections=32),
         )
 
@@ -61,7 +61,7 @@ class _Connection(Generic[Http]):
 
 
 def _without_cycle(response: httpx.Response) -> httpx.Response:
-    # It and its spent stream refer to each other, which keeps both bodies until a full collection.
+    # A response and its stream form a reference cycle, which would keep both bodies in memory.
     response.stream = httpx.ByteStream(b"")
     return response
 

@@ -41,7 +41,7 @@ class Request:
     query: dict[str, Any] = field(default_factory=dict)
     body: bytes | None = None
     patient: bool = False
-    """Retry for as long as the server is away."""
+    """Retry for as long as the server is unavailable."""
     backfill: bool = False
     """Retry for as long as the server says that its backlog is full."""
 

@@ -22,7 +22,7 @@ _PIECE_BYTES = limits.REQUEST_BYTES - 1024  # leaves room for a batch's brackets
 
 
 def prepare(complaint: Sendable) -> Submission:
-    """With an ID, so that a retry is a repeat, and without photos that cannot be sent."""
+    """Gives it an ID, so that a retry is harmless, and leaves out photos that cannot be sent."""
     fields = dict(complaint)
     given = fields.get("photos") or []
     photos, errors = [], list(fields.get("photo_errors") or [])
@@ -45,7 +45,7 @@ def prepare(complaint: Sendable) -> Submission:
 
 
 def photo_bytes(photo: Any) -> Any:
-    # A text is base64, as over HTTP. Were it a path, relayed JSON could name any file here.
+    # A string is base64. If it could be a path, relayed JSON could name any local file.
     if isinstance(photo, str) and "." in photo and not photo.startswith("data:"):
         detail = "photos: give a photo as bytes, base64 or a pathlib.Path"
         raise Invalid(Problem(title="Unprocessable Content", status=422, detail=detail))
@@ -122,7 +122,7 @@ class Batcher:
         for body in bodies:
             receipts += yield from self._send([(id, body)])
             if receipts[-1].outcome == "refused":
-                break  # or its photos would join the complaint that it collided with
+                break  # else its other photos would join the complaint that has this ID
         return [merged(receipts)]
 
     def _send(self, items: list[tuple[str | None, bytes]]) -> Plan[list[Receipt]]:

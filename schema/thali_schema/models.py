@@ -14,7 +14,7 @@ def file_digest(content: bytes) -> str:
 
 
 def digested(files: Mapping[str, bytes]) -> tuple[dict[str, str], dict[str, bytes]]:
-    """From contents by name: the `files` of a spec, and the contents by digest."""
+    """Takes contents by name. Gives the digests by name, and the contents by digest."""
     digests = {name: file_digest(content) for name, content in files.items()}
     return digests, {digests[name]: content for name, content in files.items()}
 

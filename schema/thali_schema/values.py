@@ -25,7 +25,7 @@ _DATA_URL = re.compile(r"data:[^,]{0,100};base64,")
 
 
 def storable(text: str) -> str:
-    """Replace NUL and lone surrogates, which no database takes: they must not cost a report."""
+    """Replace NUL and lone surrogates, which no database takes: they must not lose a report."""
     return _UNSTORABLE.sub("\ufffd", text)
 
 
@@ -108,7 +108,7 @@ def _decode_photo(value: Any) -> Any:
     try:
         return pybase64.b64decode(encoded + b"==")
     except binascii.Error:
-        return encoded  # fails later as an unreadable photo, alone
+        return encoded  # it later fails as an unreadable photo, and the rest is kept
 
 
 ComplaintId = Annotated[

@@ -147,7 +147,7 @@ def test_a_part_that_cannot_be_read_ahead_fails_alone(rig, runner, encoder):
 
 def test_a_part_that_was_tried_before_never_runs_beside_another_batch(rig, runner):
     with rig.store.write() as connection:
-        jobs.release(connection, jobs.claim(connection, Pool.METADATA, 1, 600), strikes=1)
+        jobs.release(connection, jobs.claim(connection, Pool.METADATA, 1, 600), attempts=1)
         assert jobs.claim(connection, Pool.METADATA, 2, 600, list(jobs.Priority)) is None
     runner.work()
     assert pending(rig) == dict.fromkeys("bcdef", (0, False))

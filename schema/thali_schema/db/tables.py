@@ -110,10 +110,10 @@ complaints = Table(
     Column("reach", SmallInteger, nullable=False, server_default="0"),
     Column("label", Text),
     Column("label_note", Text),
-    # The model and its level that the label was given against.
+    # The active model, and the level that it gave, at the time of the label.
     Column("judged_model", Text),
     Column("judged_severity", SmallInteger),
-    # How far officers have got, and what the complaint was like when they last moved it on.
+    # The officers' progress, and the severity and urgency at the time of their last action.
     Column("progress", Text, nullable=False, server_default="new"),
     Column("handled_severity", SmallInteger),
     Column("handled_urgent", Boolean),
@@ -150,7 +150,7 @@ cases = Table(
     Column("report", Text),
     Column("photo", Text),
     Column("words", Text().with_variant(TSVECTOR, "postgresql"), nullable=False),
-    # SQLite reads through the words instead, so there the index stays empty.
+    # SQLite has no such index and scans the table, so there the index is kept empty.
     Index("cases_by_word", "words", postgresql_using="gin", sqlite_where=text("0")),
     _partial_index("cases_alarming", "day", where=ALARMING),
     _partial_index("cases_alarming_by_state", "state", "day", where=ALARMING),
@@ -218,7 +218,7 @@ photos = Table(
     Column("digest", Text, primary_key=True),
     Column("position", Integer, nullable=False),
     Column("stored", Boolean, nullable=False),
-    # Replaced; the row stays so that a redelivery is known for a repeat.
+    # The photo was replaced. Its row stays, so that sending it again counts as a repeat.
     Column("withdrawn", Boolean, nullable=False),
     Column("error", Text),
     Column("fields", JSON),
@@ -245,7 +245,7 @@ vectors = Table(
     Column("signature", LargeBinary, nullable=False),  # for finding similar complaints
     # A hash of the metadata, if this is an image encoder that read it too.
     Column("metadata_mark", Text),
-    # The part has grown since: still evidence, but not all of it.
+    # The part has grown since it was embedded, so these vectors cover only some of it.
     Column("partial", Boolean, nullable=False),
 )
 
@@ -337,14 +337,14 @@ deployment = Table(
     metadata,
     Column("id", SmallInteger, primary_key=True, autoincrement=False),
     Column("model", Text, ForeignKey("models.name"), nullable=False),
-    # Workers load this model's encoders beside the active ones, so that the switch is no pause.
+    # Workers preload this model beside the active one, so that switching causes no pause.
     Column("next_model", Text, ForeignKey("models.name")),
     # Complaints with a greater key are yet to be queued for the active model; null when none are.
     Column("rescored_to", BigInteger),
     CheckConstraint("id = 1", name="one_row"),
 )
 
-# The models that were active before, last on top: what `rollback` goes back to.
+# A stack of the models that were active before. `rollback` takes the last one.
 earlier_models = Table(
     "earlier_models",
     metadata,

@@ -12,7 +12,7 @@ from thali_schema.words import Pool
 def doctor(device: str | None) -> None:
     """Check this machine's settings against the database, broker, photo store, GPU and workers.
 
-    It changes nothing, and exits with 1 if something needs mending.
+    It changes nothing, and exits with 1 if something needs fixing.
     """
     from thali.pools.doctor import run_checks
 

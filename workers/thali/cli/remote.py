@@ -54,11 +54,11 @@ def import_file(
     check_out(out, file)
     if dry_run or show_rows:
         run = SheetRun(file, reading, "checking")
-        _rehearse(run, show_rows)
+        _dry_run(run, show_rows)
         return run.exit()
     with _connect() as client, tempfile.TemporaryFile("w+", encoding="utf-8") as accepted:
         if wait:
-            next(client.feed(limit=1), None)  # a key that cannot read fails before any is sent
+            next(client.feed(limit=1), None)  # so that a key that cannot read fails before sending
         run = SheetRun(file, reading, "importing")
         if run.sheet.has_labels:
             run.say("the severity column is not sent: 'thali train' and 'thali evaluate' read it")
@@ -159,7 +159,7 @@ def _connect(must_be_up: bool = True) -> closing[Client]:
     return closing(client)
 
 
-def _rehearse(run: SheetRun, show_rows: bool) -> None:
+def _dry_run(run: SheetRun, show_rows: bool) -> None:
     rows = photos = 0
     for row in run:
         rows += 1

@@ -35,7 +35,7 @@ class PhotoReading:
 
 @dataclass(frozen=True, slots=True)
 class Embedding:
-    """One part as rows: one per readable photo, one per stretch of text, one for metadata."""
+    """One part as rows: one per readable photo, one per sentence or window, one for metadata."""
 
     vectors: Floats  # rows × width; no rows if no photo could be read
     spans: Sequence[tuple[int, int]] = ()  # text: each row's start and end in the text

@@ -12,7 +12,7 @@ FACTS = ("children_ill", "days_without_meal")
 class Slot(IntEnum):
     """What a fact's slots hold. All are zero if it was not given."""
 
-    COUNTED = 0  # 1 if it was read, be it as zero
+    COUNTED = 0  # 1 if it was read as a count, even as zero
     LOG_COUNT = 1  # log(1 + count)
     UNCLEAR = 2  # 1 if it was given, but not as a count
 

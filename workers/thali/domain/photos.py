@@ -85,7 +85,7 @@ def _prepare_pillow() -> None:
 
 @contextmanager
 def _opened(data: bytes) -> Iterator[Image.Image]:
-    """Whatever goes wrong inside, but for a lack of memory, is the photo's fault."""
+    """Any error in this block, except running out of memory, becomes `BadInput`."""
     if not data:
         raise BadInput("the photo is empty")
     if len(data) > limits.PHOTO_BYTES:
@@ -107,10 +107,10 @@ def _opened(data: bytes) -> Iterator[Image.Image]:
 
 
 def _decode(image: Image.Image, with_position: bool = False) -> Photo:
-    image.load()  # first: some formats turn the pixels themselves, and then drop the tag
+    image.load()  # before the EXIF: some formats rotate the pixels and drop the tag
     turn = None
     fields: dict[str, Scalar] = {}
-    with suppress(Exception):  # broken EXIF must not cost the photo
+    with suppress(Exception):  # a photo with broken EXIF is still usable
         exif = image.getexif()
         turn = _TURNS.get(exif.get(ExifTags.Base.Orientation, 1))
         fields |= _time_taken(exif.get_ifd(ExifTags.IFD.Exif))
@@ -121,7 +121,7 @@ def _decode(image: Image.Image, with_position: bool = False) -> Photo:
 
 
 def _as_rgb(image: Image.Image) -> Image.Image:
-    if image.mode.startswith(("I", "F")):  # deep grey, which `convert` would clip to white
+    if image.mode.startswith(("I", "F")):  # 16-bit or float grey, which `convert` would clip
         values = np.asarray(image)
         top = 65535.0 if image.mode.startswith("I;16") else float(values.max()) or 1.0
         image = Image.fromarray((values.clip(0) * np.float32(255 / top) + 0.5).astype(np.uint8))

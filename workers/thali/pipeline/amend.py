@@ -38,7 +38,7 @@ def edit(store: Store, wake: Wake, caller: Caller, complaint_id: str, change: Ed
         audit.record(
             connection, caller.name, "edit", complaint_id, ", ".join(sorted(merged.changed))
         )
-        cases.refresh(connection, [merged.key])  # at once: it may have left a key's district
+        cases.refresh(connection, [merged.key])  # now, as the edit may have changed its district
         # Unscoped: the caller may just have moved it out of their own district.
         edited = views.whole_complaints(connection, [complaints.find(connection, complaint_id)])[0]
     wake(pools)
@@ -80,7 +80,7 @@ def label(store: Store, caller: Caller, complaint_id: str, verdict: Label) -> Re
 
 
 def erase(store: Store, caller: Caller, complaint_id: str) -> None:
-    """A task in flight finds its job gone, so it writes nothing."""
+    """A worker that is busy with the complaint finds its job gone, and writes nothing."""
     with store.write() as connection:
         row = complaints.find(connection, complaint_id, caller.scope, locked=True)
         store.photos.delete(connection, row.key)

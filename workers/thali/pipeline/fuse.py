@@ -73,7 +73,7 @@ class Fuse(Step[ModelSpec, Scorer]):
             new = {
                 key: publish.result(rows[key], parts[key], verdicts[key], self._spec.name)
                 for key in sorted(held)
-                # Rescoring waits for every part, so that it takes no evidence away.
+                # Rescoring waits for every part, or it would score less evidence than before.
                 if key in verdicts
                 and not (held[key] is Priority.RESCORE and jobs.any_pending(parts[key]))
             }
@@ -94,7 +94,7 @@ class Fuse(Step[ModelSpec, Scorer]):
 def _outdated(
     parts: Mapping[Modality, Part], embeddings: Mapping[Modality, StoredEmbedding], content: Content
 ) -> list[Modality]:
-    """The parts that were embedded, but not as they are now or not by the model's encoders."""
+    """The parts whose vectors are from an older input, or from another model's encoder."""
     return [
         modality
         for modality, part in parts.items()

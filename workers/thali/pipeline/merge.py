@@ -95,7 +95,7 @@ class MergedComplaint:
         new = [photo for photo in photos if photo.digest not in known]
         if not new:
             return False
-        # Each readable photo replaces one that was reported as not sent, unless it still is.
+        # Each readable photo replaces one that an earlier request reported as not sent.
         restated = {photo.digest for photo in photos}
         awaited = [
             row
@@ -104,7 +104,7 @@ class MergedComplaint:
         ]
         replaced = awaited[: sum(photo.data is not None for photo in new)]
         readable = sum(row.usable for row in self.photos) + sum(not photo.error for photo in new)
-        # Unreadable photos have an allowance of their own, so that they crowd out no good one.
+        # Unreadable photos are counted apart, so that they cannot use up the limit for good ones.
         unreadable = len(shown(self.photos)) - len(replaced) + len(new) - readable
         check_limit(Modality.IMAGE, max(readable, unreadable))
         for row in replaced:

@@ -13,7 +13,7 @@ FAILURES = ("outage", "memory", "device", "input", "photo_missing", "stuck", "se
 
 
 class BatchMetrics:
-    """No key is ever added, so another thread can read it at any time."""
+    """Its dictionaries never gain keys, so another thread can read them without a lock."""
 
     def __init__(self) -> None:
         self.histograms = {

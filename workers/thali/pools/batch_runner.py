@@ -1,4 +1,4 @@
-"""Feeds one worker's step with batches, and decides what each kind of failure costs."""
+"""Claims batches of jobs for one worker, runs its step on them, and handles failures."""
 
 import logging
 import threading
@@ -65,7 +65,7 @@ class BatchRunner:
         self._last_seconds = 0.0
         self._reads_ahead = read_ahead
         self._next = ReadAhead(step, self._claim_ahead)
-        self._to_return: dict[str, tuple[Lease, int]] = {}  # by token, with their strikes
+        self._to_return: dict[str, tuple[Lease, int]] = {}  # by token, with their attempts
 
     @property
     def has_next_batch(self) -> bool:
@@ -117,13 +117,13 @@ class BatchRunner:
     def release_next(self, older_than: float = 0) -> None:
         """Give back the batch that was read ahead, without counting an attempt against it."""
         if batch := self._next.take(older_than):
-            self._give_back(batch.lease, strikes=0)
+            self._give_back(batch.lease, attempts=0)
 
     def abandon(self, lease: Lease) -> None:
-        """Give a stuck batch back, from another thread. It took long, so it counts twice."""
+        """Give a stuck batch back, from another thread. That counts as two attempts."""
         self.metrics.failures["stuck"] += 1
         log.error("%s: a batch is stuck", self.pool, extra=self._facts(lease))
-        self._give_back(lease, strikes=2)
+        self._give_back(lease, attempts=2)
         self.release_next()
 
     @contextmanager
@@ -206,7 +206,7 @@ class BatchRunner:
         log.error("%s: set a complaint aside", self.pool, extra=self._facts(lease))
 
     def _recover(self, lease: Lease, error: Exception) -> None:
-        size, strikes = len(lease.keys), 0
+        size, attempts = len(lease.keys), 0
         try:
             if isinstance(error, PhotoMissing):
                 self.metrics.failures["photo_missing"] += 1
@@ -227,26 +227,26 @@ class BatchRunner:
                 log.error("%s: a batch failed", self.pool, exc_info=error, extra=self._facts(lease))
                 self._check_database(error)
                 self._check_machine()
-                strikes = 1  # the machine works, so a job is at fault: each is now tried alone
+                attempts = 1  # the machine works, so a job is at fault: each is now tried alone
                 if isinstance(error, MachineFault):
                     raise error
         finally:
-            self._give_back(lease, strikes)
+            self._give_back(lease, attempts)
 
-    def _give_back(self, lease: Lease, strikes: int) -> None:
+    def _give_back(self, lease: Lease, attempts: int) -> None:
         """During an outage this is put off, not dropped: an expired lease counts as an attempt."""
-        self._to_return[lease.token] = lease, strikes
+        self._to_return[lease.token] = lease, attempts
         with suppress(Unavailable):
             with self._store.write() as connection:
                 complaints.lock(connection, lease.keys)
-                jobs.release(connection, lease, strikes=strikes)
+                jobs.release(connection, lease, attempts=attempts)
             self._to_return.pop(lease.token, None)
         self._wake([self.pool])
 
     def _put_off(self, lease: Lease, key: int) -> None:
         with self._store.write() as connection:
             complaints.lock(connection, [key])
-            jobs.release(connection, _only(lease, key), strikes=0, delay=_OUT_OF_REACH_SECONDS)
+            jobs.release(connection, _only(lease, key), attempts=0, delay=_OUT_OF_REACH_SECONDS)
 
     def _note_missing(self, lease: Lease, missing: PhotoMissing) -> None:
         """The photo fails alone: the batch is done again without it."""
@@ -266,7 +266,7 @@ class BatchRunner:
         }
 
     def _check_database(self, error: Exception) -> None:
-        """A database that was migrated or locked down under this worker is no part's fault."""
+        """Raises if the schema or its permissions changed, so that no job is blamed for that."""
         self._store.check_schema()
         if isinstance(error, ProgrammingError):
             cause = type(error.orig).__name__

@@ -42,7 +42,7 @@ class Liveness:
         return self._unheard_for() > _POLL_AFTER_SECONDS
 
     def wants_a_wake_up(self) -> bool:
-        """Now and then even with no work, to learn whether the broker is there."""
+        """True now and then even with no work, to test whether the broker is reachable."""
         if time.monotonic() - self._pinged_at > _PING_SECONDS:
             self._pinged_at = time.monotonic()
             return True
@@ -57,7 +57,7 @@ class Liveness:
         return is_news
 
     def note_success(self) -> None:
-        """The database answered, which says nothing of the photo store."""
+        """Ends an outage of the database, but not one of the photo store."""
         if (last := self._outage) and not isinstance(last[0], PhotoOutOfReach):
             self._outage = None
 

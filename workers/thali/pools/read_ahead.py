@@ -37,7 +37,7 @@ class ReadAhead:
             timer.join()
 
     def take(self, older_than: float = 0) -> Claimed | None:
-        """Of several threads, only one gets it."""
+        """Removes and gives the waiting batch. If several threads ask, only one gets it."""
         with self._taking:
             batch = self.batch
             if batch is None or time.monotonic() - batch.claimed_at < older_than:

@@ -49,7 +49,7 @@ def score_all(
                             yield tag, each.outcome
                         elif each.outcome == "created":
                             waiting.append((tag, each.complaint_id))
-                # Only now: the file's last row may add a photo to its first complaint.
+                # Results wait for the whole file: its last row may add to its first complaint.
                 while waiting:
                     yield from _finished(store, group, waiting)
 

@@ -80,7 +80,7 @@ class Waker:
     def _send(self, connection: Connection, pool: Pool) -> None:
         name = self._broker.queue(pool)
         channel: Any = connection.default_channel
-        # One waiting message will do, so a stopped pool's queue does not grow.
+        # One waiting message is enough. This keeps a stopped pool's queue from growing.
         if not channel.queue_declare(name).message_count:
             # `send_task` would spend a millisecond on building the same message each time.
             message = self._message

@@ -166,7 +166,7 @@ class Worker:
             hostname=self.name,
             pool_cls="solo",
             concurrency=1,
-            use_eventloop=False,  # Celery's is one per process
+            use_eventloop=False,  # a process can have only one
             queues=[self._broker.queue(self.pool)],
             without_mingle=True,
             without_gossip=True,

@@ -59,7 +59,7 @@ class WorkerGroup:
                 joining.join(0.1)
         self.wake.close()
         if any(worker.stuck for worker in self.workers):
-            # On its way out Python waits for the encoder's threads, and one will never return.
+            # At exit Python waits for the encoder's threads, and the stuck one never returns.
             ending = threading.Timer(_EXIT_GRACE_SECONDS, os._exit, [2])
             ending.daemon = True
             ending.start()

@@ -13,7 +13,7 @@ _SPEC = "model.json"
 
 
 def write_archive(path: Path, spec: ModelSpec, files: FileSource) -> None:
-    # Read first, so that a missing file leaves no half of an archive.
+    # Read everything first, so that a missing file leaves no partial archive.
     members = {_SPEC: spec.model_dump_json(indent=2).encode()}
     members |= {f"files/{digest}": files(digest) for digest in sorted(spec.digests)}
     path.touch(mode=0o600)  # the weights were learnt from complaints

@@ -77,7 +77,7 @@ class Server(uvicorn.Server):
         )
         super().__init__(config)
         self._service = service
-        gc.freeze()  # or each full collection walks all that the imports made, for some 50 ms
+        gc.freeze()  # else each full collection spends 50 ms on objects from imports
 
     def stop(self) -> None:
         """Answer the open requests, the long polls at once, and end."""

@@ -12,7 +12,7 @@ from thali.domain.errors import BadInput, Malformed
 from thali_schema import limits
 from thali_schema.complaints import Submission
 
-_SMALL_BYTES = 50_000  # parsed sooner than it is handed to a thread
+_SMALL_BYTES = 50_000  # parsing these is quicker than handing them to a thread
 
 
 class _UncheckedBatch(BaseModel):
@@ -63,7 +63,7 @@ async def read_form(request: Request) -> dict[str, Any]:
             given = await value.read() if isinstance(value, UploadFile) else value
             is_file = isinstance(value, UploadFile) and name not in ("id", "text", "metadata")
             if is_file or name in ("photo", "photos"):
-                if given or getattr(value, "filename", None):  # not a browser's empty chooser
+                if given or getattr(value, "filename", None):  # skips an empty file input
                     photos.append(given)
             elif name in found:
                 raise BadInput("is given twice", name)

@@ -19,7 +19,7 @@ _QUICKEST_SECONDS, _SLOWEST_SECONDS = 0.002, 0.1
 class LongPolls:
     def __init__(self, store: Store) -> None:
         self.closing = False
-        """Set it, and every wait ends with what it has."""
+        """Once this is set, every waiting request is answered at once."""
         self._store = store
         self._waiters: dict[asyncio.Event, str | None] = {}
         self._loop: asyncio.Task[None] | None = None

@@ -14,7 +14,7 @@ _OPTION = "thali_copy_file"
 
 
 def install(engine: Engine) -> None:
-    """Through SQLAlchemy, which then knows a lost connection as it does for any statement."""
+    """Runs COPY through SQLAlchemy, so that a lost connection is handled as usual."""
 
     @event.listens_for(engine, "do_execute")
     def copy(cursor: Any, statement: str, parameters: object, context: Any) -> bool:

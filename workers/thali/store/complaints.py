@@ -122,7 +122,7 @@ def lock(connection: Connection, keys: Collection[int]) -> dict[int, ComplaintHe
 def find(
     connection: Connection, complaint_id: str, scope: Scope = EVERYWHERE, *, locked: bool = False
 ) -> ComplaintRow:
-    """Outside the scope, a complaint is as unknown as one that was never sent."""
+    """A complaint outside the scope gives the same error as one that does not exist."""
     query = selecting().where(c.id == complaint_id, scope.condition())
     rows = _rows(connection, _locking(query) if locked else query)
     if not rows:
@@ -201,7 +201,7 @@ def page(
 
 
 def leave_tombstone(connection: Connection, key: int) -> None:
-    """Delete all that belongs to a complaint, but for the files in the photo store.
+    """Delete all that belongs to a complaint, except the files in the photo store.
 
     State and district stay, so that the district's pollers learn of the erasure.
     """

@@ -122,7 +122,7 @@ def _outages(engine: Engine) -> Iterator[None]:
         # SQLAlchemy does not wrap what is raised while a connection goes back to its pool.
         raise Unavailable("the database is unavailable: the connection was lost") from error
     except (exc.OperationalError, exc.InterfaceError, exc.InternalError) as error:
-        # Internal: read-only, as after a failover.
+        # `InternalError` means a read-only database, as after a failover.
         cause = str(error.orig).strip().partition("\n")[0]
         raise Unavailable(f"the database is unavailable: {cause}") from error
     except exc.TimeoutError as error:
@@ -168,13 +168,13 @@ def _postgres(url: URL, idle_seconds: float, **options: Any) -> Engine:
         # Not a start-up option, which PgBouncer would refuse.
         milliseconds = min(int(idle_seconds * 1000), 2**31 - 1)
         connection.cursor().execute(f"SET idle_in_transaction_session_timeout = {milliseconds}")
-        # At the default, meant for spinning disks, a batch's rows are found by reading them all.
+        # With the default, meant for spinning disks, Postgres scans tables instead of indexes.
         connection.cursor().execute("SET random_page_cost = 1.1")
         connection.commit()
 
     @event.listens_for(engine, "checkout")
     def refuse_if_ended(connection: DBAPIConnection, *_: object) -> None:
-        # An idle connection has something to read only if it was ended: no round trip is needed.
+        # An idle connection is readable only if the server closed it, so this needs no ping.
         with selectors.DefaultSelector() as selector:
             selector.register(connection.fileno(), selectors.EVENT_READ)
             if selector.select(0):

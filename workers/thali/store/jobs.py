@@ -234,19 +234,19 @@ def renew(connection: Connection, lease: Lease, lease_seconds: float) -> None:
     connection.execute(update(jobs).where(held).values(due_at=now(lease_seconds)), parameters)
 
 
-def release(connection: Connection, lease: Lease, *, strikes: int, delay: float = 0) -> None:
+def release(connection: Connection, lease: Lease, *, attempts: int, delay: float = 0) -> None:
     """Give a batch back: at its old place in the queue, or after a delay.
 
-    `strikes` is how many attempts this one counts as: 0 if its jobs are not to blame.
+    `attempts` is how many this one counts as: 0 if its jobs are not to blame.
     """
     due_at = now(delay) if delay else c.queued_at
-    values = {"token": None, "due_at": due_at, "attempts": c.attempts - 1 + strikes}
+    values = {"token": None, "due_at": due_at, "attempts": c.attempts - 1 + attempts}
     held = _held(connection.dialect.name)
     connection.execute(update(jobs).where(held).values(values), _holding(lease))
 
 
 def mark_given_up(connection: Connection, lease: Lease, cause: str) -> None:
-    """Fail jobs that were settled without an answer, unless they were queued again since."""
+    """Mark fusions that could not be scored as failed, unless they were queued again since."""
     these = and_(c.complaint_key.in_(lease.keys), c.pool == lease.pool.value)
     same = and_(c.state == PartState.DONE.value, c.attempts == lease.attempt)
     values = {"state": PartState.FAILED.value, "error": cause}
@@ -266,7 +266,7 @@ def _settle(dialect: str) -> Executable:
 def settle(
     connection: Connection, lease: Lease, outcomes: Mapping[int, Part]
 ) -> dict[int, Priority]:
-    """Record each job's state and error. Gives the jobs that were still this lease's to settle."""
+    """Record each job's state and error. Gives the jobs that this lease still held."""
     alike = defaultdict(list)
     for key, outcome in outcomes.items():
         alike[outcome].append(key)
@@ -280,7 +280,7 @@ def settle(
 
 @prepared
 def _parts(dialect: str) -> Executable:
-    # With the whole primary key named, a table that has no statistics yet is not read through.
+    # Naming the whole primary key avoids a full scan of a table that has no statistics yet.
     pools = c.pool.in_([literal_column(f"'{modality}'") for modality in Modality])
     of_these = and_(among_keys(dialect, c.complaint_key), pools)
     return select(c.complaint_key, c.pool, c.state, c.error).where(of_these)

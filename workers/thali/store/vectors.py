@@ -87,7 +87,7 @@ def _load(dialect: str) -> Executable:
 def load(
     connection: Connection, keys: Iterable[int], encoders: Iterable[EncoderSpec]
 ) -> defaultdict[int, dict[Modality, StoredEmbedding]]:
-    """Only these encoders' vectors: a head never meets another's, whatever their width."""
+    """Only these encoders' vectors, so that a model never reads those of another encoder."""
     wanted = {"keys": keys, "fingerprints": [encoder.fingerprint for encoder in encoders]}
     found: defaultdict[int, dict[Modality, StoredEmbedding]] = defaultdict(dict)
     for key, modality, width, data, spans, *state in connection.execute(_load(connection), wanted):

@@ -107,7 +107,7 @@ def refresh(connection: Connection, keys: Collection[int]) -> None:
     rows = [(ComplaintRow(*row[:-1]), row[-1]) for row in found]
     workflow.reopen_worsened(connection, [row for row, _ in rows])
     stored = {}
-    # Only an earlier revision or an edit can have left a case.
+    # A case can exist only if there was an earlier revision or an edit.
     if old := [row.key for row, _ in rows if row.revision > 1 or row.version > 1]:
         stored = {row[0]: row for row in connection.execute(_stored(connection), {"keys": old})}
     if erased := [row.key for row, _ in rows if row.erased]:

@@ -59,7 +59,7 @@ def grave(connection: Connection, scopes: Sequence[Scope], first: date, last: da
 def missed_meals(
     connection: Connection, scopes: Sequence[Scope], first: date, last: date, around: timedelta
 ) -> list[Missed]:
-    """Of the schools that reported some in these days: those reports, and the ones around them."""
+    """Reports of missed meals in or `around` these days, for schools with one inside them."""
     missed = and_(text("missed_days > 0"), *_within(scopes))
     schools = select(c.school_id).where(text(ALARMING), missed, c.day.between(first, last))
     query = select(c.day, c.complaint_key, c.school_id, c.missed_days, c.report, c.photo).where(

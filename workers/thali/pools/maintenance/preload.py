@@ -21,7 +21,7 @@ class Preloader:
                 return
             model = models.named(connection, wanted) if wanted else models.active(connection)
         if wanted is None:
-            if self._step.is_prepared_for(model):  # else it is about to take what was loaded
+            if self._step.is_prepared_for(model):  # else it still needs the preloaded model
                 self._step.preload(None)
                 self.readiness = None
             return

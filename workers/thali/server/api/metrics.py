@@ -92,7 +92,7 @@ def _of_workers(known: Sequence[KnownWorker]) -> Iterator[Metric]:
         for state in _LIVING:
             living.add_metric([pool, state], states.count(state))
     yield living
-    # A series for each worker: a sum over workers that come and go would not only rise.
+    # Each worker has its own series, because a sum would fall when a worker stops.
     labels = ["pool", "worker"]
     for name, meaning in _HISTOGRAMS.items():
         family = HistogramMetricFamily(f"thali_{name}", meaning, labels=labels)

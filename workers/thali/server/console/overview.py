@@ -40,7 +40,7 @@ def _stack(counts: Mapping[str, int], top: int) -> list[Piece]:
 
 
 def _axis_top(highest: int) -> int:
-    """A round number whose half is whole."""
+    """A round, even number for the top of the axis, so that its middle is a whole number."""
     tops = (step * int(10**power) for power in count() for step in (2, 4, 6, 8, 10))
     return next(top for top in tops if top >= highest)
 

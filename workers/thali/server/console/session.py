@@ -19,7 +19,7 @@ SESSION_SECONDS = 7 * 24 * 3600
 
 
 def token_of(request: Request) -> str:
-    """Before sign-in it is a token that no session has, which serves to protect that form."""
+    """Before sign-in it belongs to no session, and only protects the sign-in form from CSRF."""
     return request.cookies.get(SESSION_COOKIE, "")
 
 

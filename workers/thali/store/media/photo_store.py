@@ -54,7 +54,7 @@ class PhotoStore:
 
     def get(self, connection: Connection, key: int, digest: str) -> bytes:
         """Raises `PhotoMissing` only if the right store answers and lacks the file."""
-        # The database first: a file leaves it only once it is in the bucket.
+        # Look in the database first: a file is deleted there only once it is in the bucket.
         if data := blobs.read(connection, (key, digest)):
             return data
         try:

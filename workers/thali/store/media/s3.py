@@ -39,7 +39,7 @@ class Bucket:
         )
         try:
             session = botocore.session.get_session()
-            # Short of a key, boto3 would ask EC2's metadata address, which nobody configured.
+            # Without a key, boto3 would ask EC2's metadata address, which nobody configured.
             if os.environ.get("AWS_EC2_METADATA_DISABLED", "").lower() != "false":
                 session.get_component("credential_provider").remove("iam-role")
             self._client = boto3.Session(botocore_session=session).client("s3", config=config)
