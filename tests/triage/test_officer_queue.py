@@ -7,10 +7,10 @@ from datetime import datetime, timedelta
 from sqlalchemy import select
 
 from tests.support.rig import OFFICER
+from thali.domain.days import INDIA
 from thali.pipeline import amend
 from thali.server.console import export
 from thali.triage import officer_queue
-from thali.triage.cases import INDIA
 from thali_schema.complaints import Edit, Label
 from thali_schema.db import tables
 

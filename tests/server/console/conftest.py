@@ -1,7 +1,9 @@
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 from tests.support.programs import find
+
+PATIENCE_MS = 45_000
 
 
 @pytest.fixture(scope="module")
@@ -10,3 +12,19 @@ def chromium():
         browser = playwright.chromium.launch(executable_path=find("chromium"))
         yield browser
         browser.close()
+
+
+@pytest.fixture(params=[360, 1280], ids=["phone", "laptop"])
+def page(request, chromium, service):
+    """Any error in a script, breach of the policy, dialog or outside request fails the test."""
+    viewport = {"width": request.param, "height": 760}
+    with chromium.new_context(base_url=service.url, viewport=viewport) as context:
+        context.set_default_timeout(PATIENCE_MS)
+        expect.set_options(timeout=PATIENCE_MS)
+        page, faults = context.new_page(), []
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("dialog", lambda dialog: faults.append(dialog.message) or dialog.dismiss())
+        page.on("console", lambda line: "Policy" in line.text and faults.append(line.text))
+        page.on("request", lambda sent: service.url in sent.url or faults.append(sent.url))
+        yield page
+    assert faults == []

@@ -8,42 +8,13 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from tests.support.browser import fits, let_it_refresh, press
 from tests.support.commands import ROOT, thali
 
 pytestmark = pytest.mark.browser
 
 PHOTO = ROOT / "docs" / "examples" / "photos" / "meal.jpg"
 HOSTILE = "=1+1 <img src=x onerror=alert(1)><script>alert(2)</script> {{ 7*7 }} \"'&amp;"
-PATIENCE_MS = 45_000
-
-
-@pytest.fixture(params=[360, 1280], ids=["phone", "laptop"])
-def page(request, chromium, service):
-    """Any error in a script, breach of the policy, dialog or outside request fails the test."""
-    viewport = {"width": request.param, "height": 760}
-    with chromium.new_context(base_url=service.url, viewport=viewport) as context:
-        context.set_default_timeout(PATIENCE_MS)
-        expect.set_options(timeout=PATIENCE_MS)
-        page, faults = context.new_page(), []
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("dialog", lambda dialog: faults.append(dialog.message) or dialog.dismiss())
-        page.on("console", lambda line: "Policy" in line.text and faults.append(line.text))
-        page.on("request", lambda sent: service.url in sent.url or faults.append(sent.url))
-        yield page
-    assert faults == []
-
-
-def fits(page):
-    return page.evaluate("() => document.documentElement.scrollWidth <= innerWidth")
-
-
-def press(page, name, role="button"):
-    with page.expect_navigation():
-        page.get_by_role(role, name=name, exact=True).click()
-
-
-def let_it_refresh(page):
-    page.clock.fast_forward(30_000)
 
 
 def test_an_officer_works_the_queue_from_link_to_sign_out(page, service, district):

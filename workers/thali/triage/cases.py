@@ -8,10 +8,11 @@ import math
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import date, datetime, timedelta, timezone
+from datetime import date, datetime
 
 from sqlalchemy import Connection, Executable, delete, select
 
+from thali.domain.days import INDIA
 from thali.domain.facts import Slot, fact_slots, slot
 from thali.domain.text import report_hash, words_of
 from thali.store.complaints import ComplaintRow, selecting
@@ -24,7 +25,6 @@ from thali_schema.values import Scalar
 from thali_schema.words import Severity
 
 c = cases.c
-INDIA = timezone(timedelta(hours=5, minutes=30), "IST")
 _MISSED = "days_without_meal"
 _MOST_MISSED = 365
 _EARLIEST_YEAR = 1995  # the scheme's first

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from fastapi import Response
 from fastapi.responses import StreamingResponse
 
+from thali.domain.days import INDIA
 from thali.server.console import pages
 from thali.server.console.filters import Wanted
 from thali.server.console.queue import Card, cards
@@ -14,7 +15,6 @@ from thali.server.console.session import Reader
 from thali.server.service import Shared
 from thali.store.store import Store
 from thali.triage import officer_queue
-from thali.triage.cases import INDIA
 from thali.triage.level import Band, level_of
 from thali.triage.officer_queue import Selection
 from thali_client.spreadsheets import BYTE_ORDER_MARK, inert

@@ -8,13 +8,13 @@ from uuid import uuid4
 from fastapi import Request, Response
 from pydantic import ValidationError
 
+from thali.domain.days import INDIA
 from thali.domain.errors import BadInput
 from thali.pipeline.intake import Arrival
 from thali.server import access, bodies, problems
 from thali.server.console import pages, session
 from thali.server.console.session import Sender
 from thali.server.service import Shared
-from thali.triage.cases import INDIA
 from thali_schema.complaints import Submission
 
 router = pages.new_router()

@@ -7,8 +7,8 @@ from urllib.parse import urlencode
 from fastapi import Query
 from pydantic import BaseModel, Field, model_validator
 
+from thali.domain.days import INDIA
 from thali.store.scope import Scope
-from thali.triage.cases import INDIA
 from thali.triage.level import Band
 from thali.triage.officer_queue import Selection
 from thali_schema.complaints import ComplaintFilter

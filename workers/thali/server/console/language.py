@@ -10,9 +10,9 @@ from pathlib import Path
 from babel.messages.mofile import write_mo
 from babel.messages.pofile import read_po
 
+from thali.domain.days import INDIA
 from thali.domain.reasons import sentence
 from thali.store.results import StoredResult
-from thali.triage.cases import INDIA
 
 
 @cache
@@ -21,8 +21,8 @@ def _catalogue(code: str) -> NullTranslations:
     if code == "en":
         return NullTranslations()
     compiled = io.BytesIO()
-    with Path(__file__).with_name("locales").joinpath(f"{code}.po").open("rb") as source:
-        write_mo(compiled, read_po(source))
+    files = sorted(Path(__file__).with_name("locales").glob(f"{code}*.po"), reverse=True)
+    write_mo(compiled, read_po(io.BytesIO(b"\n".join(file.read_bytes() for file in files))))
     return GNUTranslations(io.BytesIO(compiled.getvalue()))
 
 

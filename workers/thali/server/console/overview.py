@@ -7,13 +7,13 @@ from itertools import count
 
 from fastapi import Request, Response
 
+from thali.domain.days import INDIA
 from thali.server.console import pages
 from thali.server.console.filters import Day
 from thali.server.console.session import Reader
 from thali.server.service import Shared
 from thali.status.summary import service_status
 from thali.triage import daily_counts, workflow
-from thali.triage.cases import INDIA
 
 router = pages.new_router()
 _DAYS, _DISTRICTS = 30, 12

@@ -72,10 +72,3 @@ each("[data-to-queue]", (way) => {
 });
 
 each("[data-open-if-wide]", (details) => (details.open = matchMedia("(min-width: 900px)").matches));
-each("[data-send-at-once]", (form) => form.submit());
-each("input[type=file]", (chooser) =>
-  chooser.addEventListener("change", () => {
-    const preview = (file) => Object.assign(new Image(), { src: URL.createObjectURL(file), alt: file.name });
-    document.getElementById("previews").replaceChildren(...[...chooser.files].map(preview));
-  }),
-);
