@@ -1,12 +1,17 @@
 """`thali keys` and `thali link`."""
 
 import time
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING
 
 import click
 
 from thali.cli.options import ready_store
-from thali.domain.errors import NotFound
+from thali.domain.errors import Conflict, NotFound
 from thali_schema.words import Role
+
+if TYPE_CHECKING:
+    from thali.store.keys import KeyInfo
 
 
 def _printable(_ctx: click.Context, _parameter: click.Parameter, value: str | None) -> str | None:
@@ -14,6 +19,31 @@ def _printable(_ctx: click.Context, _parameter: click.Parameter, value: str | No
     if value is not None and not (value.strip() and value.isprintable()):
         raise click.BadParameter("it must be printable and not empty")
     return value and value.strip()
+
+
+def _table(found: Iterable["KeyInfo"]) -> str:
+    table = [("id", "name", "role", "state", "district", "created", "revoked")]
+    for key in found:
+        created, revoked = (
+            f"{at:%Y-%m-%d}" if at else "-" for at in (key.created_at, key.revoked_at)
+        )
+        place = (key.state or "-", key.district or "-")
+        table.append((key.id, key.name, key.role, *place, created, revoked))
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in table)
+
+
+def _choose(found: Mapping[str, "KeyInfo"]) -> str | None:
+    """The newest key's digest. Keys that are alike, as during a rotation, are no choice."""
+    from thali.domain.text import fold
+
+    kinds = {(key.role, fold(key.state or ""), fold(key.district or "")) for key in found.values()}
+    if len(kinds) > 1:
+        raise Conflict(
+            "keys of this name differ in role or place: choose one with 'thali link ID'\n"
+            + _table(found.values())
+        )
+    return next(reversed(list(found)), None)
 
 
 @click.group()
@@ -45,16 +75,7 @@ def list_keys() -> None:
 
     with ready_store().read() as connection:
         found = stored.every(connection)
-    table = [("id", "name", "role", "state", "district", "created", "revoked")]
-    for key in found:
-        created, revoked = (
-            f"{at:%Y-%m-%d}" if at else "-" for at in (key.created_at, key.revoked_at)
-        )
-        place = (key.state or "-", key.district or "-")
-        table.append((key.id, key.name, key.role, *place, created, revoked))
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    for row in table:
-        click.echo("  ".join(map(str.ljust, row, widths)).rstrip())
+    click.echo(_table(found))
 
 
 @keys.command()
@@ -72,13 +93,13 @@ def revoke(name_or_id: str) -> None:
 
 
 @click.command()
-@click.argument("name", required=False)
+@click.argument("name", metavar="[NAME_OR_ID]", required=False)
 @click.option("--url", help="The server's address, as the browser reaches it.")
 @click.option("--minutes", type=click.IntRange(1, 1440), default=15, show_default=True)
 def link(name: str | None, url: str | None, minutes: int) -> None:
     """Print a link that signs in to the console once.
 
-    It stands for the key named NAME; by default THALI_API_KEY, or the home's first key.
+    It stands for the key with that name or ID; by default THALI_API_KEY, or the home's first key.
     """
     from thali.store import keys as stored
     from thali.store import sessions
@@ -92,9 +113,9 @@ def link(name: str | None, url: str | None, minutes: int) -> None:
         file = stored.ensure_first_key(store) if store.is_sqlite else settings.first_key_file
         key = file.read_text().strip() if file.exists() else ""
     with store.write() as connection:
-        digest = sessions.newest_key_named(connection, name) if name else stored.digest_of(key)
+        digest = _choose(stored.named(connection, name)) if name else stored.digest_of(key)
         if digest is None or stored.find(connection, digest) is None:
-            raise NotFound("no such key is in use: give a NAME from 'thali keys list'")
+            raise NotFound("no such key is in use: give a name or ID from 'thali keys list'")
         token = sessions.start(connection, sessions.Kind.LINK, digest, minutes * 60)
     last_served = settings.server_url_file
     url = url or settings.url or (last_served.read_text() if last_served.exists() else DEFAULT_URL)

@@ -5,9 +5,9 @@ import secrets
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, func, insert, or_, select, update
+from sqlalchemy import ColumnElement, Connection, Select, func, insert, or_, select, update
 
 from thali.store.dialects import now
 from thali.store.scope import Scope
@@ -77,12 +77,24 @@ def find(connection: Connection, digest: str) -> Caller | None:
     return Caller(row.name, Role(row.role), Scope(row.state, row.district)) if row else None
 
 
+def _listing() -> Select[*tuple[Any, ...]]:
+    return select(_public_id(), *(c[name] for name in KeyInfo._fields[1:])).order_by(c.created_at)
+
+
 def every(connection: Connection) -> list[KeyInfo]:
-    query = select(_public_id(), *(c[name] for name in KeyInfo._fields[1:]))
-    return [KeyInfo(*row) for row in connection.execute(query.order_by(c.created_at))]
+    return [KeyInfo(*row) for row in connection.execute(_listing())]
+
+
+def _in_use(name_or_id: str) -> ColumnElement[bool]:
+    return or_(c.name == name_or_id, _public_id() == name_or_id) & c.revoked_at.is_(None)
+
+
+def named(connection: Connection, name_or_id: str) -> dict[str, KeyInfo]:
+    """The keys in use with this name or ID, by digest, oldest first."""
+    query = _listing().add_columns(c.digest).where(_in_use(name_or_id))
+    return {row.digest: KeyInfo(*row[:-1]) for row in connection.execute(query)}
 
 
 def revoke(connection: Connection, name_or_id: str) -> int:
-    matching = or_(c.name == name_or_id, _public_id() == name_or_id)
-    statement = update(keys).where(matching, c.revoked_at.is_(None)).values(revoked_at=now())
+    statement = update(keys).where(_in_use(name_or_id)).values(revoked_at=now())
     return connection.execute(statement).rowcount
