@@ -5,17 +5,15 @@ from pathlib import Path
 import pytest
 
 import thali
-from thali.domain.errors import Forbidden
 from thali.domain.modalities import KINDS
 from thali.domain.photos import check_photo
 from thali.domain.reasons import CodedReason, Reason, sentence
-from thali.server import access
+from thali.server.console import refusals
 from thali.server.console.language import Language
-from thali.store.keys import Caller
 from thali.store.results import StoredResult
-from thali.store.scope import EVERYWHERE
+from thali_schema import limits
 from thali_schema.results import Result
-from thali_schema.words import LEVELS, Role
+from thali_schema.words import LEVELS
 
 PACKAGE = Path(thali.__file__).parent
 hindi = Language("hi")
@@ -53,14 +51,26 @@ def test_every_sight_that_the_default_model_can_name_has_its_hindi():
         assert not re.search("[a-z]", shown(hindi, Reason.PHOTO_LOOKS_LIKE(sight=both))[0]), looks
 
 
-def test_refusals_of_a_role_and_of_a_file_have_their_hindi():
-    causes = [check_photo(b"not a photo")]
-    for roles in (access.READERS, access.SENDERS, access.REVIEWERS):
-        for role in set(Role) - roles:
-            with pytest.raises(Forbidden) as refusal:
-                access.permit(Caller("name", role, EVERYWHERE), roles)
-            causes.append(str(refusal.value))
-    assert [cause for cause in causes if re.search("[a-z]", hindi.cause(cause))] == []
+def test_every_refusal_and_name_of_a_field_has_its_hindi_with_the_same_slots():
+    files = [*(PACKAGE / "server/console").glob("*.py"), PACKAGE / "server/service.py"]
+    source = "".join(file.read_text() for file in files)
+    raised = re.findall(r'(?:raise \w+|\bt)\(\s*"([^"]+)"', source)
+    assert len(raised) > 5
+    listed = [*refusals.LABELS.values(), *refusals.BY_CODE.values(), *refusals.BY_STATUS.values()]
+    for english in (*raised, *listed, refusals.UNUSABLE):
+        assert hindi(english) != english
+        assert set(re.findall(r"{\w+}", hindi(english))) == set(re.findall(r"{\w+}", english))
+
+
+def test_every_fault_of_a_photo_has_its_hindi():
+    vast = b"GIF89a\xff\xff\xff\xff\0\0\0,\0\0\0\0\xff\xff\xff\xff\0\x08"
+    files = (b"", b"not a photo", bytes(limits.PHOTO_BYTES + 1), vast)
+    causes = {hindi.cause(check_photo(file)) for file in files}
+    assert len(causes) == len(files) and not re.search("[a-z]", "".join(causes))
+
+
+def test_the_refusal_of_too_large_a_form_states_the_real_limit():
+    assert f" {limits.REQUEST_BYTES // 2**20} MB" in refusals.BY_STATUS[413]
 
 
 @pytest.mark.parametrize(

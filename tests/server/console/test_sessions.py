@@ -4,6 +4,7 @@ import pytest
 from sqlalchemy import update
 
 from tests.support.commands import thali
+from tests.support.forms import hidden_fields
 from tests.support.rig import jpeg
 from thali.store import keys, sessions
 from thali.store.dialects import now
@@ -111,16 +112,30 @@ def test_a_link_for_an_unknown_key_is_refused():
     assert "thali keys list" in done.stderr
 
 
-@on_sqlite
-def test_a_filed_complaint_stays_in_its_officers_district_and_is_filed_once(rig, visitor):
-    def file(browser, **fields):
-        form = dict(re.findall(r'hidden" name="(\w+)" value="([^"]*)"', browser.get("/new").text))
-        return browser.post("/new", data=form | fields, files={"photos": ("", b"")})
-
-    officer = visitor(district="Gaya")
-    assert file(officer, school_id="12").status_code == 422
+def test_a_link_serves_its_first_browser_again_until_she_signs_out(rig, visitor):
+    digest = keys.digest_of(visitor().key)
+    with rig.store.write() as connection:
+        link = f"/sign-in?link={sessions.start(connection, sessions.Kind.LINK, digest, 60)}"
+    hers, colleague = visitor(None), visitor("read")
+    form, before = hidden_fields(hers, link), type(hers.cookies)(hers.cookies)
+    hers.post("/sign-in", data=form)
+    hers.cookies = before  # the reply never arrived
     for _ in range(2):
-        file(officer, id="c", text="cold food", district="Agra", kitchen_id="")
-    assert officer.queue() == {"unscored": ["c"]}
-    assert rig.complaint("c").metadata == {"district": "Gaya"}
-    assert "was filed as d." in file(visitor("ingest"), id="d", text="late food").text
+        assert hers.post("/sign-in", data=form).url.path == "/"
+    assert hers.get(link).url.path == "/"
+    assert "already used" in colleague.submit(link).text
+    hers.post("/sign-out", data=hidden_fields(hers, "/"))
+    assert "already used" in hers.submit(link).text
+
+
+def test_a_link_needs_an_id_when_keys_of_one_name_differ(database_url, visitor):
+    def link(name):
+        return thali("link", name, env={"THALI_DATABASE_URL": database_url})
+
+    visitor(district="Gaya"), visitor(district="gaya")
+    assert link("review").returncode == 0
+    agra = keys.digest_of(visitor(district="Agra").key)[:8]
+    refused = link("review")
+    assert (refused.returncode, refused.stdout) == (2, "")
+    assert re.search(f"(?s)thali link ID.*Gaya.*{agra} +review +review +- +Agra", refused.stderr)
+    assert "Agra" in visitor(None).submit(link(agra).stdout.strip()).text

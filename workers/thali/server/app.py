@@ -6,7 +6,7 @@ from importlib.metadata import version
 from types import FrameType
 
 import uvicorn
-from fastapi import FastAPI
+from fastapi import FastAPI, Request, Response
 from fastapi_offline import FastAPIOffline
 
 from thali.domain.errors import SetupError
@@ -19,6 +19,7 @@ from thali.server.api import (
     metrics,
     openapi,
 )
+from thali.server.console import drafts, failures
 from thali.server.middleware import AccessMiddleware
 from thali.server.service import Service
 
@@ -29,6 +30,16 @@ _ROUTES = (
     health_routes,
     metrics,
 )
+_API_FOLDERS = {"v1", "healthz", "readyz", "metrics", "docs", "openapi.json", "static-offline-docs"}
+
+
+async def _refuse(request: Request, error: Exception) -> Response:
+    """A program gets a problem document, even at a wrong address. A person gets a page."""
+    sends_key = request.headers.get("authorization", "").lower().startswith("bearer ")
+    is_astray = sends_key and "route" not in request.scope
+    if is_astray or request.scope["path"][1:].partition("/")[0] in _API_FOLDERS:
+        return problems.response_for(error)
+    return await failures.answer(request, error)
 
 
 def build_app(service: Service) -> FastAPI:
@@ -46,8 +57,9 @@ def build_app(service: Service) -> FastAPI:
         app.include_router(routes.router)
     console.install(app)
     for kind in (*problems.EXPECTED, Exception):
-        app.add_exception_handler(kind, problems.handle)
-    app.add_middleware(AccessMiddleware, service=service)
+        app.add_exception_handler(kind, _refuse)
+    app.add_middleware(AccessMiddleware, service=service, refuse=_refuse)
+    app.add_middleware(drafts.DraftMiddleware)
     openapi.complete(app)
     return app
 

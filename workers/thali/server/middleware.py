@@ -1,13 +1,17 @@
 """Checks each request before any of its body is read."""
 
+from collections.abc import Awaitable, Callable
+
+from fastapi import Request, Response
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from thali.domain.errors import ThaliError
-from thali.server import problems
 from thali.server.service import Service
 from thali_schema import limits
+
+Refuse = Callable[[Request, Exception], Awaitable[Response]]
 
 
 def _too_large() -> HTTPException:
@@ -18,9 +22,10 @@ def _too_large() -> HTTPException:
 class AccessMiddleware:
     """Checks the key and the size, and routes on the path as it was sent."""
 
-    def __init__(self, app: ASGIApp, service: Service) -> None:
+    def __init__(self, app: ASGIApp, service: Service, refuse: Refuse) -> None:
         self._app = app
         self._service = service
+        self._refuse = refuse
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -36,7 +41,8 @@ class AccessMiddleware:
             if int(headers.get("content-length", 0)) > limits.REQUEST_BYTES:
                 raise _too_large()
         except (ThaliError, HTTPException) as error:
-            return await problems.response_for(error)(scope, receive, send)
+            refusal = await self._refuse(Request(scope), error)
+            return await refusal(scope, receive, send)
         received = 0
 
         async def receive_within_limit() -> Message:

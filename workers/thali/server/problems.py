@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from http import HTTPStatus
 from typing import Any
 
-from fastapi import Request, Response
+from fastapi import Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import ValidationError
 from starlette.exceptions import HTTPException
@@ -75,7 +75,3 @@ def response_for(error: Exception) -> Response:
     problem = problem_for(error)
     headers = error.headers if isinstance(error, HTTPException) else _HEADERS.get(problem.status)
     return Response(problem.model_dump_json(), problem.status, headers, MEDIA_TYPE)
-
-
-async def handle(_request: Request, error: Exception) -> Response:
-    return response_for(error)

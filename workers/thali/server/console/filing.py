@@ -1,71 +1,129 @@
 """The form by which a complaint is filed."""
 
-from collections.abc import Mapping
-from datetime import datetime
+import hashlib
+import hmac
+from collections.abc import Mapping, Sequence
+from datetime import date, datetime
+from typing import Annotated, Any
 from urllib.parse import urlencode
-from uuid import uuid4
 
 from fastapi import Request, Response
-from pydantic import ValidationError
+from pydantic import BaseModel, Field, model_validator
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import UploadFile
 
 from thali.domain.days import INDIA
-from thali.domain.errors import BadInput
+from thali.domain.errors import BadInput, Erased
+from thali.domain.photos import read_photo
+from thali.domain.text import fold
 from thali.pipeline.intake import Arrival
-from thali.server import access, bodies, problems
-from thali.server.console import pages, session
+from thali.server import access
+from thali.server.console import pages, refusals, session
+from thali.server.console.language import Language
 from thali.server.console.session import Sender
 from thali.server.service import Shared
+from thali.store.scope import Scope
+from thali_schema import limits
 from thali_schema.complaints import Submission
+from thali_schema.values import Place, Text
 
 router = pages.new_router()
+Count = Annotated[int, Field(ge=0, le=1_000_000)]
 
 
-def _form(
-    request: Request,
-    typed: Mapping[str, object],
-    refusal: str | None = None,
-    filed: str | None = None,
-) -> Response:
-    """The form carries its complaint's ID, so that sending it twice files it once."""
-    today = datetime.now(INDIA).date()
-    values = {"new_id": f"web-{today:%y%m%d}-{uuid4().hex[:10]}", "today": today}
-    status = 422 if refusal else 200
-    return pages.render(
-        request,
-        "new.html",
-        status,
-        here="/new",
-        typed=typed,
-        refusal=refusal,
-        filed=filed,
-        **values,
-    )
+class ComplaintForm(BaseModel):
+    text: Text = None
+    school_id: Place = None
+    kitchen_id: Place = None
+    state: Place = None
+    district: Place = None
+    children_ill: Count | None = None
+    days_without_meal: Count | None = None
+    meal_date: date | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _tidy(cls, given: dict[str, Any]) -> dict[str, str]:
+        # A browser counts a line break as one character, but sends two.
+        typed = {name: value.strip() for name, value in given.items() if isinstance(value, str)}
+        return {name: value.replace("\r\n", "\n") for name, value in typed.items() if value}
+
+
+def _today() -> date:
+    return datetime.now(INDIA).date()
+
+
+def form(request: Request, typed: Mapping[str, str], status: int, **values: object) -> Response:
+    common = {"here": "/new", "typed": typed, "today": _today(), "limits": limits, "filed": None}
+    return pages.render(request, "new.html", status, **common | values)
 
 
 @router.get("/new")
-def new_page(request: Request, _caller: Sender, filed: str | None = None) -> Response:
-    return _form(request, {}, filed=filed)
+def new_page(request: Request, _caller: Sender, filed: str = "", again: bool = False) -> Response:
+    return form(request, {}, 200, filed=filed[:64], again=again)
 
 
 @router.post("/new")
 async def file_complaint(request: Request, service: Shared, caller: Sender) -> Response:
-    given = await bodies.read_form(request)
-    fields = given["metadata"]
-    session.check_form(request, fields.pop("csrf", ""))
-    # A complaint with no place, or another one, would be hidden from the officer who filed it.
-    own = {"state": caller.scope.state, "district": caller.scope.district}
-    fields |= {name: place for name, place in own.items() if place}
-    try:
-        submission = Submission.model_validate(given)
-        facts = submission.metadata.keys() & {"children_ill", "days_without_meal"}
-        if not (submission.text or submission.photos or facts):
-            raise BadInput("write what happened, add a photo, or give a count")
-        taken = await service.intake.accept(Arrival(caller.name, submission))
-        if isinstance(taken.outcome, BadInput):
-            raise taken.outcome
-    except (ValidationError, BadInput) as error:
-        typed = {**fields, "text": given["text"] or ""}
-        return _form(request, typed, problems.problem_for(error).detail)
+    t = pages.language_of(request)
+    async with request.form() as given:
+        session.check_form(request, given.get("csrf"))
+        typed = ComplaintForm.model_validate(dict(given))
+        files = [each for each in given.getlist("photos") if isinstance(each, UploadFile)]
+        photos = [(file.filename, await file.read()) for file in files if file.filename]
+    counts = (typed.children_ill, typed.days_without_meal)
+    if not (typed.text or photos) and counts == (None, None):
+        raise BadInput("write what happened, add a photo, or give a count")
+    fields = typed.model_dump(mode="json", exclude={"text"}) | _place(t, typed, caller.scope)
+    submission = Submission(text=typed.text, photos=[data for _, data in photos], metadata=fields)
+    if photos:
+        async with request.app.state.decoders:
+            await run_in_threadpool(_check_photos, t, photos)
+    secret, day = request.scope["thali.key_digest"], typed.meal_date or _today()
+    submission.id = await run_in_threadpool(_id_for, submission, secret, day)
+
+    taken = await service.intake.accept(Arrival(caller.name, submission))
+    if isinstance(taken.outcome, Erased):
+        raise BadInput("this same complaint was filed before, and was then erased")
+    if isinstance(taken.outcome, BadInput):
+        raise taken.outcome
+    if taken.outcome != "created":
+        return pages.see(f"/new?{urlencode({'filed': taken.complaint_id, 'again': 1})}")
     if caller.role in access.READERS:
         return pages.see(pages.complaint_path(taken.complaint_id))
     return pages.see(f"/new?{urlencode({'filed': taken.complaint_id})}")
+
+
+def _place(t: Language, typed: ComplaintForm, scope: Scope) -> dict[str, str]:
+    """The key's own place. A form that names another was begun with another key."""
+    for written, own in ((typed.district, scope.district), (typed.state, scope.state)):
+        if written and own and fold(written) != fold(own):
+            wording = "This complaint is for {written}, but your key is for {own}."
+            raise refusals.OtherPlace(t(wording, written=written, own=own))
+    # A complaint with no place would be hidden from the officer who filed it.
+    places = {"state": scope.state, "district": scope.district}
+    return {name: place for name, place in places.items() if place}
+
+
+def _check_photos(t: Language, photos: Sequence[tuple[str, bytes]]) -> None:
+    """Each is decoded now, while she can still take another."""
+    faults = []
+    for n, (name, data) in enumerate(photos, 1):
+        try:
+            read_photo(data, shortest_side=1)
+        except BadInput as error:
+            faults.append(f"{t('Photo')} {n} ({name}): {t.cause(error.cause)}")
+    if faults:
+        faults.append(t("Remove or replace these photos, and file the complaint again."))
+        raise refusals.BadPhotos("\n".join(faults))
+
+
+def _id_for(submission: Submission, secret: str, day: date) -> str:
+    """The same content gets the same ID, and other content another, whichever page it came from.
+
+    IDs are logged and outlive erasure, so the secret keeps anyone from testing a guess at the text.
+    """
+    content = submission.model_dump_json(exclude={"photos"}).encode()
+    photos = sorted(hashlib.sha256(photo).digest() for photo in submission.photos)
+    digest = hmac.new(secret.encode(), content + b"".join(photos), "sha256").hexdigest()
+    return f"web-{day:%y%m%d}-{digest[:12]}"

@@ -44,6 +44,9 @@ class Language:
     def cause(self, error: str) -> str:
         return _capitalised(self(error))
 
+    def can_say(self, english: str) -> bool:
+        return self.code == "en" or self(english) != english
+
     def reasons(self, result: StoredResult) -> list[str]:
         """Without codes, or with those of a later release, the stored sentences are shown."""
         try:

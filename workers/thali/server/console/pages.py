@@ -1,19 +1,18 @@
-"""Renders pages, and gives every console response its security headers and its error page."""
+"""Renders pages, and gives every console response its security headers."""
 
 from collections.abc import Callable, Coroutine
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote, urlencode
+from urllib.parse import quote
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 from fastapi.routing import APIRoute
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from thali.domain.errors import Unauthenticated
-from thali.server import access, problems
+from thali.server import access
 from thali.server.console import session
 from thali.server.console.language import Language
 from thali.triage.level import level_of
@@ -55,7 +54,7 @@ def language_of(request: Request) -> Language:
     return Language("hi" if wanted and wanted[:2] == "hi" else "en")
 
 
-def _address(request: Request) -> str:
+def address_of(request: Request) -> str:
     """The page to come back to after signing in. For a form that was posted, it is the queue."""
     query = request.scope["query_string"].decode("latin-1")
     path: str = request.scope["path"]
@@ -72,7 +71,8 @@ def render(request: Request, template: str, status: int = 200, /, **values: obje
         "may_send": role in access.SENDERS,
         "may_review": role in access.REVIEWERS,
         "csrf": session.form_token(session.token_of(request)),
-        "here": _address(request),
+        "here": address_of(request),
+        "unsaved": None,
     }
     return HTMLResponse(_templates().get_template(template).render(common | values), status)
 
@@ -81,22 +81,21 @@ def see(path: str) -> Response:
     return RedirectResponse(path, 303)
 
 
+def protect(response: Response) -> Response:
+    for name, value in _HEADERS.items():
+        response.headers.setdefault(name, value)
+    return response
+
+
 class _PageRoute(APIRoute):
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         answer = super().get_route_handler()
 
         async def answer_as_a_page(request: Request) -> Response:
-            try:
-                response = await answer(request)
-            except Unauthenticated:
-                back = _address(request)
-                response = see("/sign-in" + ("" if back == "/" else f"?{urlencode({'to': back})}"))
-            except problems.EXPECTED as error:
-                problem = problems.problem_for(error)
-                response = render(request, "problem.html", problem.status, problem=problem)
-            for name, value in _HEADERS.items():
-                response.headers.setdefault(name, value)
-            return response
+            response = await answer(request)
+            if response.status_code == 303 and "thali-script" in request.headers:
+                response.status_code = 200  # forms.js goes there itself, so the page loads once
+            return protect(response)
 
         return answer_as_a_page
 

@@ -15,12 +15,17 @@ from thali.store.keys import Caller
 from thali_schema.words import Role
 
 SESSION_COOKIE, LANGUAGE_COOKIE = "thali_session", "thali_language"
+VISIT_COOKIE = "thali_visit"
 SESSION_SECONDS = 7 * 24 * 3600
+
+
+class StaleForm(Forbidden):
+    """The form belongs to an earlier session, or to another site."""
 
 
 def token_of(request: Request) -> str:
     """Before sign-in it belongs to no session, and only protects the sign-in form from CSRF."""
-    return request.cookies.get(SESSION_COOKIE, "")
+    return request.cookies.get(SESSION_COOKIE) or request.cookies.get(VISIT_COOKIE, "")
 
 
 def set_cookie(request: Request, response: Response, name: str, value: str, seconds: int) -> None:
@@ -32,13 +37,16 @@ def form_token(token: str) -> str:
     return hmac.new(token.encode(), b"form", "sha256").hexdigest()
 
 
+def is_from_this_site(request: Request) -> bool:
+    # A page on another port or subdomain can plant a cookie, but cannot forge this header.
+    return request.headers.get("sec-fetch-site", "same-origin") in ("same-origin", "none")
+
+
 def check_form(request: Request, given: object) -> None:
     token = token_of(request)
     matches = hmac.compare_digest(str(given).encode(), form_token(token).encode())
-    # A page on another port or subdomain can plant a cookie, but cannot forge this header.
-    own = request.headers.get("sec-fetch-site", "same-origin") in ("same-origin", "none")
-    if not (token and matches and own):
-        raise Forbidden("this form is out of date: reload its page and try again")
+    if not (token and matches and is_from_this_site(request)):
+        raise StaleForm("this page was out of date")
 
 
 def local_path(path: str) -> str:
@@ -57,7 +65,8 @@ async def signed_in(request: Request) -> Caller:
 
     digest = await run_in_threadpool(look_up) if token_of(request) else None
     if digest is None:
-        raise Unauthenticated("sign in first")
+        raise Unauthenticated("your session has ended: it expired, or you signed out")
+    request.scope["thali.key_digest"] = digest
     caller = request.scope["thali.caller"] = await service.keyring.from_digest(digest)
     return caller
 

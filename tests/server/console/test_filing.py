@@ -1,0 +1,63 @@
+import pytest
+from sqlalchemy import select
+
+from tests.support.forms import alert_in, hidden_fields
+from tests.support.rig import jpeg
+from thali_schema.db import tables
+
+
+def file(browser, *photos, form=None, **fields):
+    files = [("photos", ("image.jpg", data)) for data in photos] or {"photos": ("", b"")}
+    return browser.post("/new", data=(form or hidden_fields(browser, "/new")) | fields, files=files)
+
+
+def filed(rig):
+    with rig.store.read() as connection:
+        ids = list(connection.scalars(select(tables.complaints.c.id)))
+    return [rig.complaint(each) for each in ids]
+
+
+def test_the_same_complaint_from_a_fresh_form_is_filed_once_and_she_is_told(rig, visitor):
+    clerk = visitor("ingest", district="Gaya")
+    first, second = (file(clerk, jpeg(), text="cold food", kitchen_id="").text for _ in range(2))
+    [complaint] = filed(rig)
+    assert f"was filed as {complaint.id}." in first
+    assert f"was already filed as {complaint.id}," in second
+    assert complaint.metadata == {"district": "Gaya"}
+
+
+def test_complaints_that_differ_in_anything_are_filed_apart_from_one_form(rig, visitor):
+    officer = visitor()
+    form = hidden_fields(officer, "/new")
+    for change in ({}, {"text": "late"}, {"school_id": "1"}, {"meal_date": "2026-01-05"}):
+        assert file(officer, form=form, **{"text": "cold"} | change).status_code == 200
+    for colour in ("red", "green"):
+        file(officer, jpeg(colour), form=form, text="cold")
+    file(visitor("admin"), text="cold")
+    assert len(filed(rig)) == 7
+
+
+def test_a_complaint_for_another_district_is_refused_and_given_back(rig, visitor):
+    reply = file(visitor(district="Gaya"), text="cold food", district="Agra")
+    assert "is for Agra, but your key is for Gaya" in alert_in(reply)
+    assert ">cold food</textarea>" in reply.text and filed(rig) == []
+
+
+def test_each_rejected_photo_is_named_even_to_a_key_that_cannot_read(rig, visitor):
+    cut_short = jpeg(size=(640, 480))[:-2000]
+    reply = file(visitor("ingest"), jpeg(), b"", cut_short, text="cold food")
+    assert (reply.status_code, filed(rig)) == (422, [])
+    assert "Photo 2 (image.jpg): The photo is empty. Photo 3 (image.jpg): The photo is damaged" in (
+        alert_in(reply)
+    )
+    assert "Choose your photos again" in reply.text
+
+
+@pytest.mark.parametrize("database_kind", ["sqlite"])
+def test_a_refusal_names_the_field_as_the_page_does_in_either_language(visitor):
+    officer = visitor()
+    assert "Write what happened" in alert_in(file(officer, school_id="12"))
+    assert "Photos: choose at most 10" in alert_in(file(officer, *[jpeg()] * 11))
+    assert "Children ill: write a whole number" in alert_in(file(officer, children_ill="some"))
+    officer.get("/language/hi")
+    assert "रसोई: अधिकतम 256 अक्षर लिखें" in alert_in(file(officer, kitchen_id="k" * 257))
