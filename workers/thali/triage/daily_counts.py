@@ -13,7 +13,7 @@ from thali_schema.db.tables import tallies
 from thali_schema.words import LEVELS
 
 c = tallies.c
-COUNTS = ("unscored", *(level.value for level in LEVELS))
+COUNTS = (*(level.value for level in reversed(LEVELS)), "unscored")  # gravest first
 _SUMS = [func.sum(c[name]).label(name) for name in COUNTS]
 _TOTAL = c.unscored + c.low + c.medium + c.high + c.critical
 Counts = dict[str, int]
@@ -40,7 +40,7 @@ def update(connection: Connection, removed: Iterable[Counted], added: Iterable[C
     changes: defaultdict[tuple[date, str, str], Counter[str]] = defaultdict(Counter)
     for step, cases in ((-1, removed), (1, added)):
         for case in cases:
-            name = COUNTS[0 if case.level is None else case.level + 1]
+            name = "unscored" if case.level is None else LEVELS[case.level].value
             changes[case.day, case.state or "", case.district or ""][name] += step
     # In one order, or two fusion workers would wait for each other.
     rows = [
@@ -52,10 +52,11 @@ def update(connection: Connection, removed: Iterable[Counted], added: Iterable[C
         connection.execute(_add(connection), pack(rows))
 
 
-def last_day(connection: Connection, scope: Scope, until: date) -> date | None:
-    query = select(c.day).where(_TOTAL > 0, c.day <= until, scope.condition(tallies))
-    found: date | None = connection.scalar(query.order_by(c.day.desc()).limit(1))
-    return found
+def first_and_last(connection: Connection, scope: Scope) -> list[date]:
+    """The first and the last day with a complaint, or nothing if there is no such day."""
+    days = select(c.day).where(_TOTAL > 0, scope.condition(tallies)).limit(1)
+    first = list(connection.scalars(days.order_by(c.day)))
+    return first and [*first, *connection.scalars(days.order_by(c.day.desc()))]
 
 
 def by_day(connection: Connection, scope: Scope, first: date, last: date) -> dict[date, Counts]:
@@ -63,19 +64,17 @@ def by_day(connection: Connection, scope: Scope, first: date, last: date) -> dic
     return {row.day: _counts(row[1:]) for row in connection.execute(query.group_by(c.day))}
 
 
-def by_district(
-    connection: Connection, scope: Scope, first: date, last: date, limit: int
+def by_grave_district(
+    connection: Connection, scope: Scope, first: date, last: date
 ) -> dict[tuple[str, str], Counts]:
-    """By state and district: those with the most grave complaints."""
+    """By state and district, for those that have a grave complaint."""
     query = (
         select(c.state, c.district, *_SUMS)
         .where(c.day.between(first, last), scope.condition(tallies))
         .group_by(c.state, c.district)
-        .having(func.sum(_TOTAL) > 0)
-        .order_by(func.sum(c.high + c.critical).desc(), func.sum(_TOTAL).desc(), c.district)
+        .having(func.sum(c.high + c.critical) > 0)
     )
-    rows = connection.execute(query.limit(limit))
-    return {(row.state, row.district): _counts(row[2:]) for row in rows}
+    return {(row.state, row.district): _counts(row[2:]) for row in connection.execute(query)}
 
 
 def _counts(sums: Sequence[int]) -> Counts:

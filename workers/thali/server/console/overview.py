@@ -1,76 +1,56 @@
-"""The overview, and the geometry of its plots."""
+"""The overview: a month's complaints, those that wait, and how often officers correct a level."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from datetime import datetime, timedelta
-from itertools import count
+from datetime import UTC, date, datetime
+from typing import Annotated
 
-from fastapi import Request, Response
+from fastapi import Query, Request, Response
 
 from thali.domain.days import INDIA
-from thali.server.console import pages
-from thali.server.console.filters import Day
+from thali.server.console import pages, plots
 from thali.server.console.session import Reader
 from thali.server.service import Shared
-from thali.status.summary import service_status
-from thali.triage import daily_counts, workflow
+from thali.store import models, workers
+from thali.triage import daily_counts, months, waiting, workflow
+from thali_schema.words import Pool
 
 router = pages.new_router()
-_DAYS, _DISTRICTS = 30, 12
-_GRAVEST_FIRST = tuple(reversed(daily_counts.COUNTS))
-
-
-@dataclass(frozen=True, slots=True)
-class Piece:
-    """One level's part of a stacked bar, in per cent of the axis."""
-
-    level: str
-    count: int
-    start: float
-    length: float
-
-
-def _stack(counts: Mapping[str, int], top: int) -> list[Piece]:
-    pieces, below = [], 0
-    for level in _GRAVEST_FIRST:
-        n = counts[level]
-        pieces.append(Piece(level, n, round(100 * below / top, 2), round(100 * n / top, 2)))
-        below += n
-    return pieces
-
-
-def _axis_top(highest: int) -> int:
-    """A round, even number for the top of the axis, so that its middle is a whole number."""
-    tops = (step * int(10**power) for power in count() for step in (2, 4, 6, 8, 10))
-    return next(top for top in tops if top >= highest)
+_MOST_DISTRICTS = 12
+Month = Annotated[str | None, Query(pattern=r"^(199[5-9]|20[0-9]{2})-(0[1-9]|1[0-2])$")]
 
 
 @router.get("/overview")
 def overview_page(
-    request: Request, service: Shared, caller: Reader, until: Day | None = None
+    request: Request, service: Shared, caller: Reader, month: Month = None
 ) -> Response:
-    today = datetime.now(INDIA).date()
+    now, scope = datetime.now(UTC), caller.scope
+    today = now.astimezone(INDIA).date()
     with service.store.read() as connection:
-        # Up to the latest complaint, so that imported history shows too.
-        last = daily_counts.last_day(connection, caller.scope, until or today) or today
-        dates = [last - timedelta(days=back) for back in reversed(range(_DAYS))]
-        daily = daily_counts.by_day(connection, caller.scope, dates[0], last)
-        places = daily_counts.by_district(connection, caller.scope, dates[0], last, _DISTRICTS)
-        earlier = daily_counts.last_day(connection, caller.scope, dates[0] - timedelta(days=1))
-        status = service_status(connection)
-        corrections = workflow.corrections(connection, caller.scope, status.model.name)
-    days = {day: daily.get(day, dict.fromkeys(_GRAVEST_FIRST, 0)) for day in dates}
-    top = _axis_top(max(sum(counts.values()) for counts in days.values()))
-    widest = max((sum(counts.values()) for counts in places.values()), default=1)
+        uncounted = waiting.uncounted(connection, scope)
+        busy = daily_counts.first_and_last(connection, scope) + [each.day for each in uncounted]
+        # The latest month with a complaint, so that imported history shows too.
+        latest = max(busy, default=today).replace(day=1)
+        shown = date.fromisoformat(f"{month}-01") if month else latest
+        figures = months.figures(connection, scope, shown, uncounted)
+        backlog = waiting.backlog(connection, scope, uncounted)
+        working = {worker.pool for worker in workers.recent(connection) if worker.works}
+        corrections = workflow.corrections(connection, scope, models.active(connection).name)
+    choices = months.between(min([*busy, shown, today]), max(shown, today))
     return pages.render(
         request,
         "overview.html",
-        totals={level: sum(counts[level] for counts in days.values()) for level in _GRAVEST_FIRST},
-        days=[(day, _stack(counts, top)) for day, counts in days.items()],
-        top=top,
-        earlier=earlier,
-        is_latest=until is None,
-        districts=[(*place, _stack(counts, widest)) for place, counts in places.items()],
-        status=status,
+        month=shown,
+        months=choices,
+        previous=max((each for each in choices if each < shown), default=None),
+        following=min((each for each in choices if each > shown), default=None),
+        figures=figures,
+        top=plots.axis_top(max(sum(counts.values()) for counts in figures.days.values())),
+        districts=list(figures.districts.items())[:_MOST_DISTRICTS],
+        stack=plots.stack,
+        grave=months.grave,
+        backlog=backlog.size,
+        longest_wait=backlog.oldest and max(0, (now - backlog.oldest).total_seconds()),
+        # A level takes a worker that reads some part, and one that fuses.
+        stopped=Pool.FUSION not in working or len(working) == 1,
+        partly_stopped=len(working) < len(Pool),
         corrections=corrections,
     )
