@@ -1,4 +1,4 @@
-"""Complaints that are waiting for their first level."""
+"""Complaints that are waiting to be scored."""
 
 from datetime import date, datetime, timedelta
 from typing import NamedTuple
@@ -54,14 +54,16 @@ def uncounted(connection: Connection, scope: Scope) -> list[Arrivals]:
 
 
 def backlog(connection: Connection, scope: Scope, arrivals: list[Arrivals]) -> Backlog:
-    """The `uncounted` arrivals, and those whose deadline gave them a revision but no level."""
+    """The `uncounted` arrivals, and those in the same bands that are only provisional.
+
+    A deadline gives a complaint a revision even if nothing of it has been read.
+    """
     unfinished = select(jobs.c.complaint_key).where(
         is_pending(), jobs.c.priority < int(Priority.RESCORE)
     )
     query = select(func.count(), func.min(c.received_at)).where(
         _IN_BANDS,
-        literal_column(AWAITS_REVIEW),
-        c.severity.is_(None),
+        literal_column(AWAITS_REVIEW),  # true of the provisional, and its index spares the table
         scope.condition(),
         unfinished.where(jobs.c.complaint_key == c.key).exists(),
     )
