@@ -17,6 +17,7 @@ from sqlalchemy import update
 
 from tests.support.commands import ROOT, thali
 from thali.domain.evidence import Embedding
+from thali.pipeline import upgrade
 from thali.registry import bundled
 from thali.settings import Settings
 from thali.store import complaints, vectors
@@ -30,7 +31,7 @@ _WIDTHS = {Modality.IMAGE: 768, Modality.TEXT: 384}
 
 def fill(home: Path, count: int) -> None:
     store, chance = Store(Settings.isolated(home)), np.random.default_rng(0)
-    bundled.migrate(store)
+    upgrade.migrate(store)
     corpus = read_corpus(ROOT / "workers" / "corpus")
     samples = {
         str(n): corpus[row] for n, row in enumerate(chance.integers(len(corpus), size=count))
@@ -61,7 +62,7 @@ def fill(home: Path, count: int) -> None:
         for level in LEVELS:
             own = [name for name, sample in samples.items() if sample.rank == level.rank]
             labelled = update(tables.complaints).where(tables.complaints.c.id.in_(own))
-            connection.execute(labelled.values(label=level.value))
+            connection.execute(labelled.values(label=level.value, level=level.rank))
     store.close()
 
 

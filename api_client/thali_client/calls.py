@@ -15,12 +15,13 @@ from thali_client.errors import Erased, WaitTimeout
 from thali_client.plans import Plan, Request, Stream, ask, checked
 from thali_client.sending import PhotoSource, merged, photo_bytes, pieces, prepare
 from thali_schema import limits
+from thali_schema.cases import Action, Trail, TrailEntry
 from thali_schema.complaints import (
     Complaint,
     ComplaintFilter,
     ComplaintPage,
     Edit,
-    Label,
+    Labelling,
     Lookup,
     Receipt,
 )
@@ -29,6 +30,7 @@ from thali_schema.results import FeedPage, Found, Result, Revisions
 from thali_schema.similar import Neighbour, Neighbours
 from thali_schema.status import Status
 from thali_schema.values import ComplaintId, Scalar
+from thali_schema.words import Progress
 
 _LONG_POLL_SECONDS = 25  # under the idle limit of the usual proxies
 
@@ -39,9 +41,17 @@ class Changes(TypedDict, total=False):
     photos: Iterable[PhotoSource]
 
 
+class ActionDetails(TypedDict, total=False):
+    seen: int | None
+    note: str | None
+    outcome: str | None
+
+
 class Filters(TypedDict, total=False):
     severity: str
     min_severity: str
+    progress: str
+    overdue: bool
     needs_review: bool
     urgent: bool
     state: str
@@ -115,11 +125,27 @@ def erase(id: str) -> Plan[None]:
         yield Request("DELETE", _path(id))
 
 
-def label(id: str, severity: str, note: str | None = None) -> Plan[Result]:
-    """Record a person's verdict. Returns the revision that carries it."""
+def label(
+    id: str, severity: str, note: str | None = None, *, seen: int | None = None
+) -> Plan[Result]:
+    """Record a person's verdict. Returns the revision that carries it. See `act` for `seen`."""
     with checked():
-        body = Label.model_validate({"severity": severity, "note": note}).model_dump_json()
-    return ask(Result, Request("PUT", _path(id, "/label"), body=body.encode()))
+        given = Labelling.model_validate({"severity": severity, "note": note, "seen": seen})
+    body = given.model_dump_json(exclude_none=True).encode()
+    return ask(Result, Request("PUT", _path(id, "/label"), body=body))
+
+
+def act(id: str, action: str, **details: Unpack[ActionDetails]) -> Plan[Complaint]:
+    """`acknowledge`, `close`, `reopen` or `note`.
+
+    `seen` is the `case.version` that the person read. If it is stale, `Conflict` is raised.
+    """
+    return ask(Complaint, _action(_path(id, "/actions"), action, details))
+
+
+def actions(id: str) -> Plan[list[TrailEntry]]:
+    """The case's trail, oldest first."""
+    return (yield from ask(Trail, Request("GET", _path(id, "/actions")))).actions
 
 
 def revisions(id: str) -> Plan[list[Result]]:
@@ -152,19 +178,42 @@ def similar(id: str, limit: int = 10) -> Plan[list[Neighbour]]:
 
 
 def incidents(
-    *, state: str | None = None, district: str | None = None, until: date | str | None = None
+    *,
+    state: str | None = None,
+    district: str | None = None,
+    until: date | str | None = None,
+    progress: str | None = None,
 ) -> Stream[Incident]:
-    """Outbreaks, and schools that went without meals: the most pressing first, then older ones."""
-    with checked():
-        wanted = {"state": state, "district": district, "until": until}
-        query = IncidentFilter.model_validate(wanted).model_dump(mode="json")
-    while True:
-        page = yield from ask(IncidentPage, Request("GET", "/v1/incidents", query))
-        for incident in page.incidents:
-            _ = yield incident
-        if page.earlier is None:
-            return
-        query = query | {"until": page.earlier.isoformat()}
+    """Outbreaks, and schools that went without meals: the new, the acknowledged, the closed."""
+    given: set[str] = set()
+    for stage in [progress] if progress else Progress:
+        with checked():
+            wanted = {"state": state, "district": district, "until": until, "progress": stage}
+            query = IncidentFilter.model_validate(wanted).model_dump(mode="json")
+        while True:
+            page = yield from ask(IncidentPage, Request("GET", "/v1/incidents", query))
+            for incident in page.incidents:
+                if incident.id not in given:  # else the caller has acted on it since
+                    given.add(incident.id)
+                    _ = yield incident
+            if page.earlier is None:
+                break
+            query = query | {"until": page.earlier.isoformat()}
+
+
+def incident(id: str) -> Plan[Incident]:
+    """One incident, as far as the key may see it."""
+    return ask(Incident, Request("GET", _path(id, of="incidents")))
+
+
+def act_on_incident(id: str, action: str, **details: Unpack[ActionDetails]) -> Plan[Incident]:
+    """Like `act`. Acknowledging and closing do the same to the incident's complaints."""
+    return ask(Incident, _action(_path(id, "/actions", of="incidents"), action, details))
+
+
+def incident_actions(id: str) -> Plan[list[TrailEntry]]:
+    """The incident's trail, oldest first."""
+    return (yield from ask(Trail, Request("GET", _path(id, "/actions", of="incidents")))).actions
 
 
 def feed(
@@ -199,9 +248,15 @@ def ping() -> Plan[None]:
     yield Request("GET", "/healthz")
 
 
-def _path(id: str, rest: str = "") -> str:
+def _action(path: str, action: str, details: ActionDetails) -> Request:
+    with checked():
+        body = Action.model_validate({"action": action, **details}).model_dump_json()
+    return Request("POST", path, body=body.encode())
+
+
+def _path(id: str, rest: str = "", of: str = "complaints") -> str:
     with checked():  # ".." and the like would name another route
-        return f"/v1/complaints/{quote(_ids().validate_python(id), safe='')}{rest}"
+        return f"/v1/{of}/{quote(_ids().validate_python(id), safe='')}{rest}"
 
 
 @cache

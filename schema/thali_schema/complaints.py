@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from thali_schema import limits
+from thali_schema.cases import Case, Seen
 from thali_schema.problems import Problem
 from thali_schema.results import Result
 from thali_schema.values import (
@@ -19,7 +20,7 @@ from thali_schema.values import (
     Scalar,
     Text,
 )
-from thali_schema.words import Severity
+from thali_schema.words import Progress, Severity
 
 Photos = Annotated[
     list[Photo],
@@ -85,6 +86,10 @@ class Label(_Request):
     note: Text = None
 
 
+class Labelling(Label):
+    seen: Seen = None
+
+
 class Lookup(_Request):
     ids: list[ComplaintId] = Field(max_length=limits.PAGE_ITEMS)
 
@@ -109,6 +114,7 @@ class Complaint(BaseModel):
     metadata: dict[str, Scalar]
     urgent: bool
     label: Label | None
+    case: Case
     edits: list[OldValue]
     result: Result | None = Field(description="The newest revision.")
     result_is_current: bool = Field(description="False until a result has seen the last change.")
@@ -117,8 +123,10 @@ class Complaint(BaseModel):
 class ComplaintFilter(_Request):
     """Narrows a list of complaints; all given conditions must hold."""
 
-    severity: Severity | None = None
-    min_severity: Severity | None = None
+    severity: Severity | None = Field(None, description="The case's level.")
+    min_severity: Severity | None = Field(None, description="The case's level, at least.")
+    progress: Progress | None = None
+    overdue: bool | None = None
     needs_review: bool | None = None
     urgent: bool | None = None
     state: Place = None

@@ -5,11 +5,15 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from thali_schema.cases import Handling
 from thali_schema.values import Open, Place
-from thali_schema.words import Severity
+from thali_schema.words import Progress, Severity
 
 
-class Incident(BaseModel):
+class Incident(Handling):
+    """The complaints, schools and progress are those of the districts that the key may see."""
+
+    id: str
     kind: Open[Literal["outbreak", "no_meals"]] = Field(
         description="Grave reports from one kitchen or school within days; or a school with no "
         "meal for 3 days running or 5 in a month."
@@ -21,7 +25,8 @@ class Incident(BaseModel):
     )
     reporting_school_ids: list[str]
     complaint_ids: list[str] = Field(description="Forwarded copies included, oldest first.")
-    reports: int = Field(description="The complaints, with forwarded copies counted once.")
+    reports: int = Field(description="In all districts, with forwarded copies counted once.")
+    complaints_elsewhere: int = Field(description="In districts that the key may not see.")
     open_complaints: int = Field(description="Those that no officer has closed.")
     days_without_meal: int | None
     state: str | None
@@ -35,11 +40,14 @@ class IncidentFilter(BaseModel):
 
     state: Place = None
     district: Place = None
+    progress: Progress | None = None
     until: date | None = Field(
         None, ge=date(1995, 1, 1), le=date(9000, 1, 1), description="The latest `last_day`."
     )
 
 
 class IncidentPage(BaseModel):
-    incidents: list[Incident] = Field(description="The last week's by severity, then newest first.")
+    incidents: list[Incident] = Field(
+        description="Open ones first, by severity; then the latest news."
+    )
     earlier: date | None = Field(description="Pass it as `until` for more; null on the last page.")

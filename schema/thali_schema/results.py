@@ -26,6 +26,10 @@ class Result(BaseModel):
     needs_review: bool
     urgent: bool = Field(description="The text has a word for illness, poison or a dead animal.")
     label: Severity | None = Field(description="A person's verdict, if one was given.")
+    level: Severity | None = Field(
+        default_factory=lambda given: given.get("label") or given.get("severity"),
+        description="The level that counts, as the case had it at this revision.",
+    )
     reasons: list[str]
     modalities: dict[Open[Modality], PartResult]
     model: str | None

@@ -41,6 +41,24 @@ class PartState(StrEnum):
     FAILED = "failed"
 
 
+class Progress(StrEnum):
+    """How far officers have got with a case or an incident."""
+
+    NEW = "new"
+    ACKNOWLEDGED = "acknowledged"
+    CLOSED = "closed"
+
+
+class Outcome(StrEnum):
+    """How a case or an incident ended."""
+
+    RESOLVED = "resolved"
+    REFERRED = "referred"
+    UNFOUNDED = "unfounded"
+    DUPLICATE = "duplicate"
+    NOT_A_COMPLAINT = "not_a_complaint"
+
+
 class Role(StrEnum):
     """What a key may do: send; read; send, read, label and edit; everything."""
 

@@ -19,10 +19,8 @@ from thali.encoders.runtime.devices import pick_device
 from thali.pools.maintenance.rescoring import queue_rescoring
 from thali.registry import bundled
 from thali.settings import sqlite_url
-from thali.store import complaints, models
+from thali.store import models
 from thali.training.data import embedding
-from thali.triage import workflow
-from thali_schema.complaints import Label
 from thali_schema.db.tables import audit
 from thali_schema.words import Modality
 
@@ -178,11 +176,8 @@ def test_stored_labels_train_a_model_that_running_workers_take_up(tmp_path, post
         rig.send("same", text="The dal was fine. Worms in the rice", metadata={"children_ill": 9})
         rig.send("new", text="Wed: no salt in the upma")
         rig.work()
-        with rig.store.write() as connection:
-            for n, (_, priority) in enumerate(ROWS):
-                row = complaints.find(connection, f"c{n}")
-                label = Label(severity=LEVEL_OF[priority])
-                workflow.set_label(connection, row, "officer", label, None)
+        for n, (_, priority) in enumerate(ROWS):
+            rig.label(f"c{n}", LEVEL_OF[priority])
         encoded.clear()
         run(tmp_path, "train", "--name", "local", "--strategy", "average", url=url)
         compared = json.loads(run(tmp_path, "models", "compare", "local", "--json", url=url).stdout)

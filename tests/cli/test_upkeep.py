@@ -22,7 +22,7 @@ from thali.pools.worker_group import WorkerGroup
 from thali.settings import Settings, sqlite_url
 from thali.store import feed
 from thali.store.dialects import now
-from thali_schema.complaints import Edit, Label
+from thali_schema.complaints import Edit, Labelling
 from thali_schema.db import tables
 from thali_schema.words import Pool
 
@@ -81,7 +81,7 @@ def test_failed_parts_are_listed_and_succeed_when_retried_after_a_fix(rig, pool)
 def test_the_audit_trail_names_who_did_what_and_none_of_the_content(rig):
     rig.send("c", text="Asha was ill")
     amend.edit(rig.store, rig.wake, OFFICER, "c", Edit(text="Asha fell ill"))
-    amend.label(rig.store, OFFICER, "c", Label(severity="high", note="Asha's mother rang"))
+    amend.label(rig.store, OFFICER, "c", Labelling(severity="high", note="Asha's mother rang"))
     amend.erase(rig.store, OFFICER, "c")
     trail, _ = command(rig, "audit", "c")
     assert [(row["actor"], row["action"]) for row in trail] == [

@@ -7,7 +7,7 @@ import time
 
 from tests.support.commands import ROOT, THALI, Process, eventually
 from tests.support.services import Installation
-from thali.registry import bundled
+from thali.pipeline import upgrade
 
 _RESTART_SECONDS = 0.5
 
@@ -25,7 +25,7 @@ class Site(Installation):
         self._supervisor = threading.Thread(target=self._supervise, daemon=True)
         self._supervisor.start()
         store = self.store()
-        bundled.migrate(store)
+        upgrade.migrate(store)
         store.close()
         self.key = self.new_key("drill", "admin")
 

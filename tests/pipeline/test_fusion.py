@@ -11,7 +11,7 @@ from thali.pipeline import amend, publish
 from thali.pools.maintenance.rescoring import queue_rescoring
 from thali.registry import bundled
 from thali.store import feed
-from thali_schema.complaints import Label
+from thali_schema.complaints import Labelling
 from thali_schema.words import Severity
 
 ILL = "Twenty children vomited after lunch and were taken to hospital."
@@ -91,7 +91,7 @@ def test_a_label_is_a_revision_of_its_own_and_outlives_rescoring(rig):
     rig.send("c", text=FINE)
     rig.work()
     for _ in range(2):
-        amend.label(rig.store, OFFICER, "c", Label(severity="high", note="seen on a visit"))
+        amend.label(rig.store, OFFICER, "c", Labelling(severity="high", note="seen on a visit"))
     rig.send("c", metadata={"children_ill": 3})
     rig.work()
     assert [(r.severity, r.label) for r in rig.feed()] == [
@@ -103,7 +103,7 @@ def test_a_label_is_a_revision_of_its_own_and_outlives_rescoring(rig):
 
 def test_a_label_before_any_score_is_published_and_the_score_follows(rig):
     rig.send("c", text=FINE)
-    amend.label(rig.store, OFFICER, "c", Label(severity="high"))
+    amend.label(rig.store, OFFICER, "c", Labelling(severity="high"))
     rig.work()
     assert [(r.status, r.label) for r in rig.feed()] == [
         ("provisional", "high"),
@@ -174,7 +174,7 @@ def test_a_poller_beside_four_writers_gets_each_revision_once_and_in_order(rig):
 
     def write(writer):
         for turn in range(40):
-            label = Label(severity=("low", "high")[turn // 2 % 2])
+            label = Labelling(severity=("low", "high")[turn // 2 % 2])
             amend.label(rig.store, OFFICER, str(2 * writer + turn % 2), label)
 
     polled, cursor = [], 0

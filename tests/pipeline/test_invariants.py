@@ -22,7 +22,7 @@ from thali.pools.batch_runner import MAX_ATTEMPTS, BatchRunner
 from thali.pools.maintenance.rescoring import queue_rescoring
 from thali.registry import bundled
 from thali.store import complaints, feed, vectors
-from thali_schema.complaints import Edit, Label
+from thali_schema.complaints import Edit, Labelling
 from thali_schema.results import Result
 from thali_schema.words import Modality, Pool
 
@@ -149,7 +149,7 @@ class Service(RuleBasedStateMachine):
     @rule(name=names, severity=st.sampled_from(["low", "high"]))
     def label(self, name, severity):
         with suppress(BadInput):
-            amend.label(self.rig.store, OFFICER, self.prefix + name, Label(severity=severity))
+            amend.label(self.rig.store, OFFICER, self.prefix + name, Labelling(severity=severity))
             self.changes[name] += self.labels.get(name) != severity
             self.labels[name] = severity
 

@@ -23,7 +23,7 @@ from thali.store import keys
 from thali.store.store import Store
 from thali.training.data.examples import Labelled, file_examples
 from thali.training.fusion.trainer import Trained, TrainingConfig, train_model
-from thali_schema.complaints import Edit, Label, Submission
+from thali_schema.complaints import Edit, Labelling, Submission
 from thali_schema.db.migrate import HEAD
 from thali_schema.words import Modality, Severity
 
@@ -55,7 +55,7 @@ def fill(url: str, model: Trained) -> dict[str, object]:
         rig.work()
         amend.edit(store, rig.wake, OFFICER, "whole/१", Edit(metadata={"fridge": "broken"}))
         rig.work()
-        amend.label(store, OFFICER, "whole/१", Label(severity=Severity.MEDIUM, note="visited"))
+        amend.label(store, OFFICER, "whole/१", Labelling(severity=Severity.MEDIUM, note="visited"))
         amend.erase(store, OFFICER, "erased")
         rig.send("pending", metadata={"fridge": "broken"})
         with store.write() as connection:

@@ -14,7 +14,7 @@ from thali.domain.evidence import Content
 from thali.encoders.runtime.devices import pick_device
 from thali.fusion.loading import load_scorer
 from thali.registry.archive import read_archive
-from thali.store import complaints, keys, views
+from thali.store import complaints, keys
 from thali.training.data.embedding import Embedder
 from thali_schema.db.migrate import HEAD
 
@@ -51,7 +51,7 @@ def test_its_database_opens_whole_and_goes_on_working(folder, empty_database_url
         with rig.store.read() as connection:
             assert keys.find(connection, expected["key_digest"]).role == "admin"
             key = complaints.find(connection, "whole/१").key
-            assert views.photo_file(rig.store, connection, key, 0)[:20] == jpeg()[:20]
+            assert rig.store.photos.numbered(connection, key, 0)[:20] == jpeg()[:20]
         assert isinstance(rig.send("erased", text="again"), Erased)
 
         rig.send("whole/१", metadata={"cooks": 2})

@@ -9,7 +9,7 @@ from tests.support.commands import eventually, free_port
 from tests.support.rig import OFFICER, jpeg
 from thali.domain.errors import NotFound, SetupError, Unavailable
 from thali.pipeline import amend, retry
-from thali.store import failures, photos, views
+from thali.store import failures, photos
 from thali.store.media import blobs
 from thali.store.media.s3 import Bucket
 from thali_schema.db import tables
@@ -107,7 +107,7 @@ def test_a_missing_photo_fails_alone_and_is_retried_once_it_is_back(new_rig, add
             red = photos.shown(photos.load(connection, [1])[1])[0]
             rig.store.photos.bucket.delete(1, red.digest)
             with pytest.raises(NotFound, match="missing"):
-                views.photo_file(rig.store, connection, 1, 0)
+                rig.store.photos.numbered(connection, 1, 0)
         rig.work()
         missing = "photo 0: the file is missing from the photo store"
         assert (image_part(rig, "c"), rig.result("c").needs_review) == (("done", missing), True)

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from sqlalchemy import text
 
 from thali.domain.errors import SetupError
-from thali.registry import bundled
+from thali.pipeline import upgrade
 from thali.settings import Settings
 from thali.store.store import Store
 from thali_schema.complaints import Submission
@@ -27,11 +27,11 @@ def test_a_schema_that_is_behind_or_ahead_is_named(tmp_path, empty_database_url)
     with closing(Store(Settings.isolated(tmp_path, database_url=empty_database_url))) as store:
         with pytest.raises(SetupError, match="thali migrate"):
             store.check_schema()
-        bundled.migrate(store)
+        upgrade.migrate(store)
         with store.write() as connection:
             connection.execute(text("UPDATE alembic_version SET version_num = '9999'"))
         with pytest.raises(SetupError, match="later release"):
-            bundled.migrate(store)
+            upgrade.migrate(store)
 
 
 @pytest.mark.parametrize(

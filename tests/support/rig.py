@@ -2,6 +2,9 @@
 
 import io
 from contextlib import closing, contextmanager
+from dataclasses import replace
+from datetime import date
+from types import SimpleNamespace
 
 from PIL import Image
 from sqlalchemy import select, update
@@ -10,23 +13,28 @@ from thali.domain.reasons import sentence
 from thali.encoders.loading import load_encoder
 from thali.encoders.runtime.devices import pick_device
 from thali.fusion.loading import load_scorer
+from thali.pipeline import amend, upgrade
 from thali.pipeline.embed import Embed
 from thali.pipeline.fuse import Fuse
 from thali.pipeline.intake import Arrival, accept
 from thali.pools.batch_runner import BatchRunner
+from thali.pools.maintenance.rescoring import queue_rescoring
 from thali.registry import bundled
 from thali.settings import Settings
-from thali.store import complaints, feed, models, views
+from thali.store import feed, models
 from thali.store.dialects import now
 from thali.store.keys import Caller
 from thali.store.scope import EVERYWHERE
 from thali.store.store import Store
-from thali_schema.complaints import Submission
+from thali.triage import views
+from thali_schema.cases import Action
+from thali_schema.complaints import Edit, Labelling, Submission
 from thali_schema.db.tables import jobs
 from thali_schema.results import Result
-from thali_schema.words import Modality, Pool, Role
+from thali_schema.words import Modality, Pool, Role, Severity
 
 OFFICER = Caller("officer", Role.ADMIN, EVERYWHERE)
+MONDAY = date(2026, 6, 1)
 _encoders = {}
 
 
@@ -90,10 +98,37 @@ class Rig:
                 models.add(connection, default.model_copy(update=changes), bundled.default_file)
             models.activate(connection, name)
 
+    def rescore(self, name, verdicts):
+        """Promote a model that gives these texts these levels, and queue all for it."""
+
+        def judged(evidence, verdict):
+            level = verdicts.get(evidence.content.text)
+            return replace(verdict, severity=Severity(level), doubtful=False) if level else verdict
+
+        def changed(real):
+            return SimpleNamespace(score=lambda batch: list(map(judged, batch, real.score(batch))))
+
+        self.promote(name)
+        self.runners[Pool.FUSION] = self.new_runner(Pool.FUSION, changed)
+        queue_rescoring(self.store)
+
     def complaint(self, complaint_id):
         with self.store.read() as connection:
-            row = complaints.find(connection, complaint_id)
-            return views.whole_complaints(connection, [row])[0]
+            return views.whole_complaint(connection, complaint_id)
+
+    def case(self, complaint_id):
+        return self.complaint(complaint_id).case
+
+    def label(self, complaint_id, severity, caller=OFFICER, **more):
+        return amend.label(self.store, caller, complaint_id, Labelling(severity=severity, **more))
+
+    def act(self, complaint_id, action, caller=OFFICER, **more):
+        """From a fresh page, unless `seen` is given."""
+        action = Action(action=action, **{"seen": self.case(complaint_id).version} | more)
+        return amend.act(self.store, caller, complaint_id, action).case
+
+    def edit(self, complaint_id, **changes):
+        return amend.edit(self.store, self.wake, OFFICER, complaint_id, Edit(**changes))
 
     def result(self, complaint_id):
         return self.complaint(complaint_id).result
@@ -109,7 +144,7 @@ def open_rig(folder, database_url, **settings):
     # Long enough that only `let_time_pass` ends a deadline or a lease.
     patient = {"database_url": database_url, "deadline_seconds": 600, "lease_seconds": 600}
     with closing(Store(Settings.isolated(folder, **patient | settings))) as store:
-        bundled.migrate(store)
+        upgrade.migrate(store)
         yield Rig(store)
 
 

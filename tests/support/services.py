@@ -5,7 +5,7 @@ from contextlib import closing
 import httpx
 
 from tests.support.commands import THALI, Process, free_port
-from thali.registry import bundled
+from thali.pipeline import upgrade
 from thali.settings import Settings, sqlite_url
 from thali.store import keys
 from thali.store.scope import Scope
@@ -73,7 +73,7 @@ class Cluster(Installation):
         super().__init__(folder, urls | (env or {}))
         self.workers = {pool: [] for pool in Pool}
         with closing(self.store()) as store:
-            bundled.migrate(store)
+            upgrade.migrate(store)
         self.key = self.new_key("admin", "admin")
 
     def start(self, pools=tuple(Pool)):

@@ -19,6 +19,12 @@ class Visitor(TestClient):
         hidden = re.findall(r'type="hidden"[^>]* name="(\w+)" value="([^"]*)"', self.get(page).text)
         return self.post(page, data=dict(hidden) | {"action": action} | fields)
 
+    def api(self, path, body=None, method="POST", **query):
+        """Call `/v1` with the key that it signed in with."""
+        headers = {"Authorization": f"Bearer {self.key}"}
+        method = "GET" if body is None else method
+        return self.request(method, f"/v1{path}", json=body, params=query, headers=headers)
+
     def queue(self, query=""):
         """The IDs on show, by band."""
         sections = self.get(f"/?{query}").raise_for_status().text.split('<section id="')[1:]

@@ -9,14 +9,11 @@ from sqlalchemy import select
 from tests.support.rig import OFFICER
 from thali.domain.days import INDIA
 from thali.pipeline import amend
-from thali.server.console import export
+from thali.pipeline.intake import Arrival, accept
+from thali.server.console import export, queue
 from thali.triage import officer_queue
-from thali_schema.complaints import Edit, Label
+from thali_schema.complaints import Edit, Submission
 from thali_schema.db import tables
-
-
-def label(rig, complaint_id, severity):
-    amend.label(rig.store, OFFICER, complaint_id, Label(severity=severity))
 
 
 def exported(officer, query=""):
@@ -24,26 +21,31 @@ def exported(officer, query=""):
     return [row["id"] for row in rows]
 
 
+def onward(officer, query):
+    links = re.findall(r'class="more" href="/\?([^"]+)"', officer.get(f"/?{query}").text)
+    return html.unescape(links[0])
+
+
 def test_the_queue_is_by_level_then_age_and_hides_no_urgent_or_unscored_one(
     rig, visitor, monkeypatch
 ):
-    ill = [f"ill-{n}" for n in range(43)]
+    ill, hungry = ([f"{name}-{n}" for n in range(43)] for name in ("ill", "hungry"))
     for complaint_id in ill:
         rig.send(complaint_id, metadata={"children_ill": 3})
-    rig.send("hungry", metadata={"days_without_meal": 4, "district": "Gaya"})
+    for complaint_id in hungry:
+        rig.send(complaint_id, metadata={"days_without_meal": 4, "district": complaint_id})
     rig.send("bare", metadata={"school_id": "7"})
     rig.send("mistake", metadata={"children_ill": 3})
     rig.work()
     rig.send("waiting", text="the children were taken to hospital")
-    label(rig, "mistake", "low")
+    rig.label("mistake", "low")
     officer, today = visitor(), datetime.now(INDIA).date()
 
-    rest = {"urgent": ["waiting"], "high": ["hungry"], "unscored": ["bare"], "low": ["mistake"]}
-    assert list(officer.queue().items()) == [("critical", ill[:6]), *rest.items()]
-    assert officer.queue("band=0") == {"critical": ill[:40]}
-    onward = re.findall(r'class="more" href="/\?([^"]+)"', officer.get("/?band=0").text)[0]
-    assert officer.queue(html.unescape(onward)) == {"critical": ill[40:]}
-    assert officer.queue("district=GAYA&level=&since=") == {"high": ["hungry"]}
+    rest = {"urgent": ["waiting"], "high": hungry[:6], "unscored": ["bare"], "low": ["mistake"]}
+    assert list(officer.queue().items()) == [("critical", ill), *rest.items()]
+    assert officer.queue("band=2") == {"high": hungry[:40]}
+    assert officer.queue(onward(officer, "band=2")) == {"high": hungry[40:]}
+    assert officer.queue("district=HUNGRY-7&level=&since=") == {"high": ["hungry-7"]}
     assert officer.queue("school=7") == officer.queue("review=true") == {"unscored": ["bare"]}
     assert officer.queue("level=low") == {"low": ["mistake"]}
     assert officer.queue(f"until={today}&since={today - timedelta(1)}") == officer.queue()
@@ -51,58 +53,98 @@ def test_the_queue_is_by_level_then_age_and_hides_no_urgent_or_unscored_one(
     assert officer.get("/?since=yesterday").status_code == 422
 
     monkeypatch.setattr(export, "_CHUNK", 10)
-    assert exported(officer) == [*ill, "waiting", "hungry", "bare", "mistake"]
+    assert exported(officer) == [*ill, "waiting", *hungry, "bare", "mistake"]
     assert exported(officer, "level=critical") == exported(officer, "band=0") == ill
 
 
+def test_a_new_poisoning_stands_above_all_that_is_acknowledged(rig, visitor):
+    taken = [f"taken-{n}" for n in range(7)]
+    for name in (*taken, "new"):
+        rig.send(name, metadata={"children_ill": 3})
+    rig.work()
+    for name in taken:
+        rig.act(name, "acknowledge")
+    rig.send("unscored", text="20 children are in hospital")
+    officer = visitor()
+    assert list(officer.queue().items()) == [
+        ("critical", ["new"]),
+        ("urgent", ["unscored"]),
+        ("critical-acknowledged", taken[:6]),
+    ]
+    assert officer.queue(onward(officer, "")) == {"critical-acknowledged": taken}
+
+
+def test_where_new_criticals_overflow_the_page_the_newest_are_on_it(rig, visitor, monkeypatch):
+    monkeypatch.setitem(queue._UNFOLDED, officer_queue.OPEN[0], 3)
+    rig.send("returned", metadata={"children_ill": 3})
+    for n in range(4):
+        rig.send(f"archive-{n}", metadata={"children_ill": 3})
+    rig.work()
+    rig.act("returned", "close", note="visited")
+    rig.edit("returned", metadata={"children_ill": 45})
+    officer = visitor()
+    assert officer.queue() == {"critical": ["returned", "archive-3", "archive-2"]}
+    assert officer.queue(onward(officer, "")) == {"critical": ["archive-1", "archive-0"]}
+
+
 def test_search_finds_the_beginnings_of_words_however_they_are_spelt(rig, visitor, monkeypatch):
-    texts = {"hindi": "दाल में “कीड़े” थे।", "english": "WORMS, in the rice", "long": "क" * 5000}
-    for complaint_id, text in texts.items():
-        rig.send(complaint_id, text=text, metadata={"school_id": f"10{len(text)}"})
-        label(rig, complaint_id, "high")
+    texts = {
+        "hindi": "दाल में पाँच “कीड़े” थे, १२ बच्चे, गन्दा पानी।",
+        "english": "WORMS, in the rice of class 7",
+        "long": "क" * 5000,
+    }
+    for n, (complaint_id, text) in enumerate(texts.items()):
+        rig.send(complaint_id, text=text, metadata={"school_id": f"10500{n}"})
+        rig.label(complaint_id, "high")
     officer = visitor()
     searches = {
-        "कीडे": ["hindi"],
-        "rice worm": ["english"],
-        "rice lizard": [],
-        "orms": [],
-        "105000": ["long"],
-        "english": ["english"],
+        **{word: ["hindi"] for word in ("कीडे", "पांच", "12", "गंदा", "१०५०००")},
+        **{word: ["english"] for word in ("rice worm", "७")},
+        **{word: [] for word in ("rice lizard", "orms", "%25'_%5C:*!%00")},
+        "105002": ["long"],
         "क" * 100: ["long"],
-        "%25'_%5C:*!%00": [],
     }
-    for newest in (20_000, 1):  # also when the match is older than the first place looked in
-        monkeypatch.setattr(officer_queue, "_NEWEST", newest)
+    for first_look in (2000, 1):  # also when the match is beyond the first place looked in
+        monkeypatch.setattr(officer_queue, "_FIRST_LOOK", first_look)
         assert {q: officer.queue(f"q={q}").get("high", []) for q in searches} == searches
-    assert {q: exported(officer, f"q={q}") for q in searches} == searches
+        assert {q: exported(officer, f"q={q}") for q in searches} == searches
 
 
-def test_a_case_comes_back_when_it_gets_worse_and_only_then(rig, visitor):
-    names = ("same", "worse", "labelled", "raised", "unseen")
-    for name in names:
-        rig.send(name, metadata={"days_without_meal": 1})
+def test_search_finds_an_id_in_any_case_and_state_but_not_in_another_district(rig, visitor):
+    rig.send("Web-Ab12", text="cold food", metadata={"district": "Gaya"})
+    rig.work()
+    rig.act("Web-Ab12", "close")
+    rig.send("wa-7", text="cold food", metadata={"district": "Gaya"})
+    officer, stranger = visitor(district="Gaya"), visitor(district="Agra")
+    for typed, name in ((" web-aB१२ ", "Web-Ab12"), ("WA-7", "wa-7")):
+        assert officer.queue(f"q={typed}") == {"named": [name]}
+        assert exported(officer, f"q={typed}&show=all") == [name]
+        assert (stranger.queue(f"q={typed}"), exported(stranger, f"q={typed}")) == ({}, [])
+
+
+def test_search_drops_no_old_critical_behind_newer_matches(rig, visitor):
+    rig.send("oldest", text="the rice made them vomit")
+    rig.label("oldest", "critical")
+    arrivals = [Arrival("helpline", Submission(id=n, text="tasty rice")) for n in range(230)]
+    accept(rig.store, rig.wake, arrivals)
     rig.work()
     officer = visitor()
-    for name in ("same", "worse", "raised"):
-        officer.submit(f"/complaints/{name}", "close")
-    officer.submit("/complaints/labelled", "low")
-    assert officer.queue() == {"medium": ["unseen"], "low": ["labelled"]}
+    assert officer.queue("q=rice")["critical"] == ["oldest"]
+    assert len(exported(officer, "q=rice")) == 231
 
-    rig.send("same", metadata={"school_id": "1"})
-    for name in ("worse", "labelled", "unseen"):
-        rig.send(name, metadata={"children_ill": 5})
+
+def test_the_export_has_the_case_and_in_hindi_no_english_but_what_was_sent(rig, visitor):
+    rig.send("१", metadata={"children_ill": 3, "days_without_meal": "?"})
     rig.work()
-    label(rig, "raised", "critical")
-    assert officer.queue() == {"critical": ["worse", "raised", "unseen"], "urgent": ["labelled"]}
-    assert officer.queue("show=closed") == {"closed": ["same"]}
-    assert rig.result("labelled").label == "low"
-    assert "Came back" in officer.get("/complaints/worse").text
-
-    stale = officer.submit("/complaints/unseen", "close", seen=1, note="my long note")
-    assert (stale.status_code, "my long note</textarea>" in stale.text) == (409, True)
-    officer.submit("/complaints/labelled", "low")
-    officer.submit("/complaints/same", "reopen")
-    assert list(officer.queue()) == ["critical", "medium", "low"]
+    rig.act("१", "close", note="visited", outcome="resolved")
+    officer = visitor()
+    [row] = csv.DictReader(io.StringIO(officer.get("/export.csv?show=all").text))
+    assert (row["level"], row["progress"], row["outcome"]) == ("critical", "closed", "resolved")
+    officer.get("/language/hi")
+    in_hindi = officer.get("/export.csv?show=all").text
+    assert "अति गंभीर" in in_hindi and set(re.findall("[A-Za-z]+", in_hindi)) == {
+        "T"
+    }  # of the times
 
 
 def test_plots_follow_labels_and_edits_and_erasure_leaves_no_word(rig, visitor):

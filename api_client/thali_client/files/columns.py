@@ -13,10 +13,12 @@ from functools import lru_cache
 from typing import TypeAlias
 
 from thali_client.errors import FileError
-from thali_client.files import dates, numbers
+from thali_client.files import numbers
 from thali_client.files.headers import fold
-from thali_client.files.options import DateOrder, DecimalMark, ReadOptions
+from thali_client.files.options import DecimalMark, ReadOptions
 from thali_client.files.rows import Cell, as_text, quoted
+from thali_schema import dates
+from thali_schema.dates import DateOrder
 from thali_schema.values import CODE_FIELDS, NUMBER_FIELDS, Scalar
 
 NO_VALUE = frozenset({"", "-", "--", "—", "–", "n/a", "na", "n.a.", "null", "nan"})

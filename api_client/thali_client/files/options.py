@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, TypeAlias
 
-DateOrder: TypeAlias = Literal["day-first", "month-first"]
+from thali_schema.dates import DateOrder
+
 DecimalMark: TypeAlias = Literal["point", "comma"]
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from sqlalchemy import Connection, inspect, text
 
-HEAD = "0001"
+HEAD = "0002"
 _POSTGRES_LOCK = 0x7468616C69  # "thali"
 
 

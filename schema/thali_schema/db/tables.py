@@ -1,6 +1,7 @@
 """Every table, the same on Postgres and SQLite. The database is thali's only state."""
 
 from datetime import UTC, datetime
+from typing import Any
 
 from sqlalchemy import (
     JSON,
@@ -8,7 +9,6 @@ from sqlalchemy import (
     Boolean,
     CheckConstraint,
     Column,
-    Computed,
     Date,
     DateTime,
     Dialect,
@@ -72,18 +72,9 @@ def _partial_index(name: str, *columns: str, where: str) -> Index:
     return Index(name, *columns, postgresql_where=text(where), sqlite_where=text(where))
 
 
-# The officers' queue has a section for each band: 0 critical, 1 urgent, 2 high, 3 unscored,
-# 4 medium, 5 low, 6 closed. A label outranks the model, unless the case has since got worse.
-_BAND = (
-    "CASE WHEN erased THEN NULL WHEN progress = 'closed' THEN 6 "
-    "WHEN label = 'critical' OR (label IS NULL AND severity = 3) THEN 0 "
-    "WHEN CASE WHEN label IS NULL THEN urgent ELSE progress = 'returned' END THEN 1 "
-    "WHEN label = 'high' THEN 2 WHEN label = 'medium' THEN 4 WHEN label = 'low' THEN 5 "
-    "WHEN severity = 2 THEN 2 WHEN severity = 1 THEN 4 WHEN severity = 0 THEN 5 ELSE 3 END"
-)
-_QUEUE_ORDER = ("band", "received_at", "key")
-AWAITS_REVIEW = "needs_review AND label IS NULL"
-ALARMING = "(level >= 2 OR missed_days > 0)"
+_QUEUE_ORDER = ("band", "progress", "waiting_since", "key", "received_at")
+AWAITS_REVIEW = "needs_review AND (label IS NULL OR label_outdated)"
+MISSED_MEALS = "missed_days > 0"
 
 complaints = Table(
     "complaints",
@@ -113,12 +104,22 @@ complaints = Table(
     # The active model, and the level that it gave, at the time of the label.
     Column("judged_model", Text),
     Column("judged_severity", SmallInteger),
-    # The officers' progress, and the severity and urgency at the time of their last action.
-    Column("progress", Text, nullable=False, server_default="new"),
-    Column("handled_severity", SmallInteger),
-    Column("handled_urgent", Boolean),
+    Column("label_version", Integer),  # the `version` that was labelled
     Column("erased", Boolean, nullable=False, server_default=false()),
-    Column("band", SmallInteger, Computed(_BAND, persisted=True)),
+    # The case. Only `thali.triage.case_rule` changes these, and it explains them.
+    Column("case_version", Integer, nullable=False, server_default="1"),
+    Column("progress", Text, nullable=False, server_default="new"),
+    Column("level", SmallInteger),
+    Column("band", SmallInteger),
+    Column("waiting_since", Moment),
+    Column("reopened", Boolean, nullable=False, server_default=false()),
+    Column("owner", Text),
+    Column("outcome", Text),
+    Column("handled_severity", SmallInteger),
+    Column("label_outdated", Boolean, nullable=False, server_default=false()),
+    Column("earlier_severity", SmallInteger),
+    Column("resume_progress", Text),
+    Column("resume_since", Moment),
     CheckConstraint("NOT erased OR (text IS NULL AND label_note IS NULL)", name="tombstone"),
     _partial_index("complaints_by_district", "district", "key", where="district IS NOT NULL"),
     _partial_index("complaints_by_school", "school_id", "key", where="school_id IS NOT NULL"),
@@ -133,9 +134,9 @@ complaints = Table(
     ),
 )
 
-# Derived from a complaint at each revision, for search, incidents and the tallies.
-cases = Table(
-    "cases",
+# What search, plots and the look-up of kitchens need of a complaint that has a revision.
+summaries = Table(
+    "summaries",
     metadata,
     _complaint_key(primary_key=True),
     Column("version", Integer, nullable=False),
@@ -144,29 +145,109 @@ cases = Table(
     Column("district", Text),
     Column("school_id", Text),
     Column("kitchen_id", Text),
-    Column("level", SmallInteger),  # the label's rank, else the model's
-    Column("missed_days", SmallInteger, nullable=False),
-    # Hashes of the words and of the first photo: forwarded copies share one or both.
-    Column("report", Text),
-    Column("photo", Text),
+    Column("level", SmallInteger),
+    Column("band", SmallInteger, nullable=False),
     Column("words", Text().with_variant(TSVECTOR, "postgresql"), nullable=False),
     # SQLite has no such index and scans the table, so there the index is kept empty.
-    Index("cases_by_word", "words", postgresql_using="gin", sqlite_where=text("0")),
-    _partial_index("cases_alarming", "day", where=ALARMING),
-    _partial_index("cases_alarming_by_state", "state", "day", where=ALARMING),
-    _partial_index("cases_alarming_by_district", "district", "day", where=ALARMING),
-    _partial_index("cases_missed", "school_id", "day", where="missed_days > 0"),
-    _partial_index(
-        "cases_served",
-        "kitchen_id",
-        "school_id",
-        "state",
-        "district",
-        where="kitchen_id IS NOT NULL",
-    ),
+    Index("summaries_by_word", "words", postgresql_using="gin", sqlite_where=text("0")),
+    _partial_index("summaries_by_school", "school_id", where="kitchen_id IS NOT NULL"),
+    _partial_index("summaries_by_kitchen", "kitchen_id", where="kitchen_id IS NOT NULL"),
 )
 
-# Cases counted by level. A place that is not known is "".
+# Reports that belong together. They are an incident once they have met its rule.
+incidents = Table(
+    "incidents",
+    metadata,
+    Column("key", Serial, primary_key=True),
+    Column("id", Text, nullable=False, unique=True),
+    Column("kind", Text, nullable=False),
+    Column("merged_into", BigInteger),
+    Column("version", Integer, nullable=False),
+    Column("meets_rule", Boolean, nullable=False),
+    Column("severity", SmallInteger, nullable=False),
+    Column("reports", Integer, nullable=False),
+    Column("days_without_meal", Integer),
+    Column("first_day", Date, nullable=False),
+    Column("last_day", Date, nullable=False),
+    _partial_index("incidents_merged", "merged_into", where="merged_into IS NOT NULL"),
+)
+
+
+def _incident_key(name: str = "incident_key", **options: Any) -> Column[int]:
+    return Column(name, BigInteger, ForeignKey("incidents.key"), **options)
+
+
+# Each district handles its own share of an incident. A place that is not known is "".
+incident_shares = Table(
+    "incident_shares",
+    metadata,
+    _incident_key(primary_key=True),
+    Column("state", Text, primary_key=True),
+    Column("district", Text, primary_key=True),
+    Column("version", Integer, nullable=False),
+    Column("progress", Text, nullable=False),
+    Column("reopened", Boolean, nullable=False),
+    Column("owner", Text),
+    Column("outcome", Text),
+    Column("closed_at", Moment),
+    Column("complaints", Integer, nullable=False),
+    Column("open_complaints", Integer, nullable=False),
+    # Its place in the list, highest and latest first. With no urgency it is not listed.
+    Column("urgency", SmallInteger),
+    Column("news_at", Moment, nullable=False),
+    Index("incident_shares_order", "urgency", "news_at", "incident_key"),
+    Index("incident_shares_by_district", "district"),
+    Index("incident_shares_by_state", "state"),
+)
+
+incident_actions = Table(
+    "incident_actions",
+    metadata,
+    Column("key", Serial, primary_key=True),
+    _incident_key(nullable=False),
+    Column("at", Moment, nullable=False),
+    Column("actor", Text, nullable=False),
+    Column("action", Text, nullable=False),
+    Column("seen", Integer),
+    Column("note", Text),
+    Column("outcome", Text),
+    # The scope of the actor's key: other districts do not see the action.
+    Column("state", Text),
+    Column("district", Text),
+    Index("incident_actions_by_incident", "incident_key"),
+)
+
+# The complaints that are or were grave, or told of missed meals. `Report` explains the columns.
+incident_reports = Table(
+    "incident_reports",
+    metadata,
+    _complaint_key(primary_key=True),
+    Column("version", Integer, nullable=False),
+    Column("day", Date, nullable=False),
+    Column("state", Text),
+    Column("district", Text),
+    Column("school_id", Text),
+    Column("named_kitchen", Text),
+    Column("level", SmallInteger, nullable=False),
+    Column("urgent", Boolean, nullable=False),
+    Column("is_open", Boolean, nullable=False),
+    Column("missed_days", SmallInteger, nullable=False),
+    Column("missed_from", Date),
+    Column("children_ill", Integer),
+    Column("photo_hashes", Text, nullable=False),
+    Column("spot", Text),
+    Column("kitchen_id", Text),
+    Column("original", Text, nullable=False),
+    _incident_key("outbreak_key"),
+    _incident_key("no_meals_key"),
+    _partial_index("reports_by_school", "school_id", "day", where="school_id IS NOT NULL"),
+    _partial_index("reports_by_kitchen", "kitchen_id", "day", where="kitchen_id IS NOT NULL"),
+    _partial_index("reports_of_missed_meals", "school_id", "day", where=MISSED_MEALS),
+    _partial_index("reports_by_outbreak", "outbreak_key", where="outbreak_key IS NOT NULL"),
+    _partial_index("reports_by_no_meals", "no_meals_key", where="no_meals_key IS NOT NULL"),
+)
+
+# Summaries counted by level. A place that is not known is "".
 tallies = Table(
     "tallies",
     metadata,
@@ -187,6 +268,7 @@ notes = Table(
     Column("at", Moment, nullable=False),
     Column("author", Text, nullable=False),
     Column("text", Text, nullable=False),
+    Column("audit_key", BigInteger),  # the action that it came with
     Index("notes_by_complaint", "complaint_key"),
 )
 
@@ -341,6 +423,8 @@ deployment = Table(
     Column("next_model", Text, ForeignKey("models.name")),
     # Complaints with a greater key are yet to be queued for the active model; null when none are.
     Column("rescored_to", BigInteger),
+    # After a migration, complaints with a greater key are yet to be summarised anew.
+    Column("summarised_to", BigInteger),
     CheckConstraint("id = 1", name="one_row"),
 )
 

@@ -8,7 +8,7 @@ import thali
 from thali.domain.modalities import KINDS
 from thali.domain.photos import check_photo
 from thali.domain.reasons import CodedReason, Reason, sentence
-from thali.server.console import refusals
+from thali.server.console import names, refusals
 from thali.server.console.language import Language
 from thali.store.results import StoredResult
 from thali_schema import limits
@@ -22,6 +22,8 @@ hindi = Language("hi")
 def test_every_wording_of_the_pages_has_its_hindi_with_the_same_slots():
     templates = "".join(f.read_text() for f in (PACKAGE / "server/console/templates").iterdir())
     wordings = set(re.findall(r"\bt\('([^']+)'", templates))
+    for one, many in re.findall(r"t\.count\([^']*'([^']+)', '([^']+)'", templates):
+        assert not re.search("[a-z]", hindi.count(2, one, many))
     assert len(wordings) > 100
     for english in wordings:
         assert hindi(english) != english
@@ -53,11 +55,12 @@ def test_every_sight_that_the_default_model_can_name_has_its_hindi():
 
 def test_every_refusal_and_name_of_a_field_has_its_hindi_with_the_same_slots():
     files = [*(PACKAGE / "server/console").glob("*.py"), PACKAGE / "server/service.py"]
+    files.append(PACKAGE / "triage/workflow.py")
     source = "".join(file.read_text() for file in files)
     raised = re.findall(r'(?:raise \w+|\bt)\(\s*"([^"]+)"', source)
     assert len(raised) > 5
     listed = [*refusals.LABELS.values(), *refusals.BY_CODE.values(), *refusals.BY_STATUS.values()]
-    for english in (*raised, *listed, refusals.UNUSABLE):
+    for english in (*raised, *listed, refusals.UNUSABLE, *names.NAMES.values()):
         assert hindi(english) != english
         assert set(re.findall(r"{\w+}", hindi(english))) == set(re.findall(r"{\w+}", english))
 
@@ -89,7 +92,7 @@ def test_the_refusal_of_too_large_a_form_states_the_real_limit():
                     second=Reason.DAYS_WITHOUT_MEAL(n="2"),
                 )
             ),
-            "The metadata reports about 250 children ill and 2 days without a meal",
+            "The details report about 250 children ill and 2 days without a meal",
             "विवरण के अनुसार: लगभग 250 बच्चे बीमार और 2 दिन भोजन नहीं मिला",
         ),
         (
@@ -111,9 +114,9 @@ def test_a_reason_without_a_known_code_is_shown_as_it_was_stored():
 
 
 def test_a_count_takes_its_plural():
-    counts = [Language("en").count(n, "{n} worker", "{n} workers") for n in (0, 1, 1200)]
-    assert counts == ["0 workers", "1 worker", "1,200 workers"]
-    assert not re.search("[a-z]", hindi.count(2, "{n} worker", "{n} workers"))
+    counts = [Language("en").count(n, "{n} complaint", "{n} complaints") for n in (0, 1, 1200)]
+    assert counts == ["0 complaints", "1 complaint", "1,200 complaints"]
+    assert not re.search("[a-z]", hindi.count(2, "{n} complaint", "{n} complaints"))
 
 
 def test_the_page_translates_a_stored_reason_and_the_api_gives_only_sentences(rig, visitor):

@@ -16,7 +16,7 @@ from thali.store import workers
 from thali.store.workers import Report, State
 from thali.triage import daily_counts
 from thali.triage.daily_counts import Counted
-from thali_schema.complaints import Label
+from thali_schema.complaints import Labelling
 from thali_schema.db.tables import complaints
 from thali_schema.words import Pool, Severity
 
@@ -208,8 +208,8 @@ def test_only_the_levels_checked_in_the_place_of_the_key_are_counted(rig, visito
     for name, place in (("a", SARAN), ("b", AGRA)):
         rig.send(name, text="Twenty children are vomiting after lunch", metadata=place)
     rig.work()
-    amend.label(rig.store, OFFICER, "a", Label(severity="critical"))
-    amend.label(rig.store, OFFICER, "b", Label(severity="low"))
+    amend.label(rig.store, OFFICER, "a", Labelling(severity="critical"))
+    amend.label(rig.store, OFFICER, "b", Labelling(severity="low"))
     assert "corrected 1 of the 2 levels" in html(visitor())
     assert "corrected 0 of the 1 levels" in html(visitor(state="Bihar"))
     assert "None yet." in section(html(visitor(**GAYA)), "model")

@@ -21,9 +21,9 @@ device_option = click.option(
 
 
 def ready_store() -> "Store":
-    from thali.registry import lookup
+    from thali.pipeline import upgrade
 
-    return lookup.ready_store()
+    return upgrade.ready_store()
 
 
 def say(message: str) -> None:

@@ -20,7 +20,7 @@ def _address_options(command: Callable[..., Any]) -> Callable[..., Any]:
 
 def _open_store(*, shared_broker: bool = False, migrate: bool = False) -> "Store":
     from thali import logs
-    from thali.registry import bundled
+    from thali.pipeline import upgrade
     from thali.settings import Settings
     from thali.store.store import Store
 
@@ -30,7 +30,7 @@ def _open_store(*, shared_broker: bool = False, migrate: bool = False) -> "Store
         settings.require_shared_broker()
     store = Store(settings)
     if migrate or store.is_sqlite:
-        bundled.migrate(store)
+        upgrade.migrate(store)
     return store
 
 

@@ -38,8 +38,8 @@ def score(
 
     from thali import logs
     from thali.domain.errors import BadInput, Conflict
+    from thali.pipeline.upgrade import open_model
     from thali.pools.scoring import score_all
-    from thali.registry.lookup import open_model
 
     logs.configure(logging.WARNING)
     check_out(out, file)
@@ -73,7 +73,7 @@ def evaluate(
     The figures are split by the file's language column, or else by script.
     """
     from thali.encoders.runtime.devices import pick_device
-    from thali.registry.lookup import open_model
+    from thali.pipeline.upgrade import open_model
     from thali.training.evaluation.evaluate import evaluate_model
     from thali.training.evaluation.tables import evaluation_lines
 

@@ -80,7 +80,7 @@ def fetch(name: str | None, device: str | None) -> None:
     from thali.encoders.loading import load_encoder
     from thali.encoders.runtime.cache import cache_folder
     from thali.encoders.runtime.devices import pick_device
-    from thali.registry.lookup import open_model
+    from thali.pipeline.upgrade import open_model
 
     model, files = open_model(name)
     chosen = pick_device(device)

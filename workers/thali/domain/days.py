@@ -1,5 +1,44 @@
 """The day to which a complaint belongs."""
 
-from datetime import timedelta, timezone
+from collections.abc import Mapping
+from datetime import date, datetime, timedelta, timezone
+from typing import NamedTuple
+
+from thali_schema.dates import DateReadings, date_of_number, read_date
+from thali_schema.values import Scalar
 
 INDIA = timezone(timedelta(hours=5, minutes=30), "IST")
+FIRST_DAY = date(1995, 1, 1)  # of the scheme's first year
+_RECENT = timedelta(days=7)
+
+
+class MealDay(NamedTuple):
+    day: date
+    is_doubtful: bool = False
+
+
+def meal_day(metadata: Mapping[str, Scalar], received_at: datetime) -> MealDay:
+    """The `meal_date`, read day first. Without one, or if it is doubtful, the day of arrival."""
+    arrival = received_at.astimezone(INDIA).date()
+    if (given := metadata.get("meal_date")) is None:
+        return MealDay(arrival)
+    day, month_first = (_credible(reading, arrival) for reading in _readings(given))
+    # On 12 December, "12/11/2026" may be an American form's yesterday, and news of an outbreak.
+    recent = arrival - _RECENT
+    if day is None or (month_first and day < recent <= month_first):
+        return MealDay(arrival, is_doubtful=True)
+    return MealDay(day)
+
+
+def _readings(given: Scalar) -> DateReadings:
+    if not isinstance(given, str) or (given.isdecimal() and len(given) <= len("20261214")):
+        return DateReadings(date_of_number(int(given)), None)
+    return read_date(given) or DateReadings(None, None)
+
+
+def _credible(reading: str | None, arrival: date) -> date | None:
+    if reading is None or reading < FIRST_DAY.isoformat() or reading[:4] > str(arrival.year):
+        return None
+    moment = datetime.fromisoformat(reading)
+    day = (moment.astimezone(INDIA) if moment.tzinfo else moment).date()
+    return day if day <= arrival else None

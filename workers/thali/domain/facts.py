@@ -3,6 +3,7 @@
 import math
 import re
 from enum import IntEnum
+from typing import NamedTuple
 
 from thali_schema.values import Scalar
 
@@ -14,32 +15,61 @@ class Slot(IntEnum):
 
     COUNTED = 0  # 1 if it was read as a count, even as zero
     LOG_COUNT = 1  # log(1 + count)
-    UNCLEAR = 2  # 1 if it was given, but not as a count
+    UNCLEAR = 2  # 1 if it was given, but not as one plain count
 
 
 FACT_SLOTS = len(FACTS) * len(Slot)
 
-_COUNT = re.compile(r"(?<![-\d.])\d{1,9}(?:\.\d+)?")
-_NO = frozenset({"no", "none", "nil", "zero", "false", "nobody", "no one", "nahi", "नहीं"})
+_NUMBER = r"\d{1,9}(?:\.\d+)?"
+_COUNT = re.compile(rf"(?<![-\d.])({_NUMBER})(?: ?(?:-|–|to|se|से|or|ya|या) ?({_NUMBER}))?")
+_THOUSANDS = re.compile(r"(?<=\d),(?=(?:\d\d,)*\d{3}\b)")
+# The whole of which the count is a part: "3 of 45", "3/45", and in Hindi "45 me se 3".
+_WHOLE = re.compile(
+    r"(?:\b(?:out )?of(?: the| total)?|/) ?\d+|(?<!\d)\d+(?: [^ \d]+)? (?:me|mein|में|मे) ?(?:se|से)"
+)
+_DAYS_IN = {re.compile("week|haft|हफ़?्त|सप्ताह"): 6, re.compile("month|mah[ie]+n|महीन|माह"): 25}
+_NO = frozenset(
+    {"no", "none", "nil", "zero", "false", "nobody", "no one", "nahi", "koi nahi", "नहीं", "कोई नहीं"}
+)
 _YES = frozenset({"yes", "true", "one", "some", "many", "several", "all", "haan", "हाँ", "हां"})
 _BLANK = frozenset({"-", "--", "na", "n/a", "n.a", "not applicable"})
+
+
+class Count(NamedTuple):
+    """The least that a value can mean, or None if it gives no count."""
+
+    least: float | None
+    is_unclear: bool = False
 
 
 def slot(fact: str, which: Slot) -> int:
     return FACTS.index(fact) * len(Slot) + which
 
 
-def fact_slots(fact: str, value: Scalar) -> list[tuple[int, float]]:
-    """Forms hold counts as "about 20", "5-6" or "yes" too; none of them may read as zero."""
-    word = str(value).strip(" .").casefold()
-    if word in _BLANK:
-        return []
+def read_count(fact: str, value: Scalar) -> Count:
+    """Forms hold "about 20", "5-6", "0 of 45" or "yes" too. What is unclear never reads as zero."""
     if not isinstance(value, str):
-        count = float(value)
-    elif word in _YES or word in _NO:
-        count = float(word in _YES)
-    else:
-        count = max(map(float, _COUNT.findall(re.sub(r"(?<=\d) ?- ?", " ", word))), default=-1)
-    if count < 0:
-        return [(slot(fact, Slot.UNCLEAR), 1.0)]
-    return [(slot(fact, Slot.COUNTED), 1.0), (slot(fact, Slot.LOG_COUNT), math.log1p(count))]
+        return Count(float(value)) if value >= 0 else Count(None, is_unclear=True)
+    written = _THOUSANDS.sub("", " ".join(value.casefold().split()).strip(" ."))
+    if written in _BLANK:
+        return Count(None)
+    part = _WHOLE.sub(" ", written).strip(" ,")
+    if part in _YES or part in _NO:
+        return Count(float(part in _YES))
+    counts = [max(float(low), float(high or 0)) for low, high in _COUNT.findall(part)]
+    if fact == "days_without_meal":
+        unit = next((days for word, days in _DAYS_IN.items() if word.search(part)), 1)
+        counts = [count * unit for count in counts] if len(counts) == 1 else counts
+    if not counts:  # "most of 45" means somebody
+        return Count(None if part == written else 1.0, is_unclear=True)
+    if len(counts) == 1 and "%" not in part and re.split("[,;(]", part)[0].strip() not in _NO:
+        return Count(counts[0])
+    return Count(min(filter(None, counts), default=0.0), is_unclear=any(counts))
+
+
+def fact_slots(fact: str, value: Scalar) -> list[tuple[int, float]]:
+    count, is_unclear = read_count(fact, value)
+    slots = [(slot(fact, Slot.UNCLEAR), 1.0)] if is_unclear else []
+    if count is not None:
+        slots += [(slot(fact, Slot.COUNTED), 1.0), (slot(fact, Slot.LOG_COUNT), math.log1p(count))]
+    return slots

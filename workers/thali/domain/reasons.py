@@ -5,7 +5,7 @@ from enum import Enum
 
 from pydantic import BaseModel
 
-_VERBATIM = frozenset({"quote", "fields", "field", "cause", "n"})  # arguments never translated
+_VERBATIM = frozenset({"quote", "fields", "cause", "n"})  # arguments never translated
 
 
 class CodedReason(BaseModel):
@@ -38,6 +38,7 @@ class Reason(Enum):
     DAY_WITHOUT_MEAL = "{n} day without a meal"
     DAYS_WITHOUT_MEAL = "{n} days without a meal"
     NOT_A_COUNT = "a value for {field} that is not a count"
+    DOUBTFUL_DATE = "the date of the meal is unclear, so it counts on the day of arrival"
     ABOUT = "about {n}"
     AND = "{first} and {second}"
     METADATA_POINTS_TO = "the metadata points to {level}"

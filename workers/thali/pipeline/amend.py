@@ -1,4 +1,4 @@
-"""Changes to a stored complaint that lead to a new revision: an edit, a label or erasure."""
+"""Changes to a stored complaint: an edit, a label, an officer's action or erasure."""
 
 from thali.domain.evidence import Verdict
 from thali.domain.modalities import KINDS
@@ -6,11 +6,12 @@ from thali.domain.urgent import is_urgent
 from thali.pipeline import publish, schedule
 from thali.pipeline.intake import Wake, load_merged
 from thali.pipeline.merge import MergedComplaint, check_limit, inspect_photos
-from thali.store import audit, complaints, edits, jobs, results, vectors, views
+from thali.store import audit, complaints, edits, jobs, results, vectors
 from thali.store.keys import Caller
 from thali.store.store import Store
-from thali.triage import cases, workflow
-from thali_schema.complaints import Complaint, Edit, Label
+from thali.triage import case_rule, views, workflow
+from thali_schema.cases import Action
+from thali_schema.complaints import Complaint, Edit, Labelling
 from thali_schema.results import Result
 from thali_schema.values import Scalar
 from thali_schema.words import Modality
@@ -38,9 +39,9 @@ def edit(store: Store, wake: Wake, caller: Caller, complaint_id: str, change: Ed
         audit.record(
             connection, caller.name, "edit", complaint_id, ", ".join(sorted(merged.changed))
         )
-        cases.refresh(connection, [merged.key])  # now, as the edit may have changed its district
+        workflow.take_evidence(connection, [merged.key])
         # Unscoped: the caller may just have moved it out of their own district.
-        edited = views.whole_complaints(connection, [complaints.find(connection, complaint_id)])[0]
+        edited = views.whole_complaint(connection, complaint_id)
     wake(pools)
     return edited
 
@@ -61,22 +62,30 @@ def _apply(merged: MergedComplaint, change: Edit) -> dict[str, Scalar]:
     return {field: value for field, value in old.items() if value is not None}
 
 
-def label(store: Store, caller: Caller, complaint_id: str, verdict: Label) -> Result:
+def label(store: Store, caller: Caller, complaint_id: str, verdict: Labelling) -> Result:
     """Pollers get the newest result again, with the label set. The same label again is a repeat."""
     with store.write() as connection:
         row = complaints.find(connection, complaint_id, caller.scope, locked=True)
         newest = results.newest(connection, [row.key]).get(row.key)
-        workflow.set_label(connection, row, caller.name, verdict, newest)
+        changed = workflow.set_label(connection, row, caller.name, verdict, newest)
         if newest is None:
             parts = jobs.parts(connection, [row.key])[row.key]
             newest = publish.result(row, parts, Verdict(), model=None)
             newest.status = "provisional"
-        elif newest.label == verdict.severity:
+        elif not changed:
             return newest
         changes = {"revision": row.revision + 1, "label": verdict.severity}
         labelled = newest.model_copy(update=changes)
         publish.publish(connection, [(row, labelled)], scored=False)
     return labelled
+
+
+def act(store: Store, caller: Caller, complaint_id: str, action: Action) -> Complaint:
+    """Acknowledge, close, reopen or add a note."""
+    with store.write() as connection:
+        row = complaints.find(connection, complaint_id, caller.scope, locked=True)
+        workflow.act(connection, row, caller.name, action)
+        return views.whole_complaints(connection, [row])[0]
 
 
 def erase(store: Store, caller: Caller, complaint_id: str) -> None:
@@ -86,4 +95,5 @@ def erase(store: Store, caller: Caller, complaint_id: str) -> None:
         store.photos.delete(connection, row.key)
         complaints.leave_tombstone(connection, row.key)
         audit.record(connection, caller.name, "erase", complaint_id)
+        case_rule.erase(row)
         publish.publish(connection, [(row, publish.tombstone(row))], scored=True)

@@ -11,6 +11,7 @@ from thali.store import complaints, jobs, results, vectors
 from thali.store.jobs import Lease, NewJob, Part, Priority
 from thali.store.store import Store
 from thali.store.vectors import StoredEmbedding
+from thali.triage import workflow
 from thali_schema.models import ModelSpec
 from thali_schema.results import Result
 from thali_schema.words import Modality, PartState, Pool
@@ -44,18 +45,21 @@ class Fuse(Step[ModelSpec, Scorer]):
             if not outdated[key]
         }
         scored = self._loaded.score(list(evidence.values())) if evidence else []
-        return self._publish(lease, parts, dict(zip(evidence, scored, strict=True)), outdated)
+        verdicts = dict(zip(evidence, scored, strict=True))
+        return self._publish(lease, parts, contents, verdicts, outdated)
 
     def give_up(self, lease: Lease, cause: str) -> set[Pool]:
         with self._store.read() as connection:
             parts = jobs.parts(connection, lease.keys)
         verdict = Verdict(reasons=[Reason.NOT_SCORED(cause=cause)])
-        return self._publish(lease, parts, dict.fromkeys(lease.keys, verdict), {})
+        unread = dict.fromkeys(lease.keys, Content())
+        return self._publish(lease, parts, unread, dict.fromkeys(lease.keys, verdict), {})
 
     def _publish(
         self,
         lease: Lease,
         parts: Mapping[int, Mapping[Modality, Part]],
+        contents: Mapping[int, Content],
         verdicts: Mapping[int, Verdict],
         outdated: Mapping[int, list[Modality]],
     ) -> set[Pool]:
@@ -70,18 +74,20 @@ class Fuse(Step[ModelSpec, Scorer]):
             ]
             jobs.enqueue(connection, again)
 
-            new = {
-                key: publish.result(rows[key], parts[key], verdicts[key], self._spec.name)
-                for key in sorted(held)
+            rescored = {key for key, priority in held.items() if priority is Priority.RESCORE}
+            new = {}
+            for key in sorted(held.keys() & verdicts.keys()):
                 # Rescoring waits for every part, or it would score less evidence than before.
-                if key in verdicts
-                and not (held[key] is Priority.RESCORE and jobs.any_pending(parts[key]))
-            }
+                if not (key in rescored and jobs.any_pending(parts[key])):
+                    verdict = publish.with_doubtful_date(verdicts[key], rows[key], contents[key])
+                    new[key] = publish.result(rows[key], parts[key], verdict, self._spec.name)
             same_inputs = [key for key in new if rows[key].version == rows[key].scored_version]
             for key, old in results.newest(connection, same_inputs).items():
                 if _answer(old) == _answer(new[key]):
                     del new[key]
-            publish.publish(connection, [(rows[key], new[key]) for key in new], scored=True)
+            revisions = [(rows[key], result) for key, result in new.items()]
+            workflow.take_scores(connection, revisions, rescored)
+            publish.publish(connection, revisions, scored=True)
         return {job.pool for job in again if not job.delay}
 
     def _embed_again(self, key: int, priority: Priority, outdated: list[Modality]) -> list[NewJob]:

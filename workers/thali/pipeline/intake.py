@@ -17,6 +17,7 @@ from thali.pipeline.merge import MergedComplaint, inspect_photos
 from thali.store import complaints, edits, photos
 from thali.store.complaints import ComplaintRow
 from thali.store.store import Store
+from thali.triage import case_rule, workflow
 from thali_schema.complaints import Submission
 from thali_schema.words import Pool
 
@@ -51,7 +52,8 @@ def accept(
         if complaint_id not in first_rows:
             text, metadata = arrival.submission.text, arrival.submission.metadata
             row = complaints.inputs(text, metadata, urgent[text])
-            first_rows[complaint_id] = {"sender": arrival.sender, **row}
+            band = case_rule.first_band(urgent=urgent[text])
+            first_rows[complaint_id] = {"sender": arrival.sender, "band": band, **row}
 
     with store.write() as connection:
         new_keys = complaints.insert_unknown(connection, first_rows)
@@ -92,6 +94,7 @@ def accept(
         pools = schedule.after_change(
             store, connection, changed, priorities, known & updated.keys()
         )
+        workflow.take_evidence(connection, updated)
     wake(pools)
     _log(arrivals, taken)
     return taken

@@ -1,17 +1,19 @@
 """Makes a result of a model's verdict, and publishes it to officers and pollers."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from sqlalchemy import Connection
 
-from thali.domain.evidence import Verdict
+from thali.domain.days import meal_day
+from thali.domain.evidence import Content, Verdict
 from thali.domain.modalities import KINDS
 from thali.domain.reasons import CodedReason, Reason, sentence
 from thali.store import feed, jobs, results
 from thali.store.complaints import ComplaintHead
 from thali.store.jobs import Part
 from thali.store.results import StoredResult
-from thali.triage import cases
+from thali.triage import case_rule, summaries
 from thali_schema.results import PartResult
 from thali_schema.words import LEVELS, Modality, PartState, Severity
 
@@ -19,13 +21,16 @@ from thali_schema.words import LEVELS, Modality, PartState, Severity
 def publish(
     connection: Connection, revisions: Sequence[tuple[ComplaintHead, StoredResult]], *, scored: bool
 ) -> None:
-    """Give each locked complaint a new revision. It must be the transaction's last step.
+    """Save each locked complaint's case and new revision. It must be the transaction's last step.
 
     `scored` is false for a revision that has not read the complaint's inputs, such as a label.
     """
     if revisions:
+        for complaint, result in revisions:
+            result.level = case_rule.level_of(complaint)
         rows = results.note_newest(connection, revisions, scored=scored)
-        cases.refresh(connection, [complaint.key for complaint, _ in revisions])
+        all_new = not any(complaint.revision for complaint, _ in revisions)
+        summaries.refresh(connection, [each.key for each, _ in revisions], all_new=all_new)
         feed.append(connection, rows)
 
 
@@ -44,6 +49,13 @@ def review(
     if urgent and (verdict.severity is None or verdict.severity.rank < Severity.HIGH.rank):
         gaps.append(Reason.URGENT_WORD())
     return verdict.doubtful or verdict.severity is None or bool(gaps), gaps
+
+
+def with_doubtful_date(verdict: Verdict, complaint: ComplaintHead, content: Content) -> Verdict:
+    """A wrong day could keep a report out of its outbreak, so a person must look."""
+    if not meal_day(content.metadata, complaint.received_at).is_doubtful:
+        return verdict
+    return replace(verdict, doubtful=True, reasons=[*verdict.reasons, Reason.DOUBTFUL_DATE()])
 
 
 def result(

@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from thali.store.store import Store
 from thali_schema.models import ModelSpec, file_digest
 
 FOLDER = Path(__file__).with_name("default_model")
@@ -20,8 +19,3 @@ def default_files() -> dict[str, bytes]:
 
 def default_file(digest: str) -> bytes:
     return default_files()[digest]
-
-
-def migrate(store: Store) -> None:
-    """Create or upgrade the tables, and add this release's default model."""
-    store.migrate(default_spec(), default_file)

@@ -3,41 +3,17 @@
 import re
 from collections.abc import Mapping
 
-from thali.domain.errors import BadInput, Conflict, NotFound
-from thali.domain.evidence import FileSource
-from thali.registry import bundled
-from thali.settings import Settings
+from thali.domain.errors import BadInput, Conflict
 from thali.store import models
 from thali.store.store import Store
 from thali_schema.models import EncoderSpec, ModelSpec
 from thali_schema.words import Modality
 
 
-def ready_store() -> Store:
-    """A SQLite file migrates by itself. A shared database waits for its operator."""
-    store = Store(Settings.from_environment())
-    if store.is_sqlite:
-        bundled.migrate(store)
-    else:
-        store.check_schema()
-    return store
-
-
 def find_model(store: Store, name: str | None) -> ModelSpec:
     """A model by name, or the active one."""
     with store.read() as connection:
         return models.active(connection) if name is None else models.named(connection, name)
-
-
-def open_model(name: str | None) -> tuple[ModelSpec, FileSource]:
-    """Like `find_model`, but where there is no database yet, none is made."""
-    if Settings.from_environment().has_database:
-        store = ready_store()
-        return find_model(store, name), store.model_file
-    default = bundled.default_spec()
-    if name not in (None, default.name):
-        raise NotFound(f"no model is named '{name}'; there is: {default.name}")
-    return default, bundled.default_file
 
 
 def check_new_name(store: Store, name: str) -> None:

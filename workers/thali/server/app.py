@@ -15,6 +15,7 @@ from thali.server.api import (
     complaint_routes,
     feed_routes,
     health_routes,
+    incident_routes,
     intake_routes,
     metrics,
     openapi,
@@ -27,6 +28,7 @@ _ROUTES = (
     intake_routes,
     feed_routes,
     complaint_routes,
+    incident_routes,
     health_routes,
     metrics,
 )

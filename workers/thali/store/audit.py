@@ -20,10 +20,12 @@ class Entry(NamedTuple):
 
 def record(
     connection: Connection, actor: str, action: str, subject: str, detail: str | None = None
-) -> None:
-    """`detail` outlives erasure, so it must hold nothing of a complaint's content."""
+) -> int:
+    """Gives the entry's key. `detail` outlives erasure, so it holds none of a complaint's words."""
     values = {"actor": actor, "action": action, "subject": subject, "detail": detail}
-    connection.execute(insert(audit).values(at=now(), **values))
+    entry = insert(audit).values(at=now(), **values).returning(audit.c.key)
+    key: int = connection.execute(entry).scalar_one()
+    return key
 
 
 def page(

@@ -4,18 +4,30 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, fields
 from datetime import datetime
 from itertools import takewhile
+from operator import attrgetter
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Executable, Select, delete, select, true, update
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Executable,
+    Select,
+    delete,
+    or_,
+    select,
+    true,
+    update,
+)
 
 from thali.domain.errors import Erased, NotFound
 from thali.domain.evidence import Content
-from thali.domain.text import fold
+from thali.domain.text import fold, kitchen_code
 from thali.store.dialects import among_keys, given_rows, now, pack, prepared, upsert
 from thali.store.scope import EVERYWHERE, Scope
 from thali_schema.complaints import ComplaintFilter
 from thali_schema.db.tables import complaints, edits, jobs, notes, photos, results, vectors
 from thali_schema.values import Scalar, tidy_field
+from thali_schema.words import Outcome, Progress, Severity
 
 c = complaints.c
 _PLACES = ("state", "district", "school_id", "kitchen_id")
@@ -23,12 +35,37 @@ _INPUTS = ("text", "metadata", "urgent", *_PLACES)
 
 
 @dataclass(slots=True)
-class ComplaintHead:
+class CaseRow:
+    """The columns that `thali.triage.case_rule` changes."""
+
+    case_version: int
+    progress: str
+    level: int | None
+    band: int | None
+    waiting_since: datetime
+    reopened: bool
+    owner: str | None
+    outcome: str | None
+    handled_severity: int | None
+    label_outdated: bool
+    earlier_severity: int | None
+    resume_progress: str | None
+    resume_since: datetime | None
+
+
+CASE_COLUMNS = tuple(each.name for each in fields(CaseRow))
+case_of = attrgetter(*CASE_COLUMNS)
+
+
+@dataclass(slots=True)
+class ComplaintHead(CaseRow):
     """What a new revision needs of a complaint. `tables.py` explains the columns."""
 
     key: int
     id: str
+    received_at: datetime
     urgent: bool
+    severity: int | None
     label: str | None
     erased: bool
     version: int
@@ -41,18 +78,23 @@ class ComplaintHead:
 @dataclass(slots=True)
 class ComplaintRow(ComplaintHead):
     sender: str
-    received_at: datetime
     text: str | None
     metadata: dict[str, Scalar]
     state: str | None
     district: str | None
     school_id: str | None
     kitchen_id: str | None
-    severity: int | None
     label_note: str | None
-    progress: str
-    handled_severity: int | None
-    handled_urgent: bool | None
+    label_version: int | None
+
+    @property
+    def taught_level(self) -> Severity | None:
+        """What training may learn from it. A label does not teach about graver, later words."""
+        if self.progress == Progress.CLOSED and self.outcome == Outcome.NOT_A_COMPLAINT:
+            return Severity.LOW
+        label = Severity(self.label) if self.label else None
+        is_current = label and (self.label_version == self.version or label.rank == self.level)
+        return label if is_current else None
 
 
 def selecting(row: type[ComplaintHead] = ComplaintRow) -> Select[*tuple[Any, ...]]:
@@ -63,19 +105,29 @@ def _rows(connection: Connection, query: Executable) -> list[ComplaintRow]:
     return [ComplaintRow(*row) for row in connection.execute(query)]
 
 
+def _place(name: str, value: object) -> str | None:
+    return kitchen_code(value) if name == "kitchen_id" else fold(value)
+
+
+def _places(metadata: Mapping[str, Scalar]) -> dict[str, str | None]:
+    return {name: _place(name, metadata[name]) for name in _PLACES if name in metadata}
+
+
 def inputs(text: str | None, metadata: Mapping[str, Scalar], urgent: bool) -> dict[str, object]:
     """The columns that follow from a complaint's inputs."""
-    places = {name: fold(metadata[name]) for name in _PLACES if name in metadata}
-    return {"text": text, "metadata": metadata, "urgent": urgent, **places}
+    return {"text": text, "metadata": metadata, "urgent": urgent, **_places(metadata)}
 
 
 @prepared
 def _insert(dialect: str) -> Executable:
-    names = ("id", "sender", *_INPUTS)
+    names = ("id", "sender", "band", *_INPUTS)
     given = given_rows(dialect, *(c[name] for name in names))
     return (
         upsert(dialect, complaints)
-        .from_select([*names, "received_at"], select(given, now()).where(true()))
+        .from_select(
+            [*names, "received_at", "waiting_since"],
+            select(given, now(), now().label("again")).where(true()),
+        )
         .on_conflict_do_nothing(index_elements=["id"])
         .returning(c.id, c.key)
     )
@@ -101,6 +153,33 @@ def update_inputs(connection: Connection, rows: Mapping[int, dict[str, object]])
         connection.execute(_update_inputs(connection), packed)
 
 
+def updating(dialect: str, *names: str) -> Executable:
+    """Sets these columns from the rows that `pack` made, which also have the `key`."""
+    given = given_rows(dialect, c.key, *(c[name] for name in names))
+    values = {name: given.c[name] for name in names}
+    return update(complaints).where(c.key == given.c.key).values(values)
+
+
+def case_values(row: ComplaintHead) -> dict[str, object]:
+    return dict(zip(CASE_COLUMNS, case_of(row), strict=True), key=row.key)
+
+
+_save_cases = prepared(lambda dialect: updating(dialect, *CASE_COLUMNS))
+
+
+def save_cases(connection: Connection, rows: Iterable[ComplaintHead]) -> None:
+    connection.execute(_save_cases(connection), pack(map(case_values, rows)))
+
+
+_save_derived = prepared(lambda dialect: updating(dialect, *CASE_COLUMNS, *_PLACES))
+
+
+def save_derived(connection: Connection, rows: Iterable[ComplaintRow]) -> None:
+    """Save the cases, and the places as this release spells them."""
+    values = (case_values(row) | _places(row.metadata) for row in rows)
+    connection.execute(_save_derived(connection), pack(values))
+
+
 def _locking(query: Select[*tuple[Any, ...]]) -> Select[*tuple[Any, ...]]:
     return query.order_by(c.key).with_for_update(key_share=True)  # FOR NO KEY UPDATE
 
@@ -109,14 +188,19 @@ def lock_by_id(connection: Connection, ids: Collection[str]) -> list[ComplaintRo
     return _rows(connection, _locking(selecting().where(c.id.in_(ids))))
 
 
-@prepared
-def _lock(dialect: str) -> Executable:
-    return _locking(selecting(ComplaintHead).where(among_keys(dialect, c.key)))
+_lock = prepared(
+    lambda dialect: _locking(selecting(ComplaintHead).where(among_keys(dialect, c.key)))
+)
+_load = prepared(lambda dialect: selecting().where(among_keys(dialect, c.key)).order_by(c.key))
 
 
 def lock(connection: Connection, keys: Collection[int]) -> dict[int, ComplaintHead]:
     rows = connection.execute(_lock(connection), {"keys": keys})
     return {row.key: ComplaintHead(*row) for row in rows}
+
+
+def load(connection: Connection, keys: Collection[int]) -> list[ComplaintRow]:
+    return [ComplaintRow(*row) for row in connection.execute(_load(connection), {"keys": keys})]
 
 
 def find(
@@ -142,12 +226,15 @@ def visible(
 
 
 def labelled(connection: Connection) -> list[ComplaintRow]:
-    return _rows(connection, selecting().where(c.label.is_not(None)).order_by(c.key))
+    judged = or_(c.label.is_not(None), c.outcome == Outcome.NOT_A_COMPLAINT)
+    rows = _rows(connection, selecting().where(judged, ~c.erased).order_by(c.key))
+    return [row for row in rows if row.taught_level]
 
 
 def newest_unlabelled(connection: Connection, limit: int) -> list[ComplaintRow]:
     query = selecting().where(c.label.is_(None), ~c.erased)
-    return _rows(connection, query.order_by(c.key.desc()).limit(limit))
+    rows = _rows(connection, query.order_by(c.key.desc()).limit(limit))
+    return [row for row in rows if not row.taught_level]
 
 
 @prepared
@@ -173,17 +260,18 @@ def expired(connection: Connection, seconds: float, after: int, limit: int) -> d
 
 
 def conditions(wanted: ComplaintFilter) -> list[ColumnElement[bool]]:
+    """All but `overdue`, which is a rule of `triage`."""
     found = [~c.erased]
     for name in _PLACES:
         if (place := getattr(wanted, name)) is not None:
-            found.append(c[name] == fold(tidy_field(name, place)))
-    for name in ("needs_review", "urgent"):
-        if (flag := getattr(wanted, name)) is not None:
-            found.append(c[name] == flag)
+            found.append(c[name] == _place(name, tidy_field(name, place)))
+    for name in ("needs_review", "urgent", "progress"):
+        if (value := getattr(wanted, name)) is not None:
+            found.append(c[name] == value)
     if wanted.severity:
-        found.append(c.severity == wanted.severity.rank)
+        found.append(c.level == wanted.severity.rank)
     if wanted.min_severity:
-        found.append(c.severity >= wanted.min_severity.rank)
+        found.append(c.level >= wanted.min_severity.rank)
     if wanted.since:
         found.append(c.received_at >= wanted.since)
     if wanted.until:
@@ -192,9 +280,9 @@ def conditions(wanted: ComplaintFilter) -> list[ColumnElement[bool]]:
 
 
 def page(
-    connection: Connection, scope: Scope, wanted: ComplaintFilter, before: int | None, limit: int
+    connection: Connection, where: Iterable[ColumnElement[bool]], before: int | None, limit: int
 ) -> list[ComplaintRow]:
-    query = selecting().where(scope.condition(), *conditions(wanted))
+    query = selecting().where(*where)
     if before is not None:
         query = query.where(c.key < before)
     return _rows(connection, query.order_by(c.key.desc()).limit(limit))
@@ -207,7 +295,7 @@ def leave_tombstone(connection: Connection, key: int) -> None:
     """
     for table in (jobs, vectors, photos, edits, notes, results):
         connection.execute(delete(table).where(table.c.complaint_key == key))
-    verdict = ("label", "label_note", "judged_model", "judged_severity")
+    verdict = ("label", "label_note", "label_version", "judged_model", "judged_severity")
     blanks = dict.fromkeys(("text", "school_id", "kitchen_id", *verdict))
     values: dict[str, object] = {**blanks, "metadata": {}, "urgent": False, "erased": True}
     connection.execute(update(complaints).where(c.key == key).values(values))

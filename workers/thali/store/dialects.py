@@ -36,6 +36,7 @@ from thali_schema.db.tables import Moment
 
 Statement = TypeVar("Statement")
 Upsert: TypeAlias = postgresql.Insert | sqlite.Insert
+_SQLITE_TIME = "%Y-%m-%d %H:%M:%f000"
 
 
 class _Clock(FunctionElement[datetime]):
@@ -52,7 +53,7 @@ def _postgres_clock(clock: _Clock, compiler: SQLCompiler, **options: Any) -> str
 @compiles(_Clock, "sqlite")
 def _sqlite_clock(clock: _Clock, compiler: SQLCompiler, **options: Any) -> str:
     seconds = compiler.process(clock.clauses, **options)
-    return f"strftime('%Y-%m-%d %H:%M:%f000', 'now', ({seconds}) || ' seconds')"
+    return f"strftime('{_SQLITE_TIME}', 'now', ({seconds}) || ' seconds')"
 
 
 def now(plus_seconds: float | ColumnElement[Any] | None = None) -> ColumnElement[datetime]:
@@ -89,11 +90,17 @@ def given_rows(dialect: str, *columns: Column[Any] | ColumnClause[Any]) -> FromC
     document = bindparam("rows", type_=Text)
     if dialect == "sqlite":
         each = func.json_each(document).table_valued("value")
-        values = (func.json_extract(each.c.value, f"$.{c.name}").label(c.name) for c in columns)
+        values = (_sqlite_value(each.c.value, c).label(c.name) for c in columns)
         return select(*values).subquery("given")
     typed = (column(c.name, c.type) for c in columns)
     records = func.json_to_recordset(document).table_valued(*typed)
     return records.render_derived("given", with_types=True)
+
+
+def _sqlite_value(row: ColumnElement[Any], wanted: ColumnClause[Any]) -> ColumnElement[Any]:
+    value = func.json_extract(row, f"$.{wanted.name}")
+    # SQLite compares times as text, so all must be spelt alike.
+    return func.strftime(_SQLITE_TIME, value) if isinstance(wanted.type, Moment) else value
 
 
 def insert_or_replace(dialect: str, table: Table) -> Upsert:
@@ -107,6 +114,12 @@ def insert_or_replace(dialect: str, table: Table) -> Upsert:
 def pack(rows: Iterable[object]) -> dict[str, str]:
     """Dictionaries or dataclasses, as the parameter of `given_rows`."""
     return {"rows": orjson.dumps(list(rows)).decode()}
+
+
+def take_turns(connection: Connection, lock: int) -> None:
+    """Wait for any other transaction that gave this number. SQLite has only one at a time."""
+    if connection.dialect.name == "postgresql":
+        connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({lock:d})")
 
 
 def prepared(build: Callable[[str], Statement]) -> Callable[[Connection], Statement]:

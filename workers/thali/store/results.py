@@ -2,11 +2,11 @@
 
 from collections.abc import Collection, Iterable, Sequence
 
-from sqlalchemy import Connection, Executable, and_, bindparam, select, update
+from sqlalchemy import Connection, and_, bindparam, select
 
 from thali.domain.reasons import CodedReason
-from thali.store.complaints import ComplaintHead
-from thali.store.dialects import given_rows, pack, prepared
+from thali.store.complaints import CASE_COLUMNS, ComplaintHead, case_values, updating
+from thali.store.dialects import pack, prepared
 from thali.store.scope import EVERYWHERE, Scope
 from thali_schema.db.tables import complaints, results
 from thali_schema.results import Result
@@ -38,32 +38,26 @@ def _reach(result: Result) -> int:
     return max((level.rank for level in (result.severity, result.label) if level), default=0)
 
 
-@prepared
-def _note_newest(dialect: str) -> Executable:
-    names = ("revision", "severity", "needs_review", "reach", "scored_version")
-    given = given_rows(dialect, c.complaint_key, *(complaints.c[name] for name in names))
-    values = {name: given.c[name] for name in names}
-    return update(complaints).where(complaints.c.key == given.c.complaint_key).values(values)
+_NOTED = ("revision", "severity", "needs_review", "reach", "scored_version", *CASE_COLUMNS)
+_note_newest = prepared(lambda dialect: updating(dialect, *_NOTED))
 
 
 def note_newest(
     connection: Connection, revisions: Sequence[tuple[ComplaintHead, StoredResult]], *, scored: bool
 ) -> list[dict[str, object]]:
-    """Copy each new revision's figures to its locked complaint. Gives the rows for the feed."""
-    rows: list[dict[str, object]] = [
-        {
-            "complaint_key": complaint.key,
-            "revision": result.revision,
+    """Save each locked complaint's case and its new revision's figures. Gives the feed's rows."""
+    noted, rows = [], []
+    for complaint, result in revisions:
+        both = {"revision": result.revision, "reach": max(complaint.reach, _reach(result))}
+        figures = {
             "severity": result.severity.rank if result.severity else None,
             "needs_review": result.needs_review,
-            "reach": max(complaint.reach, _reach(result)),
             "scored_version": complaint.version if scored else complaint.scored_version,
         }
-        for complaint, result in revisions
-    ]
-    connection.execute(_note_newest(connection), pack(rows))
-    documents = (result.model_dump_json() for _, result in revisions)
-    return [row | {"document": document} for row, document in zip(rows, documents, strict=True)]
+        noted.append(case_values(complaint) | figures | both)
+        rows.append({"complaint_key": complaint.key, "document": result.model_dump_json(), **both})
+    connection.execute(_note_newest(connection), pack(noted))
+    return rows
 
 
 def history(connection: Connection, key: int) -> list[Result]:

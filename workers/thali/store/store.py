@@ -1,5 +1,7 @@
 """The database and the photo store of one installation."""
 
+from sqlalchemy import Connection, select, update
+
 from thali.domain.errors import SetupError
 from thali.domain.evidence import FileSource
 from thali.settings import Settings
@@ -7,6 +9,7 @@ from thali.store import models
 from thali.store.database import Database, allow_pauses
 from thali.store.media.photo_store import PhotoStore
 from thali_schema.db import migrate
+from thali_schema.db.tables import deployment
 from thali_schema.models import ModelSpec
 
 _LEAST_IDLE_SECONDS = 5
@@ -31,8 +34,9 @@ class Store(Database):
     def check_schema(self) -> None:
         with self.read() as connection:
             revision = migrate.current_revision(connection)
-        _refuse_newer(revision)
-        if revision != migrate.HEAD:
+            _refuse_newer(revision)
+            is_behind = revision != migrate.HEAD or summarised_to(connection) is not None
+        if is_behind:
             raise SetupError("the database's schema is behind this release: run 'thali migrate'")
 
     def close(self) -> None:
@@ -42,6 +46,17 @@ class Store(Database):
     def model_file(self, digest: str) -> bytes:
         with self.read() as connection:
             return models.read_file(connection, digest)
+
+
+def summarised_to(connection: Connection, *, locked: bool = False) -> int | None:
+    """How far the complaints are summarised since the last migration. None if they all are."""
+    query = select(deployment.c.summarised_to)
+    key: int | None = connection.scalar(query.with_for_update() if locked else query)
+    return key
+
+
+def set_summarised_to(connection: Connection, key: int | None) -> None:
+    connection.execute(update(deployment).values(summarised_to=key))
 
 
 def _refuse_newer(revision: str | None) -> None:

@@ -1,122 +1,157 @@
-"""The officers' queue: complaints in bands, and oldest first within each."""
+"""The officers' queue: new complaints above acknowledged ones, in bands, by their wait."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
 
 from sqlalchemy import (
     ColumnElement,
     Connection,
     Select,
     and_,
-    cast,
     false,
+    func,
     literal,
     literal_column,
     or_,
     select,
     tuple_,
 )
-from sqlalchemy.dialects.postgresql import TSQUERY
 
-from thali.domain.text import words_of
 from thali.store import complaints as stored
+from thali.store.dialects import now
 from thali.store.scope import Scope
-from thali.triage.level import Band, has_level
+from thali.triage import search
+from thali.triage.case_rule import TIME_ALLOWED, Band
 from thali_schema.complaints import ComplaintFilter
-from thali_schema.db.tables import AWAITS_REVIEW, cases, complaints
-from thali_schema.words import Severity
+from thali_schema.db.tables import AWAITS_REVIEW, complaints, summaries
+from thali_schema.words import Progress
 
 c = complaints.c
-MOST_MATCHES = 200
-_NEWEST = 20_000
-_MOST_WORDS = 10
+_FIRST_LOOK = 2000
 
 
-@dataclass(frozen=True, slots=True)
+class Shelf(NamedTuple):
+    """The complaints of one band that have the same progress."""
+
+    band: Band
+    progress: Progress
+
+    @property
+    def condition(self) -> ColumnElement[bool]:
+        return and_(c.band == int(self.band), c.progress == self.progress)
+
+    @property
+    def overdue(self) -> ColumnElement[bool]:
+        allowed = TIME_ALLOWED.get(self)
+        return c.waiting_since < now(-allowed.total_seconds()) if allowed else false()
+
+
+OPEN = [
+    Shelf(band, progress)
+    for progress in (Progress.NEW, Progress.ACKNOWLEDGED)
+    for band in Band
+    if band is not Band.CLOSED
+]
+CLOSED = Shelf(Band.CLOSED, Progress.CLOSED)
+
+
+def conditions(scope: Scope, wanted: ComplaintFilter) -> list[ColumnElement[bool]]:
+    found = [scope.condition(), *stored.conditions(wanted)]
+    if wanted.overdue is not None:
+        overdue = or_(*(and_(shelf.condition, shelf.overdue) for shelf in OPEN))
+        found.append(overdue if wanted.overdue else ~overdue)
+    return found
+
+
+@dataclass(frozen=True)
 class Selection:
     scope: Scope
-    bands: Sequence[Band]
-    places_and_times: ComplaintFilter
-    level: Severity | None = None
+    shelves: Sequence[Shelf]
+    wanted: ComplaintFilter
     needs_review: bool = False
     search: str | None = None
 
-    @property
+    @cached_property
     def conditions(self) -> list[ColumnElement[bool]]:
-        """All but the bands and the search."""
-        found = [self.scope.condition(), *stored.conditions(self.places_and_times)]
-        if self.level:
-            found.append(has_level(self.level))
-        if self.needs_review:
-            found.append(literal_column(AWAITS_REVIEW))
-        return found
+        """All but the shelves, the search and `overdue`, which depends on the shelf."""
+        found = [self.scope.condition(), *stored.conditions(self.wanted)]
+        return [*found, literal_column(f"({AWAITS_REVIEW})")] if self.needs_review else found
+
+    def may_match(self, shelf: Shelf) -> bool:
+        """Postgres would read all of a band to learn that it holds no such level."""
+        return not self.wanted.severity or shelf.band.may_hold(self.wanted.severity)
 
 
-def _matches(connection: Connection, search: str) -> ColumnElement[bool]:
-    """Each word that was typed begins a word of the text."""
-    words = words_of(search)[:_MOST_WORDS]
-    if not words:
-        return false()
-    if connection.dialect.name == "sqlite":
-        return and_(*((" " + cases.c.words).contains(f" {word}") for word in words))
-    # One or two letters begin too many words.
-    query = " & ".join(f"'{word}'{':*' if len(word) > 2 else ''}" for word in words)
-    return cases.c.words.bool_op("@@")(cast(literal(query), TSQUERY))
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """Where to start on a shelf, and which way. `after` is the last key of the page before."""
 
+    shelf: Shelf
+    limit: int
+    after: int | None = None
+    newest_first: bool = False
 
-def _named(connection: Connection, selection: Selection) -> list[int]:
-    """The complaint whose ID is the search."""
-    query = select(c.key).where(c.id == (selection.search or "").strip(), *selection.conditions)
-    return list(connection.scalars(query))
+    def order(self, columns: Any = c) -> list[ColumnElement[Any]]:
+        order = (columns.waiting_since, columns.key)
+        return [by.desc() if self._is_reversed else by for by in order]
 
-
-def search(connection: Connection, selection: Selection) -> list[int]:
-    """The keys of the newest matches."""
-    query = (
-        select(c.key)
-        .join(cases)
-        .where(_matches(connection, selection.search or ""), *selection.conditions)
-        .where(c.band.in_(selection.bands))
-        .limit(MOST_MATCHES)
-    )
-    # A common word is found soonest among the newest complaints, a rare one by its index. Left
-    # to guess which it is, Postgres may read through every complaint.
-    edge = (connection.scalar(select(c.key).order_by(c.key.desc()).limit(1)) or 0) - _NEWEST
-    newest = query.where(c.key > edge, cases.c.complaint_key > edge).order_by(c.key.desc())
-    found = list(connection.scalars(newest))
-    if len(found) < MOST_MATCHES and edge > 0:
-        found = list(connection.scalars(query.order_by((c.key + 0).desc())))
-    return [*_named(connection, selection), *found]
-
-
-def _in_band(selection: Selection, band: Band, after: int | None) -> Select[*tuple[Any, ...]]:
-    query = select(c.key).where(c.band == int(band), *selection.conditions)
-    closed = band is Band.CLOSED  # closed complaints are listed newest first
-    if after is not None:
+    @property
+    def condition(self) -> ColumnElement[bool]:
+        if self.after is None:
+            return self.shelf.condition
         mark = complaints.alias()
-        time = select(mark.c.received_at).where(mark.c.key == after).scalar_subquery()
-        place, last = tuple_(c.received_at, c.key), tuple_(time, literal(after, c.key.type))
-        query = query.where(place < last if closed else place > last)
-    return query.order_by(*(by.desc() if closed else by for by in (c.received_at, c.key)))
+        time = select(mark.c.waiting_since).where(mark.c.key == self.after).scalar_subquery()
+        place, last = tuple_(c.waiting_since, c.key), tuple_(time, literal(self.after, c.key.type))
+        return and_(self.shelf.condition, place < last if self._is_reversed else place > last)
+
+    @property
+    def _is_reversed(self) -> bool:
+        return self.newest_first or self.shelf == CLOSED
 
 
-def keys_in(
-    connection: Connection,
-    selection: Selection,
-    band: Band,
-    limit: int,
-    after: int | None = None,
-    among: Collection[int] | None = None,
-) -> list[int]:
-    """`after` is the last key of the page before. `among` is what `search` gave, if it was used."""
-    if selection.level and not band.may_hold(selection.level):
-        return []  # Postgres would read all of the band to learn that
-    query = _in_band(selection, band, after).limit(limit)
-    if among is not None:
-        query = query.where(c.key.in_(among))
-    elif selection.search:
-        matching = select(cases.c.complaint_key).where(_matches(connection, selection.search))
-        is_match = matching.where(cases.c.complaint_key == c.key).exists()
-        query = query.where(or_(is_match, c.key.in_(_named(connection, selection))))
-    return list(connection.scalars(query))
+def read(connection: Connection, selection: Selection, reading: Reading) -> list[int]:
+    if not selection.may_match(reading.shelf):
+        return []
+    query = select(c.key).where(reading.condition, *selection.conditions).order_by(*reading.order())
+    if selection.wanted.overdue:
+        query = query.where(reading.shelf.overdue)
+    if selection.search:
+        return _search(connection, selection.search, query, reading)
+    return list(connection.scalars(query.limit(reading.limit)))
+
+
+def count_overdue(connection: Connection, selection: Selection, limit: int) -> int:
+    """Up to `limit`. It takes no account of a search."""
+    late = replace(selection, wanted=selection.wanted.model_copy(update={"overdue": True}))
+    count = 0
+    for shelf in set(selection.shelves) - {CLOSED}:
+        if count < limit:
+            count += len(read(connection, late, Reading(shelf, limit - count)))
+    return count
+
+
+def named(connection: Connection, selection: Selection) -> list[int]:
+    """The complaints whose ID is the search, whatever the filters."""
+    return search.named(connection, selection.search) if selection.search else []
+
+
+def _search(connection: Connection, words: str, shelf: Select[int], reading: Reading) -> list[int]:
+    """A common word is found soonest along the shelf, and a rare one by the index of words.
+
+    Left to guess which it is, Postgres may read through every complaint.
+    """
+    matching = select(summaries.c.complaint_key).where(search.matches(connection, words))
+    start = shelf.add_columns(c.waiting_since).limit(_FIRST_LOOK).subquery()
+    match = matching.where(summaries.c.complaint_key == start.c.key).scalar_subquery()
+    along = select(start.c.key).where(match.is_not(None)).order_by(*reading.order(start.c))
+    found = list(connection.scalars(along.limit(reading.limit)))
+    if len(found) == reading.limit:
+        return found
+    if connection.execute(select(func.count()).select_from(start)).scalar_one() < _FIRST_LOOK:
+        return found
+    in_band = matching.where(summaries.c.band == int(reading.shelf.band))
+    indexed = in_band.cte().prefix_with("MATERIALIZED", dialect="postgresql")
+    by_index = shelf.join(indexed, indexed.c.complaint_key + 0 == c.key).limit(reading.limit)
+    return list(connection.scalars(by_index))

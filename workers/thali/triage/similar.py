@@ -8,11 +8,12 @@ from thali.domain import phash
 from thali.domain.modalities import KINDS
 from thali.domain.simhash import pooled, simhash_of
 from thali.domain.text import fold
-from thali.store import complaints, models, photos, vectors, views
+from thali.store import complaints, models, photos, vectors
 from thali.store.photos import PhotoRow
 from thali.store.scope import Scope
 from thali.store.store import Store
 from thali.store.vectors import StoredEmbedding
+from thali.triage import views
 from thali.triage.simhash_index import SimhashIndex
 from thali_schema.similar import Neighbour
 from thali_schema.words import Modality

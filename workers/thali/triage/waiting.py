@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, Connection, Date, Interval, cast, func, li
 from thali.domain.days import INDIA
 from thali.store.jobs import Priority, is_pending
 from thali.store.scope import Scope
-from thali.triage.level import Band
+from thali.triage.case_rule import Band
 from thali_schema.db.tables import AWAITS_REVIEW, complaints, jobs
 
 c = complaints.c

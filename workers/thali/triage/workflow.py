@@ -1,118 +1,113 @@
-"""What officers do with a complaint (label, acknowledge, close, note), and when it reopens."""
+"""Applies the rule for cases to stored complaints: officers' actions, labels, evidence, scores.
 
-from collections.abc import Iterable
-from datetime import datetime
-from enum import StrEnum
-from typing import NamedTuple
+The caller holds the complaints' locks.
+"""
 
-from sqlalchemy import Connection, func, insert, select, update
+from collections.abc import Collection, Container, Sequence
 
-from thali.domain.errors import Conflict
-from thali.store import audit, results
-from thali.store.complaints import ComplaintRow
-from thali.store.dialects import now
+from sqlalchemy import Connection, func, select, update
+
+from thali.domain.errors import BadInput, Conflict
+from thali.store import complaints
+from thali.store.complaints import ComplaintHead, ComplaintRow
 from thali.store.scope import Scope
-from thali.triage.level import rank_of
-from thali_schema.complaints import Label
+from thali.triage import case_rule, summaries, trail
+from thali.triage.case_rule import Return
+from thali_schema.cases import Action
+from thali_schema.complaints import Labelling
 from thali_schema.db import tables
-from thali_schema.db.tables import complaints, notes
 from thali_schema.results import Result
-from thali_schema.words import Severity
+from thali_schema.words import Progress, Severity
 
-c = complaints.c
-
-
-class Progress(StrEnum):
-    NEW = "new"
-    ACKNOWLEDGED = "acknowledged"
-    CLOSED = "closed"
-    RETURNED = "returned"  # it got worse after an officer had dealt with it
+c = tables.complaints.c
+LEADS_TO = {"acknowledge": Progress.ACKNOWLEDGED, "close": Progress.CLOSED, "reopen": Progress.NEW}
 
 
-ACTIONS = {"acknowledge": Progress.ACKNOWLEDGED, "close": Progress.CLOSED, "reopen": Progress.NEW}
+def check_seen(seen: int | None, version: int) -> None:
+    if seen is not None and seen != version:
+        raise Conflict("it has changed since you saw it: look again", "seen")
 
 
-class Event(NamedTuple):
-    """An entry of a complaint's trail: an action with its detail, or a note's text."""
-
-    at: datetime
-    actor: str
-    action: str | None = None
-    detail: str | None = None
-    text: str | None = None
+def check_note(action: Action, level: Severity | None) -> None:
+    if action.action == "close" and level is Severity.CRITICAL and not action.note:
+        raise BadInput("a critical case closes only with a note on what was done", "note")
 
 
-def act(
-    connection: Connection, row: ComplaintRow, actor: str, action: str, note: str | None, seen: int
-) -> None:
-    """Add the note to a locked complaint, and carry out the action if it is one of `ACTIONS`.
+def act(connection: Connection, row: ComplaintRow, actor: str, action: Action) -> None:
+    if action.action in ("acknowledge", "close"):
+        is_repeat = (
+            action.seen == row.case_version - 1
+            and row.progress == LEADS_TO[action.action]
+            and action.outcome in (None, row.outcome)
+            and trail.last_action(connection, row) == (actor, action.action)
+        )
+        if not is_repeat:
+            check_seen(action.seen, row.case_version)
+        check_note(action, case_rule.level_of(row))
+    apply(connection, [row], actor, action)
 
-    `seen` is the revision that the officer had before her. If the level has risen since, she
-    cannot acknowledge or close the complaint.
-    """
-    progress = ACTIONS.get(action)
-    if progress in (Progress.ACKNOWLEDGED, Progress.CLOSED):
-        levels = {r.revision: r.severity for r in results.history(connection, row.key)}
-        if (row.severity or 0) > (levels.get(seen) or Severity.LOW).rank:
-            raise Conflict("the level has risen since this page was opened: look again")
-    if note:
-        values = {"complaint_key": row.key, "author": actor, "text": note}
-        connection.execute(insert(notes).values(at=now(), **values))
-    if progress and progress != row.progress:
-        _set_progress(connection, row, progress)
-        audit.record(connection, actor, action, row.id)
+
+def apply(connection: Connection, rows: Sequence[ComplaintRow], actor: str, action: Action) -> None:
+    """Carry out an action that has been checked."""
+    for row in rows:
+        version = row.case_version
+        if action.action == "acknowledge":
+            case_rule.acknowledge(row, actor)
+        elif action.action == "close":
+            case_rule.close(row, action.outcome)
+        elif action.action == "reopen":
+            case_rule.reopen(row)
+        done = action.action if row.case_version != version else None
+        trail.record(connection, row, actor, done, action.outcome, action.note)
+    complaints.save_cases(connection, rows)
+    summaries.refresh(connection, [row.key for row in rows])
 
 
 def set_label(
-    connection: Connection, row: ComplaintRow, actor: str, label: Label, newest: Result | None
-) -> None:
-    """Label a locked complaint. A label that raises a closed complaint's level reopens it."""
-    if (row.label, row.label_note) != (label.severity, label.note):
-        values: dict[str, object] = {"label": label.severity.value, "label_note": label.note}
+    connection: Connection, row: ComplaintRow, actor: str, label: Labelling, newest: Result | None
+) -> bool:
+    """Whether the case changed, and so needs a revision. The label's note stays until replaced."""
+    values: dict[str, object] = {"label_note": label.note or row.label_note}
+    # Without `seen`, the same label again may be a retry, and says nothing of later evidence.
+    is_repeat = row.label == label.severity and (label.seen is None or case_rule.label_counts(row))
+    if is_repeat:
+        note = None if label.note == row.label_note else label.note
+        trail.record(connection, row, actor, None, note=note)
+    else:
+        check_seen(label.seen, row.case_version)
+        trail.record(connection, row, actor, "label", label.severity, label.note)
+        _record_return(connection, row, case_rule.label(row, label.severity, actor))
+        values |= {"label": label.severity, "label_version": row.version}
         if newest and newest.severity:
             values |= {"judged_model": newest.model, "judged_severity": newest.severity.rank}
-        connection.execute(update(complaints).where(c.key == row.key).values(values))
-        audit.record(connection, actor, "label", row.id, label.severity.value)
-    if row.progress == Progress.CLOSED and label.severity.rank > (rank_of(row) or 0):
-        _reopen(connection, row)
-    elif newest and newest.status == "complete":
-        # From here on, graver evidence must not lie unseen under a mild label.
-        progress = Progress.NEW if row.progress == Progress.RETURNED else Progress(row.progress)
-        _set_progress(connection, row, progress)
+    connection.execute(update(tables.complaints).where(c.key == row.key).values(values))
+    return not is_repeat
 
 
-def reopen_worsened(connection: Connection, rows: Iterable[ComplaintRow]) -> None:
-    """Reopen the complaints that got worse after an officer had acted on them."""
-    for row in rows:
-        if row.erased or row.handled_urgent is None or row.progress == Progress.RETURNED:
-            continue
-        label = Severity(row.label).rank if row.label else 0
-        rose = (row.severity or 0) > max(row.handled_severity or 0, label)
-        if rose or (row.urgent and not row.handled_urgent):
-            _reopen(connection, row)
+def take_evidence(connection: Connection, keys: Collection[int]) -> None:
+    """Call it once these complaints' inputs have been changed."""
+    if keys:
+        rows = complaints.load(connection, keys)
+        for row in rows:
+            _record_return(connection, row, case_rule.evidence_arrived(row))
+        complaints.save_cases(connection, rows)
+        summaries.refresh(connection, [row.key for row in rows if row.revision])
 
 
-def _reopen(connection: Connection, row: ComplaintRow) -> None:
-    returned = update(complaints).values(progress=Progress.RETURNED)
-    connection.execute(returned.where(c.key == row.key))
-    audit.record(connection, "thali", "return", row.id)
+def take_scores(
+    connection: Connection,
+    revisions: Sequence[tuple[ComplaintHead, Result]],
+    rescored: Container[int],
+) -> None:
+    """The cases are saved with the revisions. `rescored` are those that only a new model moved."""
+    for row, result in revisions:
+        cause = case_rule.scored(row, result, by_new_model=row.key in rescored)
+        _record_return(connection, row, cause)
 
 
-def _set_progress(connection: Connection, row: ComplaintRow, progress: Progress) -> None:
-    """It also records what the officer saw, to tell later whether the complaint got worse."""
-    seen = {"handled_severity": c.severity, "handled_urgent": c.urgent}
-    connection.execute(update(complaints).where(c.key == row.key).values(progress=progress, **seen))
-
-
-def trail(connection: Connection, row: ComplaintRow) -> list[Event]:
-    """Notes and actions, oldest first."""
-    a, n = tables.audit.c, notes.c
-    shown = a.action.in_([*ACTIONS, "return", "label", "edit"])
-    actions = select(a.at, a.actor, a.action, a.detail).where(a.subject == row.id, shown)
-    written = select(n.at, n.author, n.text).where(n.complaint_key == row.key).order_by(n.key)
-    events = [Event(at, author, text=text) for at, author, text in connection.execute(written)]
-    events += (Event(*action) for action in connection.execute(actions.order_by(a.key)))
-    return sorted(events, key=lambda event: event.at)
+def _record_return(connection: Connection, row: ComplaintHead, cause: Return | None) -> None:
+    if cause:
+        trail.record(connection, row, "thali", "return", cause)
 
 
 def corrections(connection: Connection, scope: Scope, model: str) -> dict[str, int]:

@@ -1,4 +1,4 @@
-"""Routes that read and amend complaints, and list the incidents among them."""
+"""Routes that read and amend complaints, and act on their cases."""
 
 from typing import Annotated
 
@@ -10,11 +10,11 @@ from thali.domain.photos import clean_jpeg
 from thali.pipeline import amend
 from thali.server.api.intake_routes import await_result
 from thali.server.service import Admin, Cursor, Id, Limit, Reader, Reviewer, Service, Shared, Wait
-from thali.store import complaints, results, views
+from thali.store import complaints, results
 from thali.store.keys import Caller
-from thali.triage import incidents, similar
-from thali_schema.complaints import Complaint, ComplaintFilter, ComplaintPage, Edit, Label
-from thali_schema.incidents import IncidentFilter, IncidentPage
+from thali.triage import officer_queue, similar, trail, views
+from thali_schema.cases import Action, Trail
+from thali_schema.complaints import Complaint, ComplaintFilter, ComplaintPage, Edit, Labelling
 from thali_schema.results import Result, Revisions
 from thali_schema.similar import Neighbours
 
@@ -32,8 +32,9 @@ def list_complaints(
 ) -> ComplaintPage:
     """Complaints that meet every given condition, newest first."""
     before = int(query.after) if query.after else None
+    wanted = officer_queue.conditions(caller.scope, query)
     with service.store.read() as connection:
-        rows = complaints.page(connection, caller.scope, query, before, query.limit + 1)
+        rows = complaints.page(connection, wanted, before, query.limit + 1)
         found = views.whole_complaints(connection, rows[: query.limit])
     cursor = str(rows[query.limit - 1].key) if len(rows) > query.limit else None
     return ComplaintPage(complaints=found, cursor=cursor)
@@ -41,8 +42,7 @@ def list_complaints(
 
 def _read(service: Service, caller: Caller, complaint_id: str) -> Complaint:
     with service.store.read() as connection:
-        row = complaints.find(connection, complaint_id, caller.scope)
-        return views.whole_complaints(connection, [row])[0]
+        return views.whole_complaint(connection, complaint_id, caller.scope)
 
 
 @router.get("/complaints/{id}")
@@ -86,7 +86,7 @@ def get_photo(
     """A photo as an upright JPEG with no EXIF. The first is number 0."""
     with service.store.read() as connection:
         row = complaints.find(connection, complaint_id, caller.scope)
-        original = views.photo_file(service.store, connection, row.key, n)
+        original = service.store.photos.numbered(connection, row.key, n)
     try:
         served = clean_jpeg(original)
     except BadInput as error:
@@ -106,17 +106,24 @@ def list_similar(
 
 
 @router.put("/complaints/{id}/label")
-def label_complaint(service: Shared, caller: Reviewer, complaint_id: Id, label: Label) -> Result:
+def label_complaint(
+    service: Shared, caller: Reviewer, complaint_id: Id, label: Labelling
+) -> Result:
     """Give a person's verdict. Pollers get it as a new revision, and no rescoring changes it."""
     return amend.label(service.store, caller, complaint_id, label)
 
 
-@router.get("/incidents")
-def list_incidents(
-    service: Shared, caller: Reader, wanted: Annotated[IncidentFilter, Query()]
-) -> IncidentPage:
-    """Outbreaks at one kitchen or school, and schools that have gone without meals."""
+@router.post("/complaints/{id}/actions")
+def act_on_complaint(
+    service: Shared, caller: Reviewer, complaint_id: Id, action: Action
+) -> Complaint:
+    """Acknowledge, close, reopen or add a note. A critical case closes only with a note."""
+    return amend.act(service.store, caller, complaint_id, action)
+
+
+@router.get("/complaints/{id}/actions")
+def list_actions(service: Shared, caller: Reader, complaint_id: Id) -> Trail:
+    """The case's trail: actions, labels, edits and notes."""
     with service.store.read() as connection:
-        found, earlier = incidents.find(connection, caller.scope, wanted)
-        described = incidents.describe(connection, caller.scope, found)
-    return IncidentPage(incidents=described, earlier=earlier)
+        row = complaints.find(connection, complaint_id, caller.scope)
+        return Trail(actions=trail.read(connection, row))

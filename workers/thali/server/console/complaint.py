@@ -3,33 +3,25 @@
 from typing import Annotated, Literal
 
 from fastapi import Form, Path, Request, Response
-from pydantic import BaseModel
 from starlette.concurrency import run_in_threadpool
 
-from thali.domain.errors import BadInput, Conflict, NotFound
+from thali.domain.errors import BadInput, NotFound
 from thali.domain.photos import clean_jpeg
 from thali.pipeline import amend
-from thali.server.console import pages, session
+from thali.server.console import acting, pages, session
+from thali.server.console.acting import ActionForm
 from thali.server.console.session import Reader, Reviewer
 from thali.server.service import Id, Service, Shared
-from thali.store import complaints, photos, results, views
+from thali.store import complaints, photos, results
 from thali.store.keys import Caller
-from thali.triage import similar, workflow
-from thali_schema.complaints import Label
-from thali_schema.values import Text
+from thali.triage import case_rule, similar, trail, views
+from thali.triage.incidents import listing
+from thali_schema.complaints import Labelling
 from thali_schema.words import Severity
 
 router = pages.new_router()
 _NEIGHBOURS = 6
 _PHOTO_SIDES = {"small": 240, "large": 1600}
-
-
-class ActionForm(BaseModel):
-    csrf: str = ""
-    action: Literal["acknowledge", "close", "reopen", "note"] | Severity
-    note: Text = None
-    seen: int = 0
-    queue: str = "/"
 
 
 @router.get("/complaints/{id}")
@@ -42,24 +34,27 @@ def _page(
     service: Service,
     caller: Caller,
     complaint_id: str,
-    refusal: str | None = None,
-    draft: str | None = None,
+    draft: ActionForm | None = None,
+    refusal: BadInput | None = None,
 ) -> Response:
     with service.store.read() as connection:
         row = complaints.find(connection, complaint_id, caller.scope)
         complaint = views.whole_complaints(connection, [row])[0]
-        history, trail = results.history(connection, row.key), workflow.trail(connection, row)
+        history, entries = results.history(connection, row.key), trail.read(connection, row)
+        keys = listing.of_complaint(connection, row.key)
+        incidents = listing.describe(connection, caller.scope, keys, with_ids=False)
     waiting = complaint.result is None or complaint.result.status == "provisional"
     return pages.render(
         request,
         "complaint.html",
-        409 if refusal else 200,
+        acting.status_of(refusal),
         here=pages.complaint_path(complaint_id),
         complaint=complaint,
-        progress=row.progress,
+        label_counts=case_rule.label_counts(row),
         waiting=waiting or not complaint.result_is_current,
         history=history,
-        trail=trail,
+        trail=entries,
+        incidents=incidents.values(),
         refusal=refusal,
         draft=draft,
     )
@@ -73,19 +68,18 @@ def handle(
     complaint_id: Id,
     form: Annotated[ActionForm, Form()],
 ) -> Response:
-    """One form has all the buttons, so that a note that was typed is kept whichever is pressed."""
     session.check_form(request, form.csrf)
-    if isinstance(form.action, Severity):
-        amend.label(service.store, caller, complaint_id, Label(severity=form.action))
+    if form.action == "look":
+        return _page(request, service, caller, complaint_id, form)
     try:
-        with service.store.write() as connection:
-            row = complaints.find(connection, complaint_id, caller.scope, locked=True)
-            workflow.act(connection, row, caller.name, form.action, form.note, form.seen)
-    except Conflict as error:
-        return _page(request, service, caller, complaint_id, error.cause, form.note)
-    if form.action == "close":
-        return pages.see(session.local_path(form.queue))
-    return pages.see(pages.complaint_path(complaint_id))
+        if isinstance(form.action, Severity):
+            label = Labelling(severity=form.action, note=form.note, seen=form.seen)
+            amend.label(service.store, caller, complaint_id, label)
+        else:
+            amend.act(service.store, caller, complaint_id, form.as_action())
+    except BadInput as refusal:
+        return _page(request, service, caller, complaint_id, form, refusal)
+    return acting.confirm(request, form, pages.complaint_path(complaint_id))
 
 
 @router.get("/complaints/{id}/similar")
@@ -114,7 +108,7 @@ async def photo(
                 headers["ETag"] = f'"{shown[n].digest}"'
                 if request.headers.get("if-none-match") == headers["ETag"]:
                     return Response(status_code=304, headers=headers)
-            original = views.photo_file(service.store, connection, key, n)
+            original = service.store.photos.numbered(connection, key, n)
         try:
             return Response(clean_jpeg(original, _PHOTO_SIDES[size]), 200, headers, "image/jpeg")
         except BadInput as error:

@@ -1,23 +1,25 @@
-"""The filtered queue as a CSV file, of any length."""
+"""The filtered queue as a CSV file, of any length. In Hindi it has the pages' words."""
 
 import csv
 import io
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
 
-from fastapi import Response
+from fastapi import Request, Response
 from fastapi.responses import StreamingResponse
 
 from thali.domain.days import INDIA
-from thali.server.console import pages
+from thali.server.console import names, pages
 from thali.server.console.filters import Wanted
-from thali.server.console.queue import Card, cards
+from thali.server.console.language import Language
 from thali.server.console.session import Reader
 from thali.server.service import Shared
+from thali.store.results import StoredResult
 from thali.store.store import Store
-from thali.triage import officer_queue
-from thali.triage.level import Band, level_of
-from thali.triage.officer_queue import Selection
+from thali.triage import officer_queue, views
+from thali.triage.officer_queue import Reading, Selection, Shelf
 from thali_client.spreadsheets import BYTE_ORDER_MARK, inert
+from thali_schema.complaints import Complaint
 
 router = pages.new_router()
 _CHUNK = 500
@@ -25,52 +27,79 @@ _FIELDS = (
     *("state", "district", "school_id", "kitchen_id"),
     *("meal_date", "children_ill", "days_without_meal"),
 )
-_COLUMNS = (
+COLUMNS = (
     *("id", "received_at", "level", "label", "model_level", "urgent", "needs_review", "progress"),
     *("text", *_FIELDS, "photo_count", "reasons"),
+    *("reopened", "owner", "due_at", "closed_at", "outcome"),
 )
 
 
 @router.get("/export.csv")
-def export(service: Shared, caller: Reader, wanted: Wanted) -> Response:
-    selection = wanted.selection(caller.scope)
-    bands = [band for band in selection.bands if wanted.band in (None, band)]
+def export(request: Request, service: Shared, caller: Reader, wanted: Wanted) -> Response:
+    selection, t = wanted.selection(caller.scope), pages.language_of(request)
+    batches = _batches(service.store, selection, filter(wanted.shows, selection.shelves))
     headers = {"Content-Disposition": 'attachment; filename="complaints.csv"'}
-    chunks = _chunks(service.store, selection, bands)
-    return StreamingResponse(chunks, headers=headers, media_type="text/csv")
+    return StreamingResponse(_lines(batches, t), headers=headers, media_type="text/csv")
 
 
-def _chunks(store: Store, selection: Selection, bands: list[Band]) -> Iterator[str]:
-    yield BYTE_ORDER_MARK + ",".join(_COLUMNS) + "\r\n"
-    for band in bands:
+def _batches(
+    store: Store, selection: Selection, shelves: Iterable[Shelf]
+) -> Iterator[list[Complaint]]:
+    """No connection is held while a slow phone downloads."""
+    with store.read() as connection:
+        named = views.by_key(
+            connection, officer_queue.named(connection, selection), selection.scope
+        )
+    yield list(named.values())
+    for shelf in shelves:
         after = None
         while True:
-            # No connection is held while a slow phone downloads.
             with store.read() as connection:
-                keys = officer_queue.keys_in(connection, selection, band, _CHUNK, after)
-                found = cards(connection, keys)
+                keys = officer_queue.read(connection, selection, Reading(shelf, _CHUNK, after))
+                found = views.by_key(connection, keys, selection.scope)
             if not keys:
                 break
             after = keys[-1]
-            chunk = io.StringIO()
-            csv.writer(chunk).writerows(map(inert, _cells(card)) for card in found.values())
-            yield chunk.getvalue()
+            yield [complaint for key, complaint in found.items() if key not in named]
 
 
-def _cells(card: Card) -> tuple[object, ...]:
-    complaint, result = card.complaint, card.complaint.result
+def _lines(batches: Iterable[Sequence[Complaint]], t: Language) -> Iterator[str]:
+    yield BYTE_ORDER_MARK + _csv([[_worded(name, t) for name in COLUMNS]])
+    for batch in batches:
+        yield _csv(_cells(complaint, t) for complaint in batch)
+
+
+def _csv(rows: Iterable[Iterable[object]]) -> str:
+    text = io.StringIO()
+    csv.writer(text).writerows(map(inert, cells) for cells in rows)
+    return text.getvalue()
+
+
+def _worded(name: object, t: Language) -> object:
+    """In English the file has the API's names, on which programs may rely."""
+    return name if t.code == "en" or name is None else t(names.NAMES[str(name)])
+
+
+def _time(moment: datetime | None) -> str | None:
+    return moment.astimezone(INDIA).isoformat(timespec="seconds") if moment else None
+
+
+def _cells(complaint: Complaint, t: Language) -> tuple[object, ...]:
+    case, result = complaint.case, complaint.result
     label, scored = complaint.label and complaint.label.severity, result and result.severity
+    needs_review = bool(result and result.needs_review and (case.reopened or not label))
+    coded = (case.level, label, scored, complaint.urgent, needs_review, case.progress)
     return (
         complaint.id,
-        complaint.received_at.astimezone(INDIA).isoformat(timespec="seconds"),
-        level_of(complaint),
-        label,
-        scored,
-        complaint.urgent,
-        bool(result and result.needs_review and not label),
-        card.progress,
+        _time(complaint.received_at),
+        *(_worded(name, t) for name in coded),
         complaint.text,
         *(complaint.metadata.get(name) for name in _FIELDS),
         len(complaint.photos),
-        "; ".join(result.reasons) if result else None,
+        "; ".join(t.reasons(result)) if isinstance(result, StoredResult) else None,
+        _worded(case.reopened, t),
+        case.owner,
+        _time(case.due_at),
+        _time(case.closed_at),
+        _worded(case.outcome, t),
     )

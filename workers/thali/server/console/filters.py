@@ -9,11 +9,11 @@ from pydantic import BaseModel, Field, model_validator
 
 from thali.domain.days import INDIA
 from thali.store.scope import Scope
-from thali.triage.level import Band
-from thali.triage.officer_queue import Selection
+from thali.triage.case_rule import Band
+from thali.triage.officer_queue import CLOSED, OPEN, Selection, Shelf
 from thali_schema.complaints import ComplaintFilter
 from thali_schema.values import Place
-from thali_schema.words import Severity
+from thali_schema.words import Progress, Severity
 
 Day = Annotated[date, Field(ge=date(1995, 1, 1), le=date(9000, 1, 1))]
 
@@ -26,10 +26,12 @@ class QueueFilters(BaseModel):
     kitchen: Place = None
     level: Severity | None = None
     review: bool = False
+    overdue: bool = False
     since: Day | None = None
     until: Day | None = None
     show: Literal["open", "closed", "all"] = "open"
     band: Annotated[int, Field(ge=min(Band), le=max(Band))] | None = None
+    progress: Progress | None = None
     after: Annotated[int, Field(ge=0, lt=2**63)] | None = None
 
     @model_validator(mode="before")
@@ -40,7 +42,11 @@ class QueueFilters(BaseModel):
     @property
     def narrowing(self) -> int:
         """How many of the collapsed filters are set."""
-        return len(self.model_dump(exclude_defaults=True, exclude={"q", "band", "after"}))
+        others = {"q", "band", "progress", "after"}
+        return len(self.model_dump(exclude_defaults=True, exclude=others))
+
+    def shows(self, shelf: Shelf) -> bool:
+        return self.band in (None, shelf.band) and self.progress in (None, shelf.progress)
 
     def address(self, path: str = "/", **changes: object) -> str:
         changed = self.model_copy(update={"after": None, **changes})
@@ -48,9 +54,10 @@ class QueueFilters(BaseModel):
         return f"{path}?{query}" if query else path
 
     def selection(self, scope: Scope) -> Selection:
-        is_closed = {"open": [False], "closed": [True], "all": [False, True]}[self.show]
-        bands = [band for band in Band if (band is Band.CLOSED) in is_closed]
-        places_and_times = ComplaintFilter(
+        shelves = {"open": OPEN, "closed": [CLOSED], "all": [*OPEN, CLOSED]}[self.show]
+        wanted = ComplaintFilter(
+            severity=self.level,
+            overdue=self.overdue or None,
             state=self.state,
             district=self.district,
             school_id=self.school,
@@ -58,7 +65,7 @@ class QueueFilters(BaseModel):
             since=_start_of(self.since),
             until=_start_of(self.until and self.until + timedelta(days=1)),
         )
-        return Selection(scope, bands, places_and_times, self.level, self.review, self.q)
+        return Selection(scope, shelves, wanted, self.review, self.q)
 
 
 def _start_of(day: date | None) -> datetime | None:

@@ -1,38 +1,97 @@
-"""The page of incidents."""
+"""The list of incidents, and each one's page."""
 
 from typing import Annotated
 
-from fastapi import Query, Request, Response
+from fastapi import Form, Query, Request, Response
 from pydantic import Field
 
-from thali.server.console import pages
-from thali.server.console.queue import cards
-from thali.server.console.session import Reader
-from thali.server.service import Shared
-from thali.triage import incidents
+from thali.domain.errors import BadInput
+from thali.server.console import acting, pages, session
+from thali.server.console.acting import ActionForm
+from thali.server.console.session import Reader, Reviewer
+from thali.server.service import Id, Service, Shared
+from thali.store.keys import Caller
+from thali.triage import views
+from thali.triage.incidents import actions, listing
 from thali_schema.incidents import IncidentFilter
 
 router = pages.new_router()
-_PAGE_SIZE, _COMPLAINTS_SHOWN = 12, 4
+_PAGE_SIZE, _PREVIEW_SIZE, _COMPLAINTS_SHOWN = 12, 3, 200
 
 
 class Wanted(IncidentFilter):
-    skip: int = Field(0, ge=0)
+    skip: int = Field(0, ge=0, lt=2**31)
 
 
 @router.get("/incidents")
 def incidents_page(
     request: Request, service: Shared, caller: Reader, wanted: Annotated[Wanted, Query()]
 ) -> Response:
-    end = wanted.skip + _PAGE_SIZE
+    scope = caller.scope
     with service.store.read() as connection:
-        found, earlier = incidents.find(connection, caller.scope, wanted)
-        shown = found[wanted.skip : end]
-        described = incidents.describe(connection, caller.scope, shown)
-        keys = [key for cluster in shown for key in cluster.keys[:_COMPLAINTS_SHOWN]]
-        by_id = {card.complaint.id: card for card in cards(connection, keys).values()}
-    more = None
-    if len(found) > end or earlier:
-        onward = {"skip": end} if len(found) > end else {"skip": 0, "until": earlier}
-        more = wanted.model_copy(update=onward).model_dump(mode="json", exclude_defaults=True)
-    return pages.render(request, "incidents.html", incidents=described, cards=by_id, more=more)
+        keys = listing.most_urgent(connection, scope, wanted, _PAGE_SIZE + 1, wanted.skip)
+        found = listing.describe(connection, scope, keys[:_PAGE_SIZE], with_ids=False)
+        members = {
+            key: listing.newest_members(connection, key, incident.kind, scope, _PREVIEW_SIZE)
+            for key, incident in found.items()
+        }
+        cards = views.by_key(connection, [key for own in members.values() for key in own], scope)
+    onward = wanted.model_copy(update={"skip": wanted.skip + _PAGE_SIZE})
+    return pages.render(
+        request,
+        "incidents.html",
+        incidents=[(found[key], [cards[k] for k in members[key] if k in cards]) for key in found],
+        more=len(keys) > _PAGE_SIZE and onward.model_dump(mode="json", exclude_defaults=True),
+    )
+
+
+@router.get("/incidents/{id}")
+def incident_page(request: Request, service: Shared, caller: Reader, incident_id: Id) -> Response:
+    return _page(request, service, caller, incident_id)
+
+
+def _page(
+    request: Request,
+    service: Service,
+    caller: Caller,
+    incident_id: str,
+    draft: ActionForm | None = None,
+    refusal: BadInput | None = None,
+) -> Response:
+    scope = caller.scope
+    with service.store.read() as connection:
+        key, incident = listing.one(connection, incident_id, scope, with_ids=False)
+        keys = listing.newest_members(connection, key, incident.kind, scope, _COMPLAINTS_SHOWN + 1)
+        cards = views.by_key(connection, keys[:_COMPLAINTS_SHOWN], scope)
+        trail = actions.trail(connection, key, scope)
+    return pages.render(
+        request,
+        "incident.html",
+        acting.status_of(refusal),
+        here=f"/incidents/{incident.id}",
+        incident=incident,
+        complaints=cards.values(),
+        has_more=len(keys) > _COMPLAINTS_SHOWN,
+        trail=trail,
+        refusal=refusal,
+        draft=draft,
+    )
+
+
+@router.post("/incidents/{id}")
+def handle_incident(
+    request: Request,
+    service: Shared,
+    caller: Reviewer,
+    incident_id: Id,
+    form: Annotated[ActionForm, Form()],
+) -> Response:
+    session.check_form(request, form.csrf)
+    if form.action == "look":
+        return _page(request, service, caller, incident_id, form)
+    try:
+        with service.store.write() as connection:
+            actions.act(connection, caller, incident_id, form.as_action())
+    except BadInput as refusal:
+        return _page(request, service, caller, incident_id, form, refusal)
+    return acting.confirm(request, form, f"/incidents/{incident_id}")

@@ -1,10 +1,10 @@
-"""The console's languages. English is in the code; each other has a catalogue in `locales/`."""
+"""The console's languages. Each has a catalogue in `locales/`; English only to drop jargon."""
 
 import io
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from functools import cache
-from gettext import GNUTranslations, NullTranslations
+from gettext import GNUTranslations
 from pathlib import Path
 
 from babel.messages.mofile import write_mo
@@ -16,13 +16,11 @@ from thali.store.results import StoredResult
 
 
 @cache
-def _catalogue(code: str) -> NullTranslations:
+def _catalogue(code: str) -> GNUTranslations:
     """It is compiled here, so that no generated file has to be kept in step with its source."""
-    if code == "en":
-        return NullTranslations()
     compiled = io.BytesIO()
-    files = sorted(Path(__file__).with_name("locales").glob(f"{code}*.po"), reverse=True)
-    write_mo(compiled, read_po(io.BytesIO(b"\n".join(file.read_bytes() for file in files))))
+    with Path(__file__).with_name("locales").joinpath(f"{code}.po").open("rb") as source:
+        write_mo(compiled, read_po(source))
     return GNUTranslations(io.BytesIO(compiled.getvalue()))
 
 

@@ -1,11 +1,12 @@
 """Renders pages, and gives every console response its security headers."""
 
 from collections.abc import Callable, Coroutine
+from datetime import UTC, datetime
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
@@ -13,11 +14,11 @@ from fastapi.routing import APIRoute
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from thali.server import access
-from thali.server.console import session
+from thali.server.console import names, session
 from thali.server.console.language import Language
-from thali.triage.level import level_of
-from thali_schema.words import LEVELS
+from thali_schema.words import LEVELS, Outcome
 
+_DONE_COOKIE = "thali_done"
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob:; "
@@ -45,7 +46,8 @@ def _templates() -> Environment:
         lstrip_blocks=True,
     )
     templates.filters["path"] = complaint_path
-    templates.globals.update(LEVELS=LEVELS, VERSION=version("thali"), level_of=level_of)
+    templates.globals.update(LEVELS=LEVELS, OUTCOMES=Outcome, VERSION=version("thali"))
+    templates.globals.update(FIELDS=names.FIELDS, HIDDEN=names.HIDDEN_FIELDS, NAMES=names.NAMES)
     return templates
 
 
@@ -64,6 +66,9 @@ def address_of(request: Request) -> str:
 def render(request: Request, template: str, status: int = 200, /, **values: object) -> Response:
     caller = request.scope.get("thali.caller")
     role = caller and caller.role
+    # A refresh in another tab must not use up the confirmation.
+    is_shown = caller and "thali-script" not in request.headers
+    done, _, done_to = (request.cookies.get(_DONE_COOKIE, "") if is_shown else "").partition(":")
     common = {
         "t": language_of(request),
         "caller": caller,
@@ -73,8 +78,21 @@ def render(request: Request, template: str, status: int = 200, /, **values: obje
         "csrf": session.form_token(session.token_of(request)),
         "here": address_of(request),
         "unsaved": None,
+        "now": datetime.now(UTC),
+        "done": done,
+        "done_to": done_to and session.local_path(unquote(done_to)),
     }
-    return HTMLResponse(_templates().get_template(template).render(common | values), status)
+    response = HTMLResponse(_templates().get_template(template).render(common | values), status)
+    if done:
+        response.delete_cookie(_DONE_COOKIE)
+    return response
+
+
+def see_done(request: Request, path: str, action: str, subject: str = "") -> Response:
+    """The page at `path` confirms the action once, with a link to the `subject`'s page."""
+    response = see(path)
+    session.set_cookie(request, response, _DONE_COOKIE, f"{action}:{quote(subject, safe='')}", 60)
+    return response
 
 
 def see(path: str) -> Response:

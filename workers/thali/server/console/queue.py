@@ -1,6 +1,6 @@
-"""The queue. Every band shows its oldest complaints, so that none can push another out of view."""
+"""The queue. Every shelf has its own section, so that none can push another out of view."""
 
-from collections.abc import Sequence
+from collections import Counter
 from dataclasses import dataclass
 
 from fastapi import Request, Response
@@ -11,71 +11,78 @@ from thali.server.console import pages
 from thali.server.console.filters import QueueFilters, Wanted
 from thali.server.console.session import Anyone
 from thali.server.service import Shared
-from thali.store import complaints, views
-from thali.store.scope import Scope
-from thali.triage import incidents, officer_queue
-from thali.triage.level import Band
-from thali.triage.officer_queue import keys_in
-from thali_schema.complaints import Complaint
-from thali_schema.incidents import Incident, IncidentFilter
+from thali.triage import officer_queue, views
+from thali.triage.case_rule import Band
+from thali.triage.incidents import listing
+from thali.triage.officer_queue import Reading, Selection, Shelf
+from thali_schema.incidents import IncidentFilter
+from thali_schema.words import Progress
 
 router = pages.new_router()
 _COUNTED = 100  # more are "99+": counting a million takes too long
-_PREVIEW_SIZE, _PAGE_SIZE = 6, 40
-_INCIDENTS_SHOWN, _INCIDENTS_LOOKED_AT = 3, 12
-
-
-@dataclass(frozen=True, slots=True)
-class Card:
-    complaint: Complaint
-    progress: str
+_PREVIEW_SIZE, _PAGE_SIZE, _INCIDENTS_SHOWN = 6, 40, 5
+# A poisoning can be in any of these, so they are shown whole, as far as a phone can take.
+_UNFOLDED = {Shelf(Band.CRITICAL, Progress.NEW): 250, Shelf(Band.URGENT, Progress.NEW): 99}
 
 
 @dataclass(frozen=True, slots=True)
 class Section:
-    band: Band
-    count: str
+    shelf: Shelf
+    count: int  # at least
     shown: list[int]
     has_more: bool
-
-
-def cards(connection: Connection, keys: Sequence[int]) -> dict[int, Card]:
-    rows = complaints.visible(connection, keys).values()
-    whole = views.whole_complaints(connection, rows)
-    return {row.key: Card(each, row.progress) for row, each in zip(rows, whole, strict=True)}
+    newest_first: bool = False
 
 
 @router.get("/")
 def queue_page(request: Request, service: Shared, caller: Anyone, wanted: Wanted) -> Response:
     if caller.role not in access.READERS:
         return pages.see("/new")
-    selection = wanted.selection(caller.scope)
+    scope, selection = caller.scope, wanted.selection(caller.scope)
     with service.store.read() as connection:
-        matches = officer_queue.search(connection, selection) if wanted.q else None
-        sections = []
-        for band in selection.bands:
-            keys = keys_in(connection, selection, band, _COUNTED, among=matches)
-            count = str(len(keys)) if len(keys) < _COUNTED else f"{_COUNTED - 1}+"
-            size = _PREVIEW_SIZE if wanted.band is None else _PAGE_SIZE * (wanted.band == band)
-            if size and wanted.after:
-                keys = keys_in(connection, selection, band, size + 1, wanted.after, matches)
-            sections.append(Section(band, count, keys[:size], len(keys) > size))
-        shown = cards(connection, [key for section in sections for key in section.shown])
-        alerts = [] if wanted.q else _open_incidents(connection, caller.scope, wanted)
-    cut_short = matches is not None and len(matches) >= officer_queue.MOST_MATCHES
+        named = officer_queue.named(connection, selection)
+        sections = [_section(connection, selection, each, wanted) for each in selection.shelves]
+        shown = [*named, *(key for section in sections for key in section.shown)]
+        cards = views.by_key(connection, shown, scope)
+        overdue, urgent = 0, []
+        if not wanted.q:
+            overdue = officer_queue.count_overdue(connection, selection, _COUNTED)
+            place = IncidentFilter(state=wanted.state, district=wanted.district)
+            urgent = listing.most_urgent(
+                connection, scope, place, _INCIDENTS_SHOWN + 1, only_open=True
+            )
+        incidents = listing.describe(connection, scope, urgent[:_INCIDENTS_SHOWN], with_ids=False)
+    counts: Counter[Band] = Counter()
+    for section in sections:
+        counts[section.shelf.band] += section.count
     return pages.render(
         request,
         "queue.html",
         wanted=wanted,
+        named=[key for key in named if key in cards],
         sections=sections,
-        cards=shown,
-        alerts=alerts,
-        most_matches=officer_queue.MOST_MATCHES if cut_short else None,
+        counts=counts,
+        overdue=overdue,
+        counted=_COUNTED,
+        cards=cards,
+        incidents=incidents.values(),
+        has_more_incidents=len(urgent) > _INCIDENTS_SHOWN,
     )
 
 
-def _open_incidents(connection: Connection, scope: Scope, wanted: QueueFilters) -> list[Incident]:
-    place = IncidentFilter(state=wanted.state, district=wanted.district)
-    found, _ = incidents.find(connection, scope, place)
-    described = incidents.describe(connection, scope, found[:_INCIDENTS_LOOKED_AT])
-    return [incident for incident in described if incident.open_complaints][:_INCIDENTS_SHOWN]
+def _section(
+    connection: Connection, selection: Selection, shelf: Shelf, wanted: QueueFilters
+) -> Section:
+    def read(limit: int, after: int | None = None, *, newest_first: bool = False) -> list[int]:
+        return officer_queue.read(connection, selection, Reading(shelf, limit, after, newest_first))
+
+    whole = _UNFOLDED.get(shelf, 0)
+    keys = read(max(_COUNTED, whole + 1))
+    if not wanted.shows(shelf):
+        return Section(shelf, len(keys), [], has_more=False)
+    size = whole or (_PREVIEW_SIZE if wanted.band is None else _PAGE_SIZE)
+    # Where even that is too many, today's must not be the ones that are left for the next page.
+    newest_first, count = 0 < whole < len(keys), len(keys)
+    if newest_first or wanted.after:
+        keys = read(size + 1, wanted.after, newest_first=newest_first)
+    return Section(shelf, count, keys[:size], len(keys) > size, newest_first)

@@ -7,21 +7,17 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import ValidationError
 
 from thali.domain.errors import BadInput, Forbidden, Unauthenticated
+from thali.server.console import names
 from thali.server.console.language import Language
 from thali.server.console.session import StaleForm
 
-LABELS = {
+LABELS = names.FIELDS | {
     "text": "What happened",
     "photos": "Photos",
-    "school_id": "School code",
     "school": "School code",
-    "kitchen_id": "Kitchen",
     "kitchen": "Kitchen",
-    "state": "State",
-    "district": "District",
-    "children_ill": "Children ill",
-    "days_without_meal": "Days without a meal",
-    "meal_date": "Date of the meal",
+    "month": "Month",
+    "outcome": "Outcome",
     "note": "Note",
     "q": "Search",
     "level": "Level",

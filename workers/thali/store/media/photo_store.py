@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from sqlalchemy import Connection
 
-from thali.domain.errors import PhotoMissing, PhotoOutOfReach, SetupError, Unavailable
+from thali.domain.errors import NotFound, PhotoMissing, PhotoOutOfReach, SetupError, Unavailable
 from thali.store import photos
 from thali.store.database import Database, after_commit
 from thali.store.media import blobs
@@ -91,3 +91,15 @@ class PhotoStore:
         with suppress(Unavailable, SetupError):  # the uploader tries again later
             for name in names:
                 self.bucket.delete(*name)
+
+    def numbered(self, connection: Connection, key: int, n: int) -> bytes:
+        """A complaint's photo as it was sent, EXIF and all: not to be served as it is."""
+        rows = photos.shown(photos.load(connection, [key])[key])
+        if n >= len(rows):
+            raise NotFound(f"the complaint has {len(rows)} photos, numbered from 0", "n")
+        if not rows[n].usable:
+            raise NotFound(f"this photo could not be read: {rows[n].error}", "n")
+        try:
+            return self.get(connection, key, rows[n].digest)
+        except PhotoMissing as error:
+            raise NotFound(f"this photo could not be read: {error}", "n") from error

@@ -118,8 +118,8 @@ def stored_examples(
                 found[key].update(evidence.embeddings)
         for key, row in chunk.items():
             if found[key] or modalities_of(contents[key]):  # else it was erased meanwhile
-                label = Severity(row.label) if row.label else None
-                yield Example(row.id, Evidence(found[key], contents[key]), label, row.received_at)
+                evidence = Evidence(found[key], contents[key])
+                yield Example(row.id, evidence, row.taught_level, row.received_at)
 
 
 def _with_photos(store: Store, content: Content, rows: Sequence[photos.PhotoRow]) -> Content:

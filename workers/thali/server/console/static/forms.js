@@ -70,6 +70,7 @@
   document.addEventListener("submit", (event) => {
     const form = event.target;
     if (event.defaultPrevented || !form.matches("main [method=post]:not([data-plain-forms] *)")) return;
+    if (event.submitter?.matches("[data-plain]")) return; // it saves nothing, and shows a page
     event.preventDefault();
     if (state !== "idle") return;
     setState("sending");

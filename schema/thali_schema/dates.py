@@ -2,9 +2,9 @@
 
 import re
 from datetime import datetime, timedelta, timezone
-from typing import NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
 
-from thali_client.files.options import DateOrder
+DateOrder: TypeAlias = Literal["day-first", "month-first"]
 
 _MONTHS = (
     *("january", "february", "march", "april", "may", "june"),

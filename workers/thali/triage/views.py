@@ -1,16 +1,28 @@
-"""Stored rows, put together as readers get them."""
+"""Complaints as readers get them: with their photos, edits, case and newest result."""
 
 from collections.abc import Collection, Sequence
 
 from sqlalchemy import Connection
 
-from thali.domain.errors import NotFound, PhotoMissing
-from thali.store import edits, photos, results
+from thali.store import complaints, edits, photos, results
 from thali.store.complaints import ComplaintRow
 from thali.store.photos import PhotoRow
-from thali.store.store import Store
+from thali.store.scope import EVERYWHERE, Scope
+from thali.triage import case_rule
 from thali_schema.complaints import Complaint, Label, PhotoInfo
 from thali_schema.values import Scalar
+
+
+def whole_complaint(
+    connection: Connection, complaint_id: str, scope: Scope = EVERYWHERE
+) -> Complaint:
+    return whole_complaints(connection, [complaints.find(connection, complaint_id, scope)])[0]
+
+
+def by_key(connection: Connection, keys: Collection[int], scope: Scope) -> dict[int, Complaint]:
+    """Those that the scope holds, in the order given."""
+    rows = complaints.visible(connection, keys, scope)
+    return dict(zip(rows, whole_complaints(connection, rows.values()), strict=True))
 
 
 def whole_complaints(connection: Connection, rows: Collection[ComplaintRow]) -> list[Complaint]:
@@ -30,6 +42,7 @@ def whole_complaints(connection: Connection, rows: Collection[ComplaintRow]) -> 
             metadata=_photo_fields(photo_rows[row.key]) | row.metadata,
             urgent=row.urgent,
             label=Label(severity=row.label, note=row.label_note) if row.label else None,
+            case=case_rule.as_shown(row),
             edits=old_values[row.key],
             result=newest.get(row.key),
             result_is_current=row.scored_version == row.version,
@@ -42,16 +55,3 @@ def _photo_fields(rows: Sequence[PhotoRow]) -> dict[str, Scalar]:
     """Each field from the first photo that has it."""
     last_first = reversed(photos.shown(rows))
     return {name: value for row in last_first for name, value in (row.fields or {}).items()}
-
-
-def photo_file(store: Store, connection: Connection, key: int, n: int) -> bytes:
-    """The photo as it was sent, EXIF and all: not to be served as it is."""
-    rows = photos.shown(photos.load(connection, [key])[key])
-    if n >= len(rows):
-        raise NotFound(f"the complaint has {len(rows)} photos, numbered from 0", "n")
-    if not rows[n].usable:
-        raise NotFound(f"this photo could not be read: {rows[n].error}", "n")
-    try:
-        return store.photos.get(connection, key, rows[n].digest)
-    except PhotoMissing as error:
-        raise NotFound(f"this photo could not be read: {error}", "n") from error

@@ -1,0 +1,215 @@
+"""Cases get their own columns, and incidents become records.
+
+What is derived (levels, bands, summaries, tallies, incidents) is left empty here. `thali migrate`
+goes on to derive it by this release's rules, from `deployment.summarised_to`.
+"""
+
+from typing import Any
+
+import sqlalchemy as sa
+from alembic import op
+from sqlalchemy.dialects.postgresql import TSVECTOR
+
+revision = "0002"
+down_revision = "0001"
+
+_SERIAL = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+_MOMENT = sa.DateTime(timezone=True)
+_QUEUE_ORDER = ("band", "progress", "waiting_since", "key", "received_at")
+_HANDLED = "'acknowledge', 'close', 'label'"
+
+
+def _last(column: str, actions: str) -> str:
+    return (
+        f"(SELECT a.{column} FROM audit a WHERE a.subject = complaints.id "
+        f"AND a.action IN ({actions}) ORDER BY a.key DESC LIMIT 1)"
+    )
+
+
+_LABEL_RANK = "CASE label WHEN 'critical' THEN 3 WHEN 'high' THEN 2 WHEN 'medium' THEN 1 ELSE 0 END"
+# Schema 0001 left two kinds of news under an earlier action: an edit that did not raise the
+# model's level, and whatever followed a label that was given during scoring.
+_BURIED = f"""
+    NOT erased AND (label IS NOT NULL OR progress <> 'new') AND (
+        {_last("key", "'edit'")} > {_last("key", _HANDLED)} AND (severity > 0 OR needs_review)
+        OR handled_urgent IS NULL AND severity > {_LABEL_RANK} AND (severity = 3 OR version > 1)
+    )"""
+_FILL = f"""
+INSERT INTO audit (at, actor, action, subject, detail)
+SELECT :now, 'thali', 'return', id, 'evidence' FROM complaints
+WHERE progress <> 'returned' AND {_BURIED};
+
+UPDATE complaints SET progress = 'returned' WHERE {_BURIED};
+
+UPDATE complaints SET
+    reopened = progress = 'returned',
+    label_outdated = progress = 'returned' AND label IS NOT NULL,
+    label_version = CASE WHEN progress <> 'returned' AND label IS NOT NULL THEN version END,
+    handled_severity = CASE WHEN progress = 'returned' OR progress = 'new' AND label IS NULL
+        THEN NULL ELSE coalesce(handled_severity, 0) END,
+    owner = CASE WHEN progress IN ('acknowledged', 'closed')
+        THEN {_last("actor", "'acknowledge'")} END,
+    waiting_since = CASE WHEN progress <> 'new'
+        THEN {_last("at", "'acknowledge', 'close', 'return'")} END,
+    progress = CASE progress WHEN 'returned' THEN 'new' ELSE progress END
+WHERE label IS NOT NULL OR progress <> 'new' OR handled_urgent IS NOT NULL;
+
+INSERT INTO notes (complaint_key, at, author, text, audit_key)
+SELECT key, coalesce({_last("at", "'label'")}, received_at),
+    coalesce({_last("actor", "'label'")}, sender), label_note, {_last("key", "'label'")}
+FROM complaints WHERE label_note IS NOT NULL;
+
+DELETE FROM tallies;
+
+UPDATE deployment SET summarised_to = 0
+"""
+
+
+def upgrade() -> None:
+    for index in ("queue", "state_queue", "review_queue"):
+        op.drop_index(f"complaints_{index}", "complaints")
+    op.drop_column("complaints", "band")
+    op.drop_table("cases")
+    for column in (
+        sa.Column("label_version", sa.Integer),
+        sa.Column("case_version", sa.Integer, nullable=False, server_default="1"),
+        sa.Column("level", sa.SmallInteger),
+        sa.Column("band", sa.SmallInteger),
+        sa.Column("waiting_since", _MOMENT),
+        sa.Column("reopened", sa.Boolean, nullable=False, server_default=sa.false()),
+        sa.Column("owner", sa.Text),
+        sa.Column("outcome", sa.Text),
+        sa.Column("label_outdated", sa.Boolean, nullable=False, server_default=sa.false()),
+        sa.Column("earlier_severity", sa.SmallInteger),
+        sa.Column("resume_progress", sa.Text),
+        sa.Column("resume_since", _MOMENT),
+    ):
+        op.add_column("complaints", column)
+    op.add_column("notes", sa.Column("audit_key", sa.BigInteger))
+    op.add_column("deployment", sa.Column("summarised_to", sa.BigInteger))
+    is_sqlite = op.get_bind().dialect.name == "sqlite"
+    now = "datetime('now') || '.000000'" if is_sqlite else "now()"
+    for statement in _FILL.replace(":now", now).split(";"):
+        op.execute(statement)
+    op.drop_column("complaints", "handled_urgent")
+    _index("complaints_queue", "complaints", *_QUEUE_ORDER)
+    _index("complaints_state_queue", "complaints", "state", *_QUEUE_ORDER, given="state")
+    awaits_review = "needs_review AND (label IS NULL OR label_outdated)"
+    _index("complaints_review_queue", "complaints", *_QUEUE_ORDER, where=awaits_review)
+    _create_summaries()
+    _create_incidents()
+
+
+def _index(name: str, table: str, *columns: str, where: str = "", given: str = "") -> None:
+    where = f"{given} IS NOT NULL" if given else where
+    condition = sa.text(where) if where else None
+    op.create_index(name, table, columns, postgresql_where=condition, sqlite_where=condition)
+
+
+def _required(kind: Any, *names: str) -> list[sa.Column[Any]]:
+    return [sa.Column(name, kind, nullable=False) for name in names]
+
+
+def _optional(kind: Any, *names: str) -> list[sa.Column[Any]]:
+    return [sa.Column(name, kind) for name in names]
+
+
+def _create_table(name: str, key: list[str], *columns: sa.Column[Any], **references: str) -> None:
+    foreign_keys = (
+        sa.ForeignKeyConstraint([column], [f"{table}.key"], name=f"{name}_{column}_fk")
+        for column, table in references.items()
+    )
+    op.create_table(name, *columns, sa.PrimaryKeyConstraint(*key, name=f"{name}_pk"), *foreign_keys)
+
+
+def _create_summaries() -> None:
+    _create_table(
+        "summaries",
+        ["complaint_key"],
+        *_required(sa.BigInteger, "complaint_key"),
+        *_required(sa.Integer, "version"),
+        *_required(sa.Date, "day"),
+        *_optional(sa.Text, "state", "district", "school_id", "kitchen_id"),
+        *_optional(sa.SmallInteger, "level"),
+        *_required(sa.SmallInteger, "band"),
+        *_required(sa.Text().with_variant(TSVECTOR, "postgresql"), "words"),
+        complaint_key="complaints",
+    )
+    op.create_index(
+        "summaries_by_word",
+        "summaries",
+        ["words"],
+        postgresql_using="gin",
+        sqlite_where=sa.text("0"),
+    )
+    _index("summaries_by_school", "summaries", "school_id", given="kitchen_id")
+    _index("summaries_by_kitchen", "summaries", "kitchen_id", given="kitchen_id")
+
+
+def _create_incidents() -> None:
+    op.create_table(
+        "incidents",
+        *_required(_SERIAL, "key"),
+        *_required(sa.Text, "id", "kind"),
+        *_optional(sa.BigInteger, "merged_into"),
+        *_required(sa.Integer, "version", "reports"),
+        *_required(sa.Boolean, "meets_rule"),
+        *_required(sa.SmallInteger, "severity"),
+        *_optional(sa.Integer, "days_without_meal"),
+        *_required(sa.Date, "first_day", "last_day"),
+        sa.PrimaryKeyConstraint("key", name="incidents_pk"),
+        sa.UniqueConstraint("id", name="incidents_id_uq"),
+    )
+    _index("incidents_merged", "incidents", "merged_into", given="merged_into")
+    _create_table(
+        "incident_shares",
+        ["incident_key", "state", "district"],
+        *_required(sa.BigInteger, "incident_key"),
+        *_required(sa.Text, "state", "district", "progress"),
+        *_required(sa.Integer, "version", "complaints", "open_complaints"),
+        *_required(sa.Boolean, "reopened"),
+        *_optional(sa.Text, "owner", "outcome"),
+        *_optional(_MOMENT, "closed_at"),
+        *_optional(sa.SmallInteger, "urgency"),
+        *_required(_MOMENT, "news_at"),
+        incident_key="incidents",
+    )
+    _index("incident_shares_order", "incident_shares", "urgency", "news_at", "incident_key")
+    _index("incident_shares_by_district", "incident_shares", "district")
+    _index("incident_shares_by_state", "incident_shares", "state")
+    _create_table(
+        "incident_actions",
+        ["key"],
+        *_required(_SERIAL, "key"),
+        *_required(sa.BigInteger, "incident_key"),
+        *_required(_MOMENT, "at"),
+        *_required(sa.Text, "actor", "action"),
+        *_optional(sa.Integer, "seen"),
+        *_optional(sa.Text, "note", "outcome", "state", "district"),
+        incident_key="incidents",
+    )
+    _index("incident_actions_by_incident", "incident_actions", "incident_key")
+    reports = "incident_reports"
+    _create_table(
+        reports,
+        ["complaint_key"],
+        *_required(sa.BigInteger, "complaint_key"),
+        *_required(sa.Integer, "version"),
+        *_required(sa.Date, "day"),
+        *_optional(sa.Text, "state", "district", "school_id", "named_kitchen", "kitchen_id"),
+        *_required(sa.SmallInteger, "level", "missed_days"),
+        *_required(sa.Boolean, "urgent", "is_open"),
+        *_optional(sa.Date, "missed_from"),
+        *_optional(sa.Integer, "children_ill"),
+        *_required(sa.Text, "photo_hashes", "original"),
+        *_optional(sa.Text, "spot"),
+        *_optional(sa.BigInteger, "outbreak_key", "no_meals_key"),
+        complaint_key="complaints",
+        outbreak_key="incidents",
+        no_meals_key="incidents",
+    )
+    _index("reports_by_school", reports, "school_id", "day", given="school_id")
+    _index("reports_by_kitchen", reports, "kitchen_id", "day", given="kitchen_id")
+    _index("reports_of_missed_meals", reports, "school_id", "day", where="missed_days > 0")
+    _index("reports_by_outbreak", reports, "outbreak_key", given="outbreak_key")
+    _index("reports_by_no_meals", reports, "no_meals_key", given="no_meals_key")

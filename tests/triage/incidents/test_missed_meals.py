@@ -1,0 +1,66 @@
+import pytest
+
+
+@pytest.mark.parametrize(
+    ("reports", "flagged"),
+    [
+        pytest.param([(2, 3)], [3], id="three running, in one report"),
+        pytest.param([(2, "about 4")], [4], id="in words"),
+        pytest.param([(0, 1), (1, 1), (2, 1)], [3], id="three running, a report a day"),
+        pytest.param([(4, 1), (5, 1), (7, 1)], [3], id="a Sunday breaks no run"),
+        pytest.param([(29, 2), (30, 1)], [3], id="a run crosses into the next month"),
+        pytest.param([(29, 3), (31, 5), (32, 6)], [6], id="one spell in two months"),
+        pytest.param([(1, 2), (1, 2), (1, 2), (0, 1)], [], id="the same two days, often told"),
+        pytest.param([(1, 2), (2, 2)], [], id="the same two days, told again next morning"),
+        pytest.param([(5, 2), (6, 2)], [], id="the same two days, told again on Sunday"),
+        pytest.param([(1, 2), (2, 2), (3, 2)], [4], id="two days, and two more"),
+        pytest.param([(1, 2), (9, 2), (20, 1)], [5], id="five in a month"),
+        pytest.param([(1, 2), (9, 2)], [], id="four in a month"),
+        pytest.param([(1, 2), (9, 2), (35, 1)], [], id="five in two months"),
+        pytest.param([(2, 3), (40, 4)], [4, 3], id="two spells in two months"),
+    ],
+)
+def test_a_school_is_flagged_once_at_the_threshold_of_the_rules(report, listed, reports, flagged):
+    for n, (day, days) in enumerate(reports):
+        report(
+            str(n), "medium" if days == 1 else "high", day, school_id="1", days_without_meal=days
+        )
+    found = [(each["kind"], each["days_without_meal"]) for each in listed()]
+    assert found == [("no_meals", days) for days in flagged]
+
+
+def test_a_spell_without_meals_is_not_also_an_outbreak(report, listed):
+    for n, text in enumerate(("No food since Monday", "khana nahi bana", "The kitchen is locked")):
+        report(str(n), day=1 + n, text=text, school_id="1", kitchen_id="K")
+    report("counted", day=3, school_id="1", kitchen_id="K", days_without_meal=4)
+    for school in "23":
+        report(f"at {school}", day=3, school_id=school, kitchen_id="K", days_without_meal=4)
+    assert [each["kind"] for each in listed()] == ["no_meals"] * 3
+
+
+@pytest.mark.parametrize(("level", "text"), [("critical", None), ("high", "they were vomiting")])
+def test_missed_meals_hide_no_illness(report, listed, level, text):
+    for school in "123":
+        report(school, level, text=text, school_id=school, kitchen_id="K", days_without_meal=2)
+    assert [(each["kind"], each["reports"]) for each in listed()] == [("outbreak", 3)]
+
+
+def test_a_school_that_stopped_serving_still_counts_for_its_kitchens_outbreak(report, listed):
+    for school in "123":
+        report(school, text="worms in the rice", school_id=school, kitchen_id="K")
+    report("stopped", day=2, school_id="1", days_without_meal=3)
+    assert sorted((each["kind"], each["reports"]) for each in listed()) == [
+        ("no_meals", 1),
+        ("outbreak", 3),
+    ]
+
+
+def test_a_spell_keeps_its_id_through_edits_and_labels(rig, report, listed):
+    report("c", day=3, school_id="1", days_without_meal=3)
+    [first] = listed()
+    rig.edit("c", metadata={"days_without_meal": 4, "district": "Gaya", "meal_date": "2026-06-05"})
+    assert [(each["id"], each["days_without_meal"]) for each in listed()] == [(first["id"], 4)]
+    rig.label("c", "low")
+    assert listed() == []
+    rig.label("c", "high")
+    assert [(each["id"], each["progress"]) for each in listed()] == [(first["id"], "new")]

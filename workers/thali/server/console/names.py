@@ -1,0 +1,53 @@
+"""What pages call the fields and values that the API names in code."""
+
+FIELDS = {
+    "school_id": "School code",
+    "kitchen_id": "Kitchen",
+    "state": "State",
+    "district": "District",
+    "meal_date": "Date of the meal",
+    "children_ill": "Children ill",
+    "days_without_meal": "Days without a meal",
+    "school_type": "Type of school",
+    "latitude": "Latitude",
+    "longitude": "Longitude",
+    "photo_taken_at": "Photo taken",
+    "photo_latitude": "Latitude of the photo",
+    "photo_longitude": "Longitude of the photo",
+}
+HIDDEN_FIELDS = frozenset({"photo_hash", "photo_sharpness"})  # they mean nothing to an officer
+NAMES = FIELDS | {
+    "id": "Complaint",
+    "received_at": "Received",
+    "text": "Text",
+    "level": "Level",
+    "label": "Set by an officer",
+    "model_level": "The model’s score",
+    "needs_review": "Needs review",
+    "progress": "Progress",
+    "photo_count": "Photos",
+    "reasons": "Reasons",
+    "reopened": "Reopened",
+    "owner": "Acknowledged by",
+    "due_at": "Due",
+    "closed_at": "Closed on",
+    "outcome": "Outcome",
+    # Levels and bands
+    "critical": "Critical",
+    "urgent": "Urgent",
+    "high": "High",
+    "unscored": "Unscored",
+    "medium": "Medium",
+    "low": "Low",
+    # Progress and outcomes
+    "new": "New",
+    "acknowledged": "Acknowledged",
+    "closed": "Closed",
+    "resolved": "Put right",
+    "referred": "Passed to another office",
+    "unfounded": "Nothing was wrong",
+    "duplicate": "Duplicate",
+    "not_a_complaint": "Not a complaint",
+    "True": "Yes",
+    "False": "No",
+}

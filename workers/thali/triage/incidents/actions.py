@@ -1,0 +1,90 @@
+"""What officers do with an incident. It covers their own districts, and the complaints there."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import Connection, insert, or_, select
+
+from thali.domain.text import fold
+from thali.store import audit, complaints
+from thali.store.complaints import ComplaintRow
+from thali.store.dialects import now
+from thali.store.keys import Caller
+from thali.store.scope import Scope
+from thali.triage import workflow
+from thali.triage.incidents import listing, records
+from thali.triage.trail import REPEAT_SECONDS
+from thali_schema.cases import Action, TrailEntry
+from thali_schema.db.tables import incident_actions
+from thali_schema.words import LEVELS, Progress
+
+a = incident_actions.c
+
+
+def act(connection: Connection, caller: Caller, incident_id: str, action: Action) -> None:
+    """Acknowledging and closing do the same to its complaints."""
+    rows = _lock(connection, caller.scope, incident_id)
+    key = listing.find(connection, incident_id, caller.scope)  # it may have been merged meanwhile
+    record = records.load(connection, [key])[key]
+    shares = records.shares(connection, [key])[key]
+    own = [share for share in shares if caller.scope.holds(share.state, share.district)]
+    progress = workflow.LEADS_TO.get(action.action)
+    entry = {"incident_key": key, "actor": caller.name, **action.model_dump()}
+    is_done = progress is None or all(share.progress == progress for share in own)
+    if is_done and _is_repeat(connection, entry):
+        return
+    if progress in (Progress.ACKNOWLEDGED, Progress.CLOSED):
+        workflow.check_seen(action.seen, max(share.version for share in own))
+        workflow.check_note(action, LEVELS[record.severity])
+    place = {"state": fold(caller.scope.state), "district": fold(caller.scope.district)}
+    added = insert(incident_actions).values(at=now(), **entry, **place).returning(a.at)
+    moment = connection.execute(added).scalar_one()
+    if progress is None:
+        return
+
+    audit.record(connection, caller.name, f"{action.action} incident", record.id, action.outcome)
+    record.version += 1
+    # Acknowledging does not undo the work of a district that has closed its share.
+    unclosed = [share for share in own if share.progress != Progress.CLOSED]
+    for share in unclosed if unclosed and progress is Progress.ACKNOWLEDGED else own:
+        share.move(progress, moment)
+        share.version, share.outcome = record.version, action.outcome or share.outcome
+        share.owner = caller.name if progress is Progress.ACKNOWLEDGED else share.owner
+        share.rank(record.severity)
+    records.save(connection, [record], own)
+    if behind := _behind(rows, progress):
+        for row in behind:  # a complaint can be graver than its incident
+            workflow.check_note(action, LEVELS[row.level or 0])
+        workflow.apply(connection, behind, caller.name, action)
+
+
+def _lock(connection: Connection, scope: Scope, incident_id: str) -> list[ComplaintRow]:
+    """Its complaints and then the incidents, as everywhere. One that joins makes `seen` stale."""
+    key = listing.find(connection, incident_id, scope)
+    kind = records.load(connection, [key])[key].kind
+    members = connection.scalars(listing.members(kind, scope).where(records.link_of(kind) == key))
+    keys = complaints.lock(connection, members.all()).keys()
+    records.lock(connection)
+    return [row for row in complaints.load(connection, keys) if not row.erased]
+
+
+def _behind(rows: Sequence[ComplaintRow], progress: Progress) -> list[ComplaintRow]:
+    stages = list(Progress)
+    return [row for row in rows if stages.index(Progress(row.progress)) < stages.index(progress)]
+
+
+def _is_repeat(connection: Connection, entry: dict[str, object]) -> bool:
+    same = {name: value for name, value in entry.items() if name != "seen" or not entry["note"]}
+    query = select(a.key).filter_by(**same).where(a.at > now(-REPEAT_SECONDS))
+    return connection.execute(query).first() is not None
+
+
+def trail(connection: Connection, key: int, scope: Scope) -> list[TrailEntry]:
+    """Oldest first, without what officers of other districts did and wrote."""
+    query = select(incident_actions).where(a.incident_key == key).order_by(a.key)
+    for column, name in ((a.state, scope.state), (a.district, scope.district)):
+        if name is not None:
+            query = query.where(or_(column.is_(None), column == fold(name)))
+    return [
+        TrailEntry(at=row.at, actor=row.actor, action=row.action, note=row.note, detail=row.outcome)
+        for row in connection.execute(query)
+    ]

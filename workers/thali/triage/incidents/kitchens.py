@@ -1,0 +1,100 @@
+"""Which kitchen a code means, and which kitchen served a school on a given day."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from datetime import date
+from typing import Any, NamedTuple, Protocol
+
+from sqlalchemy import Connection, Executable, Select, func, select
+
+from thali.store.complaints import ComplaintRow
+from thali.store.dialects import given_rows, pack, prepared
+from thali_schema.db.tables import summaries
+
+c = summaries.c
+# What people write when the school cooks for itself, or when they do not know.
+_NO_KITCHEN = frozenset(
+    {"0", "na", "no", "nil", "none", "unknown", "notknown", "other", "kitchen", "self", "own"}
+    | {"school", "inschool", "onsite", "ngo", "shg", "central", "नही", "स्वय", "स्कूल"}
+)
+_LONGEST_LOCAL_CODE = 3
+
+
+class Placed(Protocol):
+    @property
+    def state(self) -> str | None: ...
+
+    @property
+    def district(self) -> str | None: ...
+
+
+class Naming(NamedTuple):
+    """A complaint's word that this kitchen served this school on this day."""
+
+    school_id: str
+    kitchen_id: str
+    day: date
+    state: str | None
+    district: str | None
+
+
+def named_by(row: ComplaintRow) -> str | None:
+    return None if not row.kitchen_id or row.kitchen_id in _NO_KITCHEN else row.kitchen_id
+
+
+def is_local(code: str) -> bool:
+    """Every district has its own number 1. Any other code is one place throughout its state."""
+    return code.isdecimal() and len(code) <= _LONGEST_LOCAL_CODE
+
+
+def may_share(code: str, one: Placed, other: Placed) -> bool:
+    """Whether a school's or a kitchen's code can mean the same in both places."""
+    pairs = [(one.state, other.state), *([(one.district, other.district)] * is_local(code))]
+    return all(None in pair or pair[0] == pair[1] for pair in pairs)
+
+
+def on_day(namings: Iterable[Naming], day: date, place: Placed) -> str | None:
+    """The kitchen last named up to that day, or else the first one after it.
+
+    It goes by the day of the meal, so an import of old complaints moves no school back.
+    """
+    own = [each for each in namings if may_share(each.school_id, each, place)]
+    if earlier := [each for each in own if each.day <= day]:
+        return earlier[-1].kitchen_id
+    return own[0].kitchen_id if own else None
+
+
+def _namings(schools: Select[Any]) -> Executable:
+    columns = [c[name] for name in Naming._fields]
+    query = select(*columns).where(c.school_id.in_(schools), c.kitchen_id.is_not(None))
+    return query.group_by(*columns).order_by(c.day, func.max(c.complaint_key))
+
+
+_of_schools = prepared(lambda dialect: _namings(select(given_rows(dialect, c.school_id))))
+
+
+@prepared
+def _of_kitchens(dialect: str) -> Executable:
+    served = summaries.alias()
+    named = served.c.kitchen_id.in_(select(given_rows(dialect, c.kitchen_id)))
+    return _namings(select(served.c.school_id).where(named, served.c.kitchen_id.is_not(None)))
+
+
+def of_schools(connection: Connection, schools: Collection[str]) -> defaultdict[str, list[Naming]]:
+    """By school, oldest first."""
+    return _load(connection, _of_schools(connection), "school_id", schools)
+
+
+def of_kitchens(connection: Connection, codes: Collection[str]) -> defaultdict[str, list[Naming]]:
+    """The same, for every school that has ever named one of these kitchens."""
+    return _load(connection, _of_kitchens(connection), "kitchen_id", codes)
+
+
+def _load(
+    connection: Connection, query: Executable, name: str, codes: Collection[str]
+) -> defaultdict[str, list[Naming]]:
+    found = defaultdict(list)
+    if codes:
+        for row in connection.execute(query, pack({name: code} for code in codes)):
+            found[row.school_id].append(Naming(*row))
+    return found

@@ -1,0 +1,179 @@
+"""A report is what incidents need of a complaint that is grave, or tells of missed meals."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, fields
+from datetime import date, timedelta
+from operator import attrgetter
+
+from sqlalchemy import Column, Connection, Executable, and_, column, delete, func, or_, select
+from sqlalchemy.types import Date
+
+from thali.domain import phash
+from thali.domain.days import meal_day
+from thali.domain.facts import read_count
+from thali.store.complaints import ComplaintRow
+from thali.store.dialects import among_keys, given_rows, insert_or_replace, pack, prepared
+from thali.store.photos import PhotoRow, readable
+from thali.triage.incidents import kitchens, missed_meals
+from thali.triage.incidents.kitchens import Naming
+from thali_schema.db.tables import incident_reports
+from thali_schema.words import Outcome, Progress, Severity
+
+c = incident_reports.c
+GRAVE, CRITICAL = Severity.HIGH.rank, Severity.CRITICAL.rank
+_MOST_MISSED, _MOST_ILL = 365, 10**6
+# Of the reports that are alike in place, day and incident, so many stand for them all.
+_SAMPLE = 20
+
+
+@dataclass(slots=True)
+class Report:
+    complaint_key: int
+    version: int
+    day: date
+    state: str | None
+    district: str | None
+    school_id: str | None
+    named_kitchen: str | None
+    level: int
+    urgent: bool
+    is_open: bool
+    missed_days: int
+    missed_from: date | None
+    children_ill: int | None
+    photo_hashes: str
+    spot: str | None  # latitude and longitude, to about 10 km
+    # The fields from here on follow from other complaints too.
+    kitchen_id: str | None = None  # the one that it names, or else its school's
+    original: str = ""  # the same for a report and its forwarded copies
+    outbreak_key: int | None = None
+    no_meals_key: int | None = None
+
+    @property
+    def is_grave(self) -> bool:
+        return self.level >= GRAVE
+
+    @property
+    def incident_keys(self) -> set[int]:
+        return {key for key in (self.outbreak_key, self.no_meals_key) if key}
+
+
+_NAMES = [each.name for each in fields(Report)]
+_COLUMNS = [c[name] for name in _NAMES]
+own_facts = attrgetter(*_NAMES[: _NAMES.index("kitchen_id")])
+
+
+def may_count(row: ComplaintRow) -> bool:
+    is_alarming = (row.level or 0) >= GRAVE or _count(row, "days_without_meal", _MOST_MISSED)
+    return bool(is_alarming and (row.school_id or kitchens.named_by(row)))
+
+
+def report_of(row: ComplaintRow, photos: Iterable[PhotoRow]) -> Report:
+    day = meal_day(row.metadata, row.received_at).day
+    is_closed = row.progress == Progress.CLOSED
+    is_dismissed = is_closed and row.outcome == Outcome.NOT_A_COMPLAINT
+    counts_days = row.school_id and not is_dismissed and not (row.label and row.level == 0)
+    missed = (_count(row, "days_without_meal", _MOST_MISSED) or 0) if counts_days else 0
+    hashes = (each.fields.get(phash.FIELD) for each in readable(photos) if each.fields)
+    return Report(
+        complaint_key=row.key,
+        version=row.version,
+        day=day,
+        state=row.state,
+        district=row.district,
+        school_id=row.school_id,
+        named_kitchen=kitchens.named_by(row),
+        level=0 if is_dismissed else row.level or 0,
+        urgent=row.urgent,
+        is_open=not is_closed,
+        missed_days=missed,
+        missed_from=missed_meals.days_of(day, missed)[-1] if missed else None,
+        children_ill=_count(row, "children_ill", _MOST_ILL),
+        photo_hashes=" ".join(map(str, filter(None, hashes))),
+        spot=_spot(row),
+    )
+
+
+def _count(row: ComplaintRow, fact: str, most: int) -> int | None:
+    count = read_count(fact, row.metadata[fact]).least if fact in row.metadata else None
+    return None if count is None else round(min(count, most))
+
+
+def _spot(row: ComplaintRow) -> str | None:
+    north, east = row.metadata.get("latitude"), row.metadata.get("longitude")
+    if isinstance(north, int | float) and isinstance(east, int | float) and north and east:
+        return f"{north:.1f} {east:.1f}" if max(abs(north), abs(east)) <= 180 else None
+    return None
+
+
+_load = prepared(lambda dialect: select(*_COLUMNS).where(among_keys(dialect, c.complaint_key)))
+_save = prepared(lambda dialect: insert_or_replace(dialect, incident_reports))
+
+
+def load(connection: Connection, keys: Collection[int]) -> dict[int, Report]:
+    rows = connection.execute(_load(connection), {"keys": keys}) if keys else ()
+    return {row.complaint_key: Report(*row) for row in rows}
+
+
+def save(connection: Connection, reports: Collection[Report]) -> None:
+    if reports:
+        connection.execute(_save(connection), pack(reports))
+
+
+def remove(connection: Connection, keys: Collection[int]) -> None:
+    if keys:
+        connection.execute(delete(incident_reports).where(c.complaint_key.in_(keys)))
+
+
+def is_alone(connection: Connection, link: str, incident_key: int) -> bool:
+    members = select(c.complaint_key).where(c[link] == incident_key).limit(2)
+    return len(connection.execute(members).all()) < 2
+
+
+@prepared
+def _with_other_kitchen(dialect: str) -> Executable:
+    given = given_rows(dialect, c.school_id, c.kitchen_id, c.day)
+    moved = and_(c.kitchen_id != given.c.kitchen_id, c.day >= given.c.day)
+    query = select(*_COLUMNS).join(given, c.school_id == given.c.school_id).distinct()
+    return query.where(c.named_kitchen.is_(None), or_(c.kitchen_id.is_(None), moved))
+
+
+def affected_by(connection: Connection, namings: Collection[Naming]) -> list[Report]:
+    """The reports that name no kitchen, and may get another from these namings."""
+    if not namings:
+        return []
+    given = pack(naming._asdict() for naming in set(namings))
+    return [Report(*row) for row in connection.execute(_with_other_kitchen(connection), given)]
+
+
+def _sample_around(dialect: str, source: Column[str]) -> Executable:
+    given = given_rows(dialect, source, column("first", Date), column("last", Date))
+    alike = ("school_id", "kitchen_id", "district", "state", "day", "outbreak_key", "no_meals_key")
+    newest_first = func.row_number().over(
+        partition_by=[*(c[name] for name in alike), c.missed_days, c.level >= GRAVE],
+        order_by=c.complaint_key.desc(),
+    )
+    near = and_(source == given.c[source.name], c.day.between(given.c.first, given.c.last))
+    ranked = select(*_COLUMNS, newest_first.label("n")).join(given, near).subquery()
+    return select(*(ranked.c[name] for name in _NAMES)).where(ranked.c.n <= _SAMPLE)
+
+
+_AROUND = {
+    "school_id": prepared(lambda dialect: _sample_around(dialect, c.school_id)),
+    "kitchen_id": prepared(lambda dialect: _sample_around(dialect, c.kitchen_id)),
+}
+
+
+def around(
+    connection: Connection, source: str, wanted: Sequence[tuple[str, date, timedelta]]
+) -> list[Report]:
+    """A sample of each school's or kitchen's reports within so many days of a day."""
+    spans: list[tuple[str, date, date]] = []
+    for code, first, last in sorted((code, day - by, day + by) for code, day, by in wanted):
+        if spans and spans[-1][0] == code and first <= spans[-1][2]:
+            spans[-1] = (code, spans[-1][1], max(last, spans[-1][2]))
+        else:
+            spans.append((code, first, last))
+    given = pack({source: code, "first": first, "last": last} for code, first, last in spans)
+    rows = connection.execute(_AROUND[source](connection), given) if spans else ()
+    return [Report(*row) for row in rows]

@@ -1,0 +1,49 @@
+"""Finds complaints by their words, their school's code or their ID."""
+
+import hashlib
+
+from sqlalchemy import ColumnElement, Connection, and_, cast, false, literal, select, union
+from sqlalchemy.dialects.postgresql import TSQUERY
+
+from thali.domain.text import words_of
+from thali.store.complaints import ComplaintRow
+from thali_schema.db.tables import complaints, summaries
+
+_MOST_WORDS = 10
+
+
+def words_to_find(row: ComplaintRow) -> str:
+    words = [*words_of(row.text or ""), *words_of(row.school_id or ""), _id_word(row.id)]
+    return " ".join(dict.fromkeys(words))
+
+
+def _id_word(complaint_id: str) -> str:
+    """One word for an ID in any case or script of digits. No text has such a word."""
+    spelt = " ".join(words_of(complaint_id)) or complaint_id
+    return "_" + hashlib.blake2b(spelt.encode(), digest_size=8).hexdigest()
+
+
+def _has_words(connection: Connection, words: list[str]) -> ColumnElement[bool]:
+    if not words:
+        return false()
+    if connection.dialect.name == "sqlite":
+        spaced = " " + summaries.c.words
+        return and_(*(spaced.contains(f" {word}", autoescape=True) for word in words))
+    # One or two letters begin too many words.
+    query = " & ".join(f"'{word}'{':*' if len(word) > 2 else ''}" for word in words)
+    return summaries.c.words.bool_op("@@")(cast(literal(query), TSQUERY))
+
+
+def matches(connection: Connection, search: str) -> ColumnElement[bool]:
+    """A condition on `summaries`: each word that was typed begins a word of the text."""
+    return _has_words(connection, words_of(search)[:_MOST_WORDS])
+
+
+def named(connection: Connection, search: str) -> list[int]:
+    """The complaints whose ID is the search. One that is not scored yet has no summary."""
+    typed = search.strip()
+    scored = select(summaries.c.complaint_key).where(_has_words(connection, [_id_word(typed)]))
+    spelt = select(complaints.c.key).where(
+        complaints.c.id.in_({typed, typed.lower(), typed.upper()})
+    )
+    return list(connection.scalars(union(scored, spelt)))

@@ -1,0 +1,92 @@
+"""Keeps search, the daily counts and incidents in step with complaints.
+
+A complaint has a summary from its first revision on, so intake pays nothing for it. The caller
+holds the complaints' locks.
+"""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import date
+
+from sqlalchemy import Connection, Executable, delete, select
+
+from thali.domain.days import meal_day
+from thali.store import complaints
+from thali.store.complaints import ComplaintRow
+from thali.store.dialects import among_keys, insert_or_replace, pack, prepared
+from thali.triage import daily_counts, search
+from thali.triage.daily_counts import Counted
+from thali.triage.incidents import kitchens, tracking
+from thali_schema.db.tables import summaries
+
+c = summaries.c
+
+
+@dataclass(frozen=True, slots=True)
+class Summary:
+    complaint_key: int
+    version: int
+    day: date
+    state: str | None
+    district: str | None
+    school_id: str | None
+    kitchen_id: str | None
+    level: int | None
+    band: int | None
+    words: str
+
+
+def _summarise(row: ComplaintRow) -> Summary:
+    day, is_doubtful = meal_day(row.metadata, row.received_at)
+    return Summary(
+        complaint_key=row.key,
+        version=row.version,
+        day=day,
+        state=row.state,
+        district=row.district,
+        school_id=row.school_id,
+        # With no known day, it cannot say when its school had that kitchen.
+        kitchen_id=None if is_doubtful else kitchens.named_by(row),
+        level=row.level,
+        band=row.band,
+        words=search.words_to_find(row),
+    )
+
+
+@prepared
+def _stored(dialect: str) -> Executable:
+    query = select(c.complaint_key, c.version, c.band, *(c[name] for name in Counted._fields))
+    return query.where(among_keys(dialect, c.complaint_key))
+
+
+_save = prepared(lambda dialect: insert_or_replace(dialect, summaries))
+
+
+def refresh(connection: Connection, keys: Collection[int], *, all_new: bool = False) -> None:
+    """`all_new` says that none of them has a summary, which spares looking for them."""
+    rows = [row for row in complaints.load(connection, keys) if row.revision] if keys else []
+    if not rows:
+        return
+    found = () if all_new else connection.execute(_stored(connection), {"keys": keys})
+    stored = {row.complaint_key: row for row in found}
+    if erased := [row.key for row in rows if row.erased]:
+        connection.execute(delete(summaries).where(c.complaint_key.in_(erased)))
+    # Most rescorings change nothing here, and the search index is costly to write.
+    same = {(key, row.version, row.level, row.band) for key, row in stored.items()}
+    new = [
+        _summarise(row)
+        for row in rows
+        if not row.erased and (row.key, row.version, row.level, row.band) not in same
+    ]
+    if new:
+        connection.execute(_save(connection), pack(new))
+    namings = [
+        kitchens.Naming(each.school_id, each.kitchen_id, each.day, each.state, each.district)
+        for each in new
+        if each.school_id and each.kitchen_id
+    ]
+    tracking.update(connection, rows, stored.keys(), namings)
+    replaced = (*erased, *(each.complaint_key for each in new))
+    removed = [Counted(*stored[key][3:]) for key in replaced if key in stored]
+    added = [Counted(each.day, each.state, each.district, each.level) for each in new]
+    daily_counts.update(connection, removed, added)
