@@ -3,11 +3,13 @@
     python -m benchmarks.console [--complaints N]
 
 The tables are filled by SQL: a year of complaints from 720 districts, 3,600 kitchens and 108,000
-schools, with the corpus's texts and levels. Half are closed. There are no photos and no vectors.
+schools, with the corpus's texts and levels. Half are closed, and a tenth acknowledged. Search,
+plots and incidents are derived as in an upgrade, which is timed. There are no photos or vectors.
 """
 
 import argparse
 import csv
+import re
 import statistics
 import tempfile
 import time
@@ -23,8 +25,7 @@ from benchmarks import load
 from tests.support.commands import ROOT
 from tests.support.servers import Postgres, Redis
 from tests.support.services import Cluster
-from thali.domain.text import words_of
-from thali_schema.db import tables
+from thali.pipeline import upgrade
 from thali_schema.words import Severity
 
 TARGET_MS, SMALL, REPEATS = 200, 10_000, 5
@@ -32,19 +33,23 @@ MONTH_AGO = date.today() - timedelta(days=30)
 PAGES = {
     "queue": "/",
     "queue, one band": "/?band=5",
-    "queue, a late page": "/?band=5&after={late}",
+    "queue, a late page": "/?band=5&progress=new&after={late}",
     "closed": "/?show=closed",
     "by district": "/?district=District 7",
     "by school": "/?school=10000000007&show=all",
     "by level": "/?level=high",
     "needs review": "/?review=true",
+    "overdue": "/?overdue=true",
     "by date": f"/?since={MONTH_AGO}&until={MONTH_AGO}",
     "search, common word": "/?q=the",
     "search, two words": "/?q=lizard+hospital",
     "search, Hindi": "/?q=कीड़े",
     "search, no match": "/?q=zeppelin",
+    "search, closed too": "/?q=hospital&show=all",
+    "search, an ID": "/?q=C-7",
     "complaint": "/complaints/c-7",
     "incidents": "/incidents",
+    "incident": "/incidents/{incident}",
     "overview": "/overview",
     "new complaint": "/new",
 }
@@ -52,7 +57,7 @@ KEYS = {"country": (None, None), "state": ("State 7", None), "district": ("State
 
 FILL = """
 CREATE TEMPORARY VIEW made AS
-SELECT k, t.text, t.words, t.severity, school, school % 3600 AS kitchen,
+SELECT k, t.text, t.severity, school, school % 3600 AS kitchen,
        'District ' || school % 720 AS district, 'State ' || school % 36 AS state,
        now() - interval '365 days' * (1 - k::float / :n) AS received_at,
        CASE WHEN k % 53 = 0 THEN 1 + k % 4 ELSE 0 END AS missed
@@ -69,7 +74,8 @@ SELECT k, 'c-' || k, 'helpline', received_at, text,
         'school_id', (10000000000 + school)::text, 'days_without_meal', missed),
     lower(state), lower(district), 10000000000 + school, 'k-' || kitchen,
     severity = 3 OR k % 97 = 0, 1, 1, CASE WHEN k % 41 > 0 THEN severity END,
-    k % 41 = 0 OR (severity > 0 AND k % 7 = 0), CASE WHEN k % 2 = 0 THEN 'closed' ELSE 'new' END,
+    k % 41 = 0 OR (severity > 0 AND k % 7 = 0),
+    CASE WHEN k % 2 = 0 THEN 'closed' WHEN k % 10 = 1 THEN 'acknowledged' ELSE 'new' END,
     CASE WHEN k % 20 = 0 THEN (ARRAY['low', 'medium', 'high', 'critical'])[severity + 1] END,
     CASE WHEN k % 20 = 0 THEN :model END, CASE WHEN k % 20 = 0 THEN k / 20 % 4 END
 FROM made;
@@ -79,16 +85,7 @@ SELECT key, key, 1, 3, format(:document, id,
     coalesce((ARRAY['"low"', '"medium"', '"high"', '"critical"'])[severity + 1], 'null'))
 FROM complaints;
 
-INSERT INTO cases
-SELECT k, 1, received_at::date, lower(state), lower(district), 10000000000 + school,
-    'k-' || kitchen, CASE WHEN k % 41 > 0 THEN severity END, missed, to_hex(k), NULL, words
-FROM made;
-
-INSERT INTO tallies
-SELECT day, state, district, count(*) FILTER (WHERE level IS NULL),
-    count(*) FILTER (WHERE level = 0), count(*) FILTER (WHERE level = 1),
-    count(*) FILTER (WHERE level = 2), count(*) FILTER (WHERE level = 3)
-FROM cases GROUP BY day, state, district ORDER BY day;
+UPDATE deployment SET summarised_to = 0;
 
 UPDATE feed SET head = :n
 """
@@ -109,27 +106,17 @@ def corpus() -> Iterator[tuple[str, int]]:
 
 def fill(connection: Connection, count: int) -> None:
     texts, ranks = zip(*corpus(), strict=True)
-    words = [" ".join(words_of(each)) for each in texts]
     connection.execute(
         text(
-            "CREATE TEMPORARY TABLE texts AS SELECT text, severity, words::tsvector, n - 1 AS n "
-            "FROM unnest(:texts, :ranks, :words) WITH ORDINALITY t(text, severity, words, n)"
+            "CREATE TEMPORARY TABLE texts AS SELECT text, severity, n - 1 AS n "
+            "FROM unnest(:texts, :ranks) WITH ORDINALITY t(text, severity, n)"
         ),
-        {"texts": list(texts), "ranks": list(ranks), "words": words},
+        {"texts": list(texts), "ranks": list(ranks)},
     )
-    # Only to fill sooner: indexes are built afterwards, and foreign keys go unchecked.
-    connection.execute(text("SET LOCAL session_replication_role = replica"))
-    connection.execute(
-        text("SET LOCAL work_mem = '400MB'; SET LOCAL maintenance_work_mem = '400MB'")
-    )
-    indexes = [*tables.complaints.indexes, *tables.cases.indexes]
-    for index in indexes:
-        index.drop(connection)
+    connection.execute(text("SET LOCAL work_mem = '400MB'"))
     model = connection.scalar(text("SELECT model FROM deployment"))
     values = {"n": count, "texts": len(texts), "model": model, "document": DOCUMENT}
     connection.execute(text(FILL), values)
-    for index in indexes:
-        index.create(connection)
 
 
 @contextmanager
@@ -141,6 +128,9 @@ def installation(postgres: Postgres, redis: Redis, count: int) -> Iterator[Clust
         with closing(cluster.store()) as store:
             with store.write() as connection:
                 fill(connection, count)
+            started = time.monotonic()
+            upgrade.migrate(store)
+            print(f"Upgrading {count:,} complaints took {time.monotonic() - started:.0f} s.")
             with store.read() as connection:
                 connection.execute(text("VACUUM ANALYZE"))
         cluster.start_api()
@@ -151,8 +141,10 @@ def time_pages(cluster: Cluster, count: int, place: tuple[str | None, ...]) -> d
     """The median, in milliseconds, after one request that warms the caches."""
     with load.signed_in(cluster, *place) as browser:
         medians = {}
+        incident = re.findall(r'href="/incidents/(\w+)"', browser.get("/incidents").text)[0]
+        values = {"late": count * 9 // 10, "incident": incident}
         for name, path in PAGES.items():
-            replies = [browser.get(path.format(late=count * 9 // 10)) for _ in range(1 + REPEATS)]
+            replies = [browser.get(path.format(**values)) for _ in range(1 + REPEATS)]
             seconds = [reply.raise_for_status().elapsed.total_seconds() for reply in replies[1:]]
             medians[name] = 1000 * statistics.median(seconds)
     return medians

@@ -21,10 +21,8 @@ from thali.pipeline.embed import Embed
 from thali.pools.batch_runner import BatchRunner
 from thali.registry import bundled
 from thali.settings import sqlite_url
-from thali.store import keys
-from thali.store.scope import Scope
 from thali.training.data.embedding import Embedder
-from thali_schema.words import Modality, Pool, Role
+from thali_schema.words import Modality, Pool
 
 
 @pytest.fixture(scope="session")
@@ -133,13 +131,7 @@ def visitor(rig):
     """Signs in with a new key, or with the role None stays a stranger."""
 
     def arrive(role="review", state=None, district=None):
-        browser = Visitor(rig)
-        if role:
-            with rig.store.write() as connection:
-                caller = keys.Caller(role, Role(role), Scope(state, district))
-                browser.key = keys.create(connection, caller)
-            browser.submit("/sign-in", key=browser.key)
-        return browser
+        return Visitor(rig).sign_in(role, state, district) if role else Visitor(rig)
 
     return arrive
 

@@ -48,6 +48,10 @@ class Progress(StrEnum):
     ACKNOWLEDGED = "acknowledged"
     CLOSED = "closed"
 
+    @property
+    def rank(self) -> int:
+        return list(Progress).index(self)
+
 
 class Outcome(StrEnum):
     """How a case or an incident ended."""

@@ -20,11 +20,15 @@ from thali.registry import bundled
 from thali.registry.archive import write_archive
 from thali.settings import Settings, sqlite_url
 from thali.store import keys
+from thali.store.scope import EVERYWHERE
 from thali.store.store import Store
 from thali.training.data.examples import Labelled, file_examples
 from thali.training.fusion.trainer import Trained, TrainingConfig, train_model
+from thali.triage.incidents import actions, listing
+from thali_schema.cases import Action
 from thali_schema.complaints import Edit, Labelling, Submission
 from thali_schema.db.migrate import HEAD
+from thali_schema.incidents import IncidentFilter
 from thali_schema.words import Modality, Severity
 
 
@@ -56,6 +60,15 @@ def fill(url: str, model: Trained) -> dict[str, object]:
         amend.edit(store, rig.wake, OFFICER, "whole/१", Edit(metadata={"fridge": "broken"}))
         rig.work()
         amend.label(store, OFFICER, "whole/१", Labelling(severity=Severity.MEDIUM, note="visited"))
+        rig.act("whole/१", "acknowledge", note="on my way")
+        rig.send("hungry", metadata={"school_id": "7", "days_without_meal": 4})
+        rig.label("hungry", "high")
+        with store.write() as connection:
+            found = listing.most_urgent(connection, EVERYWHERE, IncidentFilter(), 1)
+            [incident] = listing.describe(connection, EVERYWHERE, found).values()
+            closing_it = Action(action="close", seen=incident.version, note="rice delivered")
+            actions.act(connection, OFFICER, incident.id, closing_it)
+            _, incident = listing.one(connection, incident.id, EVERYWHERE)
         amend.erase(store, OFFICER, "erased")
         rig.send("pending", metadata={"fridge": "broken"})
         with store.write() as connection:
@@ -63,6 +76,7 @@ def fill(url: str, model: Trained) -> dict[str, object]:
         return {
             "key_digest": keys.digest_of(key),
             "complaint": rig.complaint("whole/१").model_dump(mode="json"),
+            "incidents": [incident.model_dump(mode="json")],
             "feed": [result.model_dump(mode="json") for result in rig.feed()],
         }
 

@@ -7,19 +7,32 @@ from pathlib import Path
 
 import psycopg2
 import pytest
+from sqlalchemy import text
 
-from tests.support.rig import jpeg, open_rig
-from thali.domain.errors import Erased
+from tests.support.rig import Rig, jpeg, open_rig
+from tests.support.visitor import Visitor
+from thali.domain.errors import Erased, SetupError
 from thali.domain.evidence import Content
 from thali.encoders.runtime.devices import pick_device
 from thali.fusion.loading import load_scorer
+from thali.pipeline import upgrade
+from thali.registry import bundled
 from thali.registry.archive import read_archive
-from thali.store import complaints, keys
+from thali.settings import Settings
+from thali.store import audit, complaints, keys
+from thali.store.database import Database
+from thali.store.store import Store
 from thali.training.data.embedding import Embedder
 from thali_schema.db.migrate import HEAD
 
 FOLDERS = sorted(Path(__file__).parent.glob("[0-9]*"))
 each_release = pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
+INSERT_0001 = """
+INSERT INTO complaints (id, sender, received_at, metadata, district, kitchen_id, urgent, revision,
+    scored_version, severity, label, progress, handled_severity, handled_urgent)
+VALUES (:id, 'helpline', '2026-06-01 08:00:00', '{"district": "Gaya", "kitchen_id": "K-12"}',
+    'gaya', 'k-12', false, 1, 1, :severity, :label, :progress, :seen, :urgent)
+"""
 
 
 def holds(found, stored):
@@ -31,20 +44,25 @@ def holds(found, stored):
     return found == stored
 
 
+def restore(folder, url, home):
+    """Gives what the database is expected to hold."""
+    if url.startswith("sqlite"):
+        kind = "sqlite"
+        (home / "thali.db").write_bytes(gzip.decompress((folder / "sqlite.db.gz").read_bytes()))
+    else:
+        kind = "postgres"
+        with closing(psycopg2.connect(url)) as connection, connection:
+            connection.cursor().execute(gzip.decompress((folder / "postgres.sql.gz").read_bytes()))
+    return json.loads((folder / "expected.json").read_text("utf-8"))[kind]
+
+
 def test_todays_schema_has_a_fixture():
     assert FOLDERS[-1].name == HEAD
 
 
 @each_release
 def test_its_database_opens_whole_and_goes_on_working(folder, empty_database_url, tmp_path):
-    if empty_database_url.startswith("sqlite"):
-        kind = "sqlite"
-        (tmp_path / "thali.db").write_bytes(gzip.decompress((folder / "sqlite.db.gz").read_bytes()))
-    else:
-        kind = "postgres"
-        with closing(psycopg2.connect(empty_database_url)) as connection, connection:
-            connection.cursor().execute(gzip.decompress((folder / "postgres.sql.gz").read_bytes()))
-    expected = json.loads((folder / "expected.json").read_text("utf-8"))[kind]
+    expected = restore(folder, empty_database_url, tmp_path)
     with open_rig(tmp_path, empty_database_url) as rig:
         assert holds(rig.complaint("whole/१").model_dump(mode="json"), expected["complaint"])
         assert holds([result.model_dump(mode="json") for result in rig.feed()], expected["feed"])
@@ -52,6 +70,8 @@ def test_its_database_opens_whole_and_goes_on_working(folder, empty_database_url
             assert keys.find(connection, expected["key_digest"]).role == "admin"
             key = complaints.find(connection, "whole/१").key
             assert rig.store.photos.numbered(connection, key, 0)[:20] == jpeg()[:20]
+        incidents = Visitor(rig).sign_in().api("/incidents").json()["incidents"]
+        assert holds(incidents, expected.get("incidents", []))
         assert isinstance(rig.send("erased", text="again"), Erased)
 
         rig.send("whole/१", metadata={"cooks": 2})
@@ -68,3 +88,58 @@ def test_its_model_file_scores_as_it_did(folder):
     evidence = Embedder(spec.encoders, files.__getitem__, pick_device("cpu")).embed(contents)
     verdicts = load_scorer(spec, files.__getitem__).score(list(evidence))
     assert [verdict.severity for verdict in verdicts] == ["low", "high"]
+
+
+def test_cases_of_schema_0001_keep_their_state_and_buried_news_comes_back(
+    empty_database_url, tmp_path
+):
+    restore(FOLDERS[0], empty_database_url, tmp_path)
+    # Its progress, label, the model's level, whether an action noted what she saw, and its trail.
+    stored = {
+        "closed": ("closed", None, 3, True, ["acknowledge", "close"]),
+        "taken": ("acknowledged", None, 3, True, ["acknowledge"]),
+        "returned": ("returned", "low", 3, True, ["label", "return"]),
+        "edited after closing": ("closed", None, 3, True, ["close", "edit"]),
+        "labelled during scoring": ("new", "low", 3, False, ["label"]),
+        "labelled": ("new", "low", 3, True, ["label"]),
+    }
+    with closing(Database(empty_database_url)) as database, database.write() as connection:
+        for name, (progress, label, severity, noted, actions) in stored.items():
+            values = {"id": name, "progress": progress, "label": label, "severity": severity}
+            seen = {"seen": severity if noted else None, "urgent": False if noted else None}
+            connection.execute(text(INSERT_0001), values | seen)
+            for action in actions:
+                audit.record(connection, "asha", action, name)
+    with open_rig(tmp_path, empty_database_url) as rig:
+        cases = {name: rig.case(name) for name in stored}
+        assert {name: (c.progress, c.level, c.reopened, c.owner) for name, c in cases.items()} == {
+            "closed": ("closed", "critical", False, "asha"),
+            "taken": ("acknowledged", "critical", False, "asha"),
+            "returned": ("new", "critical", True, None),
+            "edited after closing": ("new", "critical", True, None),
+            "labelled during scoring": ("new", "critical", True, None),
+            "labelled": ("new", "low", False, None),
+        }
+        assert cases["closed"].closed_at > rig.complaint("closed").received_at
+        officer = Visitor(rig).sign_in()
+        [incident] = officer.api("/incidents", district="Gaya").json()["incidents"]
+        assert (incident["reports"], incident["open_complaints"]) == (5, 4)
+        assert officer.queue("kitchen=k12&show=closed") == {"closed": ["closed"]}
+        assert officer.queue("q=ठँडी") == {"medium": ["whole%2F%E0%A5%A7"]}
+        assert "visited" in officer.get("/complaints/whole%2F१").text
+        assert "<b>5</b> Critical" in officer.get("/overview?month=2026-06").text
+
+
+def test_an_upgrade_that_is_interrupted_serves_nothing_and_goes_on(
+    empty_database_url, tmp_path, monkeypatch
+):
+    restore(FOLDERS[0], empty_database_url, tmp_path)
+    monkeypatch.setattr(upgrade, "_CHUNK", 1)
+    with closing(Store(Settings.isolated(tmp_path, database_url=empty_database_url))) as store:
+        store.migrate(bundled.default_spec(), bundled.default_file)
+        assert upgrade._summarise_next(store)
+        with pytest.raises(SetupError, match="thali migrate"):
+            store.check_schema()
+        upgrade.migrate(store)
+        store.check_schema()
+        assert list(Visitor(Rig(store)).sign_in().queue()) == ["unscored", "medium"]

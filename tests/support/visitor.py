@@ -6,6 +6,9 @@ from fastapi.testclient import TestClient
 
 from thali.server.app import build_app
 from thali.server.service import Service
+from thali.store import keys
+from thali.store.scope import Scope
+from thali_schema.words import Role
 
 
 class Visitor(TestClient):
@@ -13,6 +16,15 @@ class Visitor(TestClient):
 
     def __init__(self, rig):
         super().__init__(build_app(Service(rig.store, rig.wake)))
+        self.rig = rig
+
+    def sign_in(self, role="review", state=None, district=None):
+        with self.rig.store.write() as connection:
+            self.key = keys.create(
+                connection, keys.Caller(role, Role(role), Scope(state, district))
+            )
+        self.submit("/sign-in", key=self.key)
+        return self
 
     def submit(self, page, action=None, **fields):
         """Post as a form on that page would."""

@@ -146,7 +146,7 @@ summaries = Table(
     Column("school_id", Text),
     Column("kitchen_id", Text),
     Column("level", SmallInteger),
-    Column("band", SmallInteger, nullable=False),
+    Column("shelf", Text, nullable=False),  # its band and progress, as one of the words
     Column("words", Text().with_variant(TSVECTOR, "postgresql"), nullable=False),
     # SQLite has no such index and scans the table, so there the index is kept empty.
     Index("summaries_by_word", "words", postgresql_using="gin", sqlite_where=text("0")),

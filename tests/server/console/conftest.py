@@ -1,7 +1,13 @@
+import threading
+
 import pytest
+import uvicorn
 from playwright.sync_api import expect, sync_playwright
 
 from tests.support.programs import find
+from tests.support.site import Site
+from thali.server.app import listen
+from thali.store import keys
 
 PATIENCE_MS = 45_000
 
@@ -26,5 +32,35 @@ def page(request, chromium, service):
         page.on("dialog", lambda dialog: faults.append(dialog.message) or dialog.dismiss())
         page.on("console", lambda line: "Policy" in line.text and faults.append(line.text))
         page.on("request", lambda sent: service.url in sent.url or faults.append(sent.url))
+        yield page
+    assert faults == []
+
+
+@pytest.fixture
+def site(rig, monkeypatch):
+    monkeypatch.setattr(keys, "CACHE_SECONDS", 0)
+    site = Site(rig)
+    listener, site.url = listen("127.0.0.1", 0)
+    server = uvicorn.Server(uvicorn.Config(site, lifespan="off", log_config=None))
+    thread = threading.Thread(target=server.run, args=([listener],))
+    thread.start()
+    yield site
+    site.may_reply.set()
+    server.should_exit = True
+    thread.join()
+
+
+@pytest.fixture(params=[True, False], ids=["scripts", "plain"])
+def phone(request, chromium, site):
+    """Any error in a script or breach of the policy fails the test."""
+    options = {"viewport": {"width": 360, "height": 760}, "java_script_enabled": request.param}
+    with chromium.new_context(base_url=site.url, **options) as context:
+        context.set_default_timeout(PATIENCE_MS)
+        expect.set_options(timeout=PATIENCE_MS)
+        page, faults = context.new_page(), []
+        page.has_scripts = request.param
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("console", lambda line: "Policy" in line.text and faults.append(line.text))
+        page.on("dialog", lambda dialog: dialog.accept())
         yield page
     assert faults == []

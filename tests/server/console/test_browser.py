@@ -112,7 +112,7 @@ def test_an_officer_works_the_queue_from_link_to_sign_out(page, service, distric
     assert fits(page)
 
     press(page, "हिन्दी", "link")
-    expect(page.get_by_role("heading", level=1)).to_have_text("सारांश")
+    expect(page.get_by_role("heading", level=1)).to_have_text(f"सारांश {district}")
     press(page, "कतार", "link")
     expect(page.locator("#high")).to_contain_text("विवरण के अनुसार: 4 दिन भोजन नहीं मिला")
     assert fits(page)

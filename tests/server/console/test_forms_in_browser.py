@@ -1,101 +1,23 @@
 """Nothing typed is lost or doubled: in Chromium on a phone, with and without scripts."""
 
-import asyncio
 import os
-import threading
 
 import pytest
-import uvicorn
 from playwright.sync_api import expect
-from sqlalchemy import select, update
 
 from tests.support.browser import fits, press
 from tests.support.commands import eventually
 from tests.support.rig import jpeg
 from thali.domain.errors import Unavailable
-from thali.server.app import build_app, listen
-from thali.server.service import Service
-from thali.store import keys, sessions
-from thali.store.dialects import now
-from thali.store.scope import Scope
+from thali.store import keys
 from thali_schema import limits
 from thali_schema.db import tables
-from thali_schema.words import Role
 
 pytestmark = [pytest.mark.browser, pytest.mark.parametrize("database_kind", ["sqlite"])]
 with_scripts = pytest.mark.parametrize("phone", [True], ids=["scripts"], indirect=True)
 without_scripts = pytest.mark.parametrize("phone", [False], ids=["plain"], indirect=True)
 
-PATIENCE_MS = 30_000
 WORDS = 'दाल में कीड़े थे\n</textarea> "& more"'
-
-
-class Site:
-    """The console over the rig's database. A test can hold back its replies to forms."""
-
-    def __init__(self, rig):
-        self.rig, self.app = rig, build_app(Service(rig.store, rig.wake))
-        self.posts, self.may_reply = [], threading.Event()
-        self.may_reply.set()
-
-    async def __call__(self, scope, receive, send):
-        async def send_when_allowed(message):
-            if scope["method"] == "POST" and message["type"] == "http.response.start":
-                self.posts.append(scope["path"])
-                await asyncio.to_thread(self.may_reply.wait, 20)
-            await send(message)
-
-        await self.app(scope, receive, send_when_allowed)
-
-    def key(self, role="review", district="Gaya"):
-        with self.rig.store.write() as connection:
-            return keys.create(connection, keys.Caller("asha", Role(role), Scope(None, district)))
-
-    def link(self):
-        digest = keys.digest_of(self.key())
-        with self.rig.store.write() as connection:
-            return f"/sign-in?link={sessions.start(connection, sessions.Kind.LINK, digest, 60)}"
-
-    def stored(self, column):
-        with self.rig.store.read() as connection:
-            return [value.replace("\r", "") for value in connection.scalars(select(column))]
-
-    def texts(self):
-        return sorted(self.stored(tables.complaints.c.text))
-
-    def expire_sessions(self):
-        with self.rig.store.write() as connection:
-            connection.execute(update(tables.sessions).values(expires_at=now(-1)))
-
-
-@pytest.fixture
-def site(rig, monkeypatch):
-    monkeypatch.setattr(keys, "CACHE_SECONDS", 0)
-    site = Site(rig)
-    listener, site.url = listen("127.0.0.1", 0)
-    server = uvicorn.Server(uvicorn.Config(site, lifespan="off", log_config=None))
-    thread = threading.Thread(target=server.run, args=([listener],))
-    thread.start()
-    yield site
-    site.may_reply.set()
-    server.should_exit = True
-    thread.join()
-
-
-@pytest.fixture(params=[True, False], ids=["scripts", "plain"])
-def phone(request, chromium, site):
-    """Any error in a script or breach of the policy fails the test."""
-    options = {"viewport": {"width": 360, "height": 760}, "java_script_enabled": request.param}
-    with chromium.new_context(base_url=site.url, **options) as context:
-        context.set_default_timeout(PATIENCE_MS)
-        expect.set_options(timeout=PATIENCE_MS)
-        page, faults = context.new_page(), []
-        page.has_scripts = request.param
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("console", lambda line: "Policy" in line.text and faults.append(line.text))
-        page.on("dialog", lambda dialog: dialog.accept())
-        yield page
-    assert faults == []
 
 
 def tap(page, name):

@@ -127,7 +127,7 @@ def test_an_outbreak_across_a_border_shows_to_both_without_the_others_complaints
     assert notes(saran, hers) == notes(officer, hers) == ["from the state", "Ravi is home"]
     for path in ("/", "/incidents", f"/incidents/{hers['id']}", "/complaints/in gaya"):
         page = gaya.get(path).text
-        assert "kitchen K-12" in page and not re.search(r"Ravi|in%20saran|\b222\b", page)
+        assert "kitchen K-12" in page and not re.search(r"Ravi|[Ss]aran|\b222\b", page)
     assert act(gaya, hers, "acknowledge").status_code == 200
 
     report("more", "critical", school_id="333", kitchen_id="K-12", **GAYA)

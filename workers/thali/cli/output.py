@@ -26,7 +26,7 @@ _CSV_COLUMNS = (
     *("complaint_id", "severity", "needs_review", "urgent", "label", "reasons"),
     *(f"p_{level}" for level in LEVELS),
     *(f"{modality}_{detail}" for modality in Modality for detail in ("state", "influence")),
-    *("errors", "status", "revision", "model", "scored_at"),
+    *("errors", "status", "revision", "model", "scored_at", "level"),
 )
 
 
@@ -103,6 +103,7 @@ def _write_table(head: list[Result], rest: Iterator[Result], stream: TextIO) -> 
             "review": result.needs_review,
             result.status: result.status != "complete",
             f"labelled {result.label}": result.label,
+            f"counts as {result.level}": result.label and result.level != result.label,
         }
         write(
             result.complaint_id,

@@ -4,6 +4,8 @@ import unicodedata
 
 import regex
 
+from thali_schema.limits import ID_CHARACTERS
+
 _WORD = regex.compile(r"[\p{L}\p{M}\p{N}]+")
 # What writers add or omit freely: Latin accents, nuktas, joiners, emoji selectors, the Indian
 # scripts' signs for a nasal, and the half letter that can stand for one, as in हिन्दी.
@@ -41,4 +43,4 @@ def kitchen_code(name: object) -> str:
             code += ("-" if code[-1:].isdecimal() else "") + (word.lstrip("0") or "0")
         else:
             code += word
-    return code
+    return code[:ID_CHARACTERS]  # folding can lengthen it

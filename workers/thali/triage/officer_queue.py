@@ -29,7 +29,7 @@ from thali_schema.db.tables import AWAITS_REVIEW, complaints, summaries
 from thali_schema.words import Progress
 
 c = complaints.c
-_FIRST_LOOK = 2000
+_FIRST_LOOK = 800
 
 
 class Shelf(NamedTuple):
@@ -142,7 +142,8 @@ def _search(connection: Connection, words: str, shelf: Select[int], reading: Rea
 
     Left to guess which it is, Postgres may read through every complaint.
     """
-    matching = select(summaries.c.complaint_key).where(search.matches(connection, words))
+    word = search.shelf_word(int(reading.shelf.band), reading.shelf.progress)
+    matching = select(summaries.c.complaint_key).where(search.matches(connection, words, word))
     start = shelf.add_columns(c.waiting_since).limit(_FIRST_LOOK).subquery()
     match = matching.where(summaries.c.complaint_key == start.c.key).scalar_subquery()
     along = select(start.c.key).where(match.is_not(None)).order_by(*reading.order(start.c))
@@ -151,7 +152,6 @@ def _search(connection: Connection, words: str, shelf: Select[int], reading: Rea
         return found
     if connection.execute(select(func.count()).select_from(start)).scalar_one() < _FIRST_LOOK:
         return found
-    in_band = matching.where(summaries.c.band == int(reading.shelf.band))
-    indexed = in_band.cte().prefix_with("MATERIALIZED", dialect="postgresql")
+    indexed = matching.cte().prefix_with("MATERIALIZED", dialect="postgresql")
     by_index = shelf.join(indexed, indexed.c.complaint_key + 0 == c.key).limit(reading.limit)
     return list(connection.scalars(by_index))

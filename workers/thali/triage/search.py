@@ -14,29 +14,33 @@ _MOST_WORDS = 10
 
 def words_to_find(row: ComplaintRow) -> str:
     words = [*words_of(row.text or ""), *words_of(row.school_id or ""), _id_word(row.id)]
-    return " ".join(dict.fromkeys(words))
+    return " ".join(dict.fromkeys([*words, shelf_word(row.band, row.progress)]))
+
+
+def shelf_word(band: int | None, progress: str) -> str:
+    """With it, the index finds a word on one shelf of the queue. No text has a word with `_`."""
+    return f"_{band}{progress}"
 
 
 def _id_word(complaint_id: str) -> str:
-    """One word for an ID in any case or script of digits. No text has such a word."""
+    """One word for an ID in any case or script of digits."""
     spelt = " ".join(words_of(complaint_id)) or complaint_id
     return "_" + hashlib.blake2b(spelt.encode(), digest_size=8).hexdigest()
 
 
 def _has_words(connection: Connection, words: list[str]) -> ColumnElement[bool]:
-    if not words:
-        return false()
     if connection.dialect.name == "sqlite":
         spaced = " " + summaries.c.words
         return and_(*(spaced.contains(f" {word}", autoescape=True) for word in words))
     # One or two letters begin too many words.
-    query = " & ".join(f"'{word}'{':*' if len(word) > 2 else ''}" for word in words)
+    query = " & ".join(f"'{word}'{':*' if word[2:] and word[0] != '_' else ''}" for word in words)
     return summaries.c.words.bool_op("@@")(cast(literal(query), TSQUERY))
 
 
-def matches(connection: Connection, search: str) -> ColumnElement[bool]:
+def matches(connection: Connection, search: str, shelf: str) -> ColumnElement[bool]:
     """A condition on `summaries`: each word that was typed begins a word of the text."""
-    return _has_words(connection, words_of(search)[:_MOST_WORDS])
+    words = words_of(search)[:_MOST_WORDS]
+    return _has_words(connection, [*words, shelf]) if words else false()
 
 
 def named(connection: Connection, search: str) -> list[int]:

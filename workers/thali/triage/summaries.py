@@ -32,8 +32,12 @@ class Summary:
     school_id: str | None
     kitchen_id: str | None
     level: int | None
-    band: int | None
+    shelf: str
     words: str
+
+
+def _shelf(row: ComplaintRow) -> str:
+    return search.shelf_word(row.band, row.progress)
 
 
 def _summarise(row: ComplaintRow) -> Summary:
@@ -48,14 +52,14 @@ def _summarise(row: ComplaintRow) -> Summary:
         # With no known day, it cannot say when its school had that kitchen.
         kitchen_id=None if is_doubtful else kitchens.named_by(row),
         level=row.level,
-        band=row.band,
+        shelf=_shelf(row),
         words=search.words_to_find(row),
     )
 
 
 @prepared
 def _stored(dialect: str) -> Executable:
-    query = select(c.complaint_key, c.version, c.band, *(c[name] for name in Counted._fields))
+    query = select(c.complaint_key, c.version, c.shelf, *(c[name] for name in Counted._fields))
     return query.where(among_keys(dialect, c.complaint_key))
 
 
@@ -72,11 +76,11 @@ def refresh(connection: Connection, keys: Collection[int], *, all_new: bool = Fa
     if erased := [row.key for row in rows if row.erased]:
         connection.execute(delete(summaries).where(c.complaint_key.in_(erased)))
     # Most rescorings change nothing here, and the search index is costly to write.
-    same = {(key, row.version, row.level, row.band) for key, row in stored.items()}
+    same = {(key, row.version, row.level, row.shelf) for key, row in stored.items()}
     new = [
         _summarise(row)
         for row in rows
-        if not row.erased and (row.key, row.version, row.level, row.band) not in same
+        if not row.erased and (row.key, row.version, row.level, _shelf(row)) not in same
     ]
     if new:
         connection.execute(_save(connection), pack(new))

@@ -42,7 +42,7 @@ def _page(
         complaint = views.whole_complaints(connection, [row])[0]
         history, entries = results.history(connection, row.key), trail.read(connection, row)
         keys = listing.of_complaint(connection, row.key)
-        incidents = listing.describe(connection, caller.scope, keys, with_ids=False)
+        incidents = listing.describe(connection, caller.scope, keys, whole=False)
     waiting = complaint.result is None or complaint.result.status == "provisional"
     return pages.render(
         request,

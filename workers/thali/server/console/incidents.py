@@ -30,7 +30,7 @@ def incidents_page(
     scope = caller.scope
     with service.store.read() as connection:
         keys = listing.most_urgent(connection, scope, wanted, _PAGE_SIZE + 1, wanted.skip)
-        found = listing.describe(connection, scope, keys[:_PAGE_SIZE], with_ids=False)
+        found = listing.describe(connection, scope, keys[:_PAGE_SIZE], whole=False)
         members = {
             key: listing.newest_members(connection, key, incident.kind, scope, _PREVIEW_SIZE)
             for key, incident in found.items()
@@ -60,7 +60,7 @@ def _page(
 ) -> Response:
     scope = caller.scope
     with service.store.read() as connection:
-        key, incident = listing.one(connection, incident_id, scope, with_ids=False)
+        key, incident = listing.one(connection, incident_id, scope)
         keys = listing.newest_members(connection, key, incident.kind, scope, _COMPLAINTS_SHOWN + 1)
         cards = views.by_key(connection, keys[:_COMPLAINTS_SHOWN], scope)
         trail = actions.trail(connection, key, scope)

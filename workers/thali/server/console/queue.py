@@ -1,6 +1,6 @@
 """The queue. Every shelf has its own section, so that none can push another out of view."""
 
-from collections import Counter
+from collections import defaultdict
 from dataclasses import dataclass
 
 from fastapi import Request, Response
@@ -19,16 +19,32 @@ from thali_schema.incidents import IncidentFilter
 from thali_schema.words import Progress
 
 router = pages.new_router()
-_COUNTED = 100  # more are "99+": counting a million takes too long
+_COUNTED = 99  # more are "99+": counting a million takes too long
 _PREVIEW_SIZE, _PAGE_SIZE, _INCIDENTS_SHOWN = 6, 40, 5
 # A poisoning can be in any of these, so they are shown whole, as far as a phone can take.
 _UNFOLDED = {Shelf(Band.CRITICAL, Progress.NEW): 250, Shelf(Band.URGENT, Progress.NEW): 99}
 
 
 @dataclass(frozen=True, slots=True)
+class Count:
+    n: int = 0
+    is_more: bool = False
+
+    def __add__(self, other: "Count") -> "Count":
+        return Count(self.n + other.n, self.is_more or other.is_more)
+
+    def __str__(self) -> str:
+        return f"{self.n}{'+' * self.is_more}"
+
+
+def _up_to(most: int, found: int) -> Count:
+    return Count(min(found, most), found > most)
+
+
+@dataclass(frozen=True, slots=True)
 class Section:
     shelf: Shelf
-    count: int  # at least
+    count: Count
     shown: list[int]
     has_more: bool
     newest_first: bool = False
@@ -46,13 +62,13 @@ def queue_page(request: Request, service: Shared, caller: Anyone, wanted: Wanted
         cards = views.by_key(connection, shown, scope)
         overdue, urgent = 0, []
         if not wanted.q:
-            overdue = officer_queue.count_overdue(connection, selection, _COUNTED)
+            overdue = officer_queue.count_overdue(connection, selection, _COUNTED + 1)
             place = IncidentFilter(state=wanted.state, district=wanted.district)
             urgent = listing.most_urgent(
                 connection, scope, place, _INCIDENTS_SHOWN + 1, only_open=True
             )
-        incidents = listing.describe(connection, scope, urgent[:_INCIDENTS_SHOWN], with_ids=False)
-    counts: Counter[Band] = Counter()
+        incidents = listing.describe(connection, scope, urgent[:_INCIDENTS_SHOWN], whole=False)
+    counts: defaultdict[Band, Count] = defaultdict(Count)
     for section in sections:
         counts[section.shelf.band] += section.count
     return pages.render(
@@ -62,9 +78,9 @@ def queue_page(request: Request, service: Shared, caller: Anyone, wanted: Wanted
         named=[key for key in named if key in cards],
         sections=sections,
         counts=counts,
-        overdue=overdue,
-        counted=_COUNTED,
+        overdue=_up_to(_COUNTED, overdue),
         cards=cards,
+        preview_size=_PREVIEW_SIZE,
         incidents=incidents.values(),
         has_more_incidents=len(urgent) > _INCIDENTS_SHOWN,
     )
@@ -76,13 +92,17 @@ def _section(
     def read(limit: int, after: int | None = None, *, newest_first: bool = False) -> list[int]:
         return officer_queue.read(connection, selection, Reading(shelf, limit, after, newest_first))
 
-    whole = _UNFOLDED.get(shelf, 0)
-    keys = read(max(_COUNTED, whole + 1))
+    # A search reads no further than it shows, as each match may be far from the last.
+    whole = 0 if wanted.q else _UNFOLDED.get(shelf, 0)
+    is_paged = wanted.band is not None or (wanted.q and shelf in _UNFOLDED)
+    size = whole or (_PAGE_SIZE if is_paged else _PREVIEW_SIZE)
+    counted = size if wanted.q else max(size, _COUNTED)
+    keys = read(counted + 1)
+    count = _up_to(counted, len(keys))
     if not wanted.shows(shelf):
-        return Section(shelf, len(keys), [], has_more=False)
-    size = whole or (_PREVIEW_SIZE if wanted.band is None else _PAGE_SIZE)
+        return Section(shelf, count, [], has_more=False)
     # Where even that is too many, today's must not be the ones that are left for the next page.
-    newest_first, count = 0 < whole < len(keys), len(keys)
+    newest_first = bool(whole) and count.is_more
     if newest_first or wanted.after:
         keys = read(size + 1, wanted.after, newest_first=newest_first)
     return Section(shelf, count, keys[:size], len(keys) > size, newest_first)

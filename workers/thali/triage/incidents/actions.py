@@ -1,7 +1,5 @@
 """What officers do with an incident. It covers their own districts, and the complaints there."""
 
-from collections.abc import Sequence
-
 from sqlalchemy import Connection, insert, or_, select
 
 from thali.domain.text import fold
@@ -51,7 +49,7 @@ def act(connection: Connection, caller: Caller, incident_id: str, action: Action
         share.owner = caller.name if progress is Progress.ACKNOWLEDGED else share.owner
         share.rank(record.severity)
     records.save(connection, [record], own)
-    if behind := _behind(rows, progress):
+    if behind := [row for row in rows if Progress(row.progress).rank < progress.rank]:
         for row in behind:  # a complaint can be graver than its incident
             workflow.check_note(action, LEVELS[row.level or 0])
         workflow.apply(connection, behind, caller.name, action)
@@ -65,11 +63,6 @@ def _lock(connection: Connection, scope: Scope, incident_id: str) -> list[Compla
     keys = complaints.lock(connection, members.all()).keys()
     records.lock(connection)
     return [row for row in complaints.load(connection, keys) if not row.erased]
-
-
-def _behind(rows: Sequence[ComplaintRow], progress: Progress) -> list[ComplaintRow]:
-    stages = list(Progress)
-    return [row for row in rows if stages.index(Progress(row.progress)) < stages.index(progress)]
 
 
 def _is_repeat(connection: Connection, entry: dict[str, object]) -> bool:

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from datetime import date
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
-from sqlalchemy import Connection, Executable, Select, func, select
+from sqlalchemy import Connection, Executable, func, select
 
 from thali.store.complaints import ComplaintRow
 from thali.store.dialects import given_rows, pack, prepared
@@ -18,6 +18,7 @@ _NO_KITCHEN = frozenset(
     | {"school", "inschool", "onsite", "ngo", "shg", "central", "नही", "स्वय", "स्कूल"}
 )
 _LONGEST_LOCAL_CODE = 3
+_NAMES = c.kitchen_id.is_not(None)
 
 
 class Placed(Protocol):
@@ -64,37 +65,46 @@ def on_day(namings: Iterable[Naming], day: date, place: Placed) -> str | None:
     return own[0].kitchen_id if own else None
 
 
-def _namings(schools: Select[Any]) -> Executable:
-    columns = [c[name] for name in Naming._fields]
-    query = select(*columns).where(c.school_id.in_(schools), c.kitchen_id.is_not(None))
-    return query.group_by(*columns).order_by(c.day, func.max(c.complaint_key))
-
-
-_of_schools = prepared(lambda dialect: _namings(select(given_rows(dialect, c.school_id))))
-
-
 @prepared
-def _of_kitchens(dialect: str) -> Executable:
-    served = summaries.alias()
-    named = served.c.kitchen_id.in_(select(given_rows(dialect, c.kitchen_id)))
-    return _namings(select(served.c.school_id).where(named, served.c.kitchen_id.is_not(None)))
+def _of_schools(dialect: str) -> Executable:
+    columns = [c[name] for name in Naming._fields]
+    query = select(*columns).where(
+        c.school_id.in_(select(given_rows(dialect, c.school_id))), _NAMES
+    )
+    return query.group_by(*columns).order_by(c.day, func.max(c.complaint_key))
 
 
 def of_schools(connection: Connection, schools: Collection[str]) -> defaultdict[str, list[Naming]]:
     """By school, oldest first."""
-    return _load(connection, _of_schools(connection), "school_id", schools)
-
-
-def of_kitchens(connection: Connection, codes: Collection[str]) -> defaultdict[str, list[Naming]]:
-    """The same, for every school that has ever named one of these kitchens."""
-    return _load(connection, _of_kitchens(connection), "kitchen_id", codes)
-
-
-def _load(
-    connection: Connection, query: Executable, name: str, codes: Collection[str]
-) -> defaultdict[str, list[Naming]]:
     found = defaultdict(list)
-    if codes:
-        for row in connection.execute(query, pack({name: code} for code in codes)):
-            found[row.school_id].append(Naming(*row))
+    given = pack({"school_id": school} for school in schools)
+    for row in connection.execute(_of_schools(connection), given) if schools else ():
+        found[row.school_id].append(Naming(*row))
+    return found
+
+
+@prepared
+def _of_kitchens(dialect: str) -> Executable:
+    served = summaries.alias().c
+    named = served.kitchen_id.in_(select(given_rows(dialect, c.kitchen_id)))
+    schools = select(served.school_id).where(named, served.kitchen_id.is_not(None))
+    pair = (c.school_id, c.kitchen_id, c.state, c.district)
+    query = select(*pair, func.min(c.day), func.max(c.day)).where(c.school_id.in_(schools), _NAMES)
+    return query.group_by(*pair).order_by(func.max(c.complaint_key))
+
+
+def of_kitchens(
+    connection: Connection, codes: Collection[str]
+) -> defaultdict[str, list[list[Naming]]]:
+    """By kitchen, each school that ever named it, with its kitchens' first and last namings."""
+    by_school = defaultdict(list)
+    given = pack({"kitchen_id": code} for code in codes)
+    rows = connection.execute(_of_kitchens(connection), given) if codes else ()
+    for school, kitchen, state, district, *days in rows:
+        by_school[school] += (Naming(school, kitchen, day, state, district) for day in days)
+    found = defaultdict(list)
+    for namings in by_school.values():
+        namings.sort(key=lambda naming: naming.day)
+        for code in {naming.kitchen_id for naming in namings}:
+            found[code].append(namings)
     return found

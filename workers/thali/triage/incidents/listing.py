@@ -1,7 +1,7 @@
 """Incidents as a key sees them: its own districts' complaints, schools and progress."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import date
 from typing import Any, NamedTuple
 
@@ -46,11 +46,9 @@ def find(connection: Connection, incident_id: str, scope: Scope) -> int:
     return found
 
 
-def one(
-    connection: Connection, incident_id: str, scope: Scope, *, with_ids: bool = True
-) -> tuple[int, Incident]:
+def one(connection: Connection, incident_id: str, scope: Scope) -> tuple[int, Incident]:
     key = find(connection, incident_id, scope)
-    if found := describe(connection, scope, [key], with_ids=with_ids):
+    if found := describe(connection, scope, [key]):
         return key, found[key]
     raise NotFound(_UNKNOWN, "id")  # its last complaint went just now
 
@@ -123,38 +121,45 @@ def newest_members(
 
 
 def describe(
-    connection: Connection, scope: Scope, keys: Sequence[int], *, with_ids: bool = True
+    connection: Connection, scope: Scope, keys: Sequence[int], *, whole: bool = True
 ) -> dict[int, Incident]:
-    """Pages leave out the complaints' IDs, of which there can be thousands."""
+    """Only a `whole` one has its complaints' IDs and its kitchen's other schools."""
     # The shares first: then a version never vouches for something newer than what is shown.
     shares, found = records.shares(connection, keys), records.load(connection, keys)
     sources: defaultdict[int, list[_Source]] = defaultdict(list)
-    ids: defaultdict[int, list[str]] = defaultdict(list)
     for kind in {record.kind for record in found.values()}:
         for key, *source in connection.execute(_sources(connection, kind), {"keys": keys}):
             sources[key].append(_Source(*source))
-        if with_ids:
-            for key, each in connection.execute(_ids(connection, kind, scope), {"keys": keys}):
-                ids[key].append(each)
-    codes = {
-        s.kitchen for k in found if found[k].kind == "outbreak" for s in sources[k] if s.kitchen
+    described = {
+        key: _incident(found[key], shares[key], sources[key], scope)
+        for key in keys
+        if key in found and any(scope.holds(each.state, each.district) for each in shares[key])
     }
-    namings = kitchens.of_kitchens(connection, codes).values()
-    by_kitchen = defaultdict(list)
-    for of_school in namings:
-        for code in {naming.kitchen_id for naming in of_school}:
-            by_kitchen[code].append(of_school)
-    described = {}
-    for key in keys:
-        own = [share for share in shares[key] if scope.holds(share.state, share.district)]
-        if own and key in found:
-            code = next((each.kitchen for each in sources[key] if each.kitchen), "")
-            served = _served(found[key], code, by_kitchen[code], sources[key], scope)
-            elsewhere = sum(share.complaints for share in shares[key] if share not in own)
-            described[key] = _incident(found[key], own, sources[key], scope, served).model_copy(
-                update={"complaint_ids": ids[key], "complaints_elsewhere": elsewhere}
-            )
+    if whole:
+        _complete(connection, scope, described, sources)
     return described
+
+
+def _complete(
+    connection: Connection,
+    scope: Scope,
+    found: Mapping[int, Incident],
+    sources: Mapping[int, list[_Source]],
+) -> None:
+    for kind in {incident.kind for incident in found.values()}:
+        for key, complaint_id in connection.execute(_ids(connection, kind, scope), {"keys": found}):
+            found[key].complaint_ids.append(complaint_id)
+    outbreaks = [key for key, incident in found.items() if incident.kind == "outbreak"]
+    codes = {key: {each.kitchen for each in sources[key] if each.kitchen} for key in outbreaks}
+    histories = kitchens.of_kitchens(connection, set().union(*codes.values()))
+    for key in outbreaks:
+        incident = found[key]
+        served = (
+            school
+            for code in codes[key]
+            for school in _served(code, incident.last_day, histories[code], sources[key], scope)
+        )
+        incident.school_ids = _distinct([*incident.school_ids, *sorted(served)])
 
 
 def _sources(connection: Connection, kind: str) -> Select[*tuple[Any, ...]]:
@@ -182,35 +187,33 @@ def _ids(connection: Connection, kind: str, scope: Scope) -> Select[int, str]:
 
 
 def _served(
-    record: Record,
     kitchen: str,
+    day: date,
     schools: Iterable[Sequence[Naming]],
     sources: Collection[_Source],
     scope: Scope,
-) -> list[str]:
-    """The schools in the scope that this kitchen served on the outbreak's last day."""
+) -> Iterator[str]:
+    """The schools in the scope that the kitchen of these sources served on that day."""
     places = {(each.state, each.district): each for each in sources}.values()
-    return sorted(
-        naming.school_id
-        for namings in schools
-        for naming in {(n.state, n.district): n for n in namings}.values()
-        if record.kind == "outbreak"
-        and scope.holds(naming.state, naming.district)
-        and any(kitchens.may_share(kitchen, naming, place) for place in places)
-        and kitchens.on_day(namings, record.last_day, naming) == kitchen
-    )
+    for namings in schools:
+        for school in {(each.state, each.district): each for each in namings}.values():
+            if (
+                scope.holds(school.state, school.district)
+                and any(kitchens.may_share(kitchen, school, place) for place in places)
+                and kitchens.on_day(namings, day, school) == kitchen
+            ):
+                yield school.school_id
 
 
 def _incident(
-    record: Record, own: list[Share], sources: list[_Source], scope: Scope, served: list[str]
+    record: Record, shares: list[Share], sources: list[_Source], scope: Scope
 ) -> Incident:
-    # With several districts in view, it has got as far as the last of them.
-    lead = min(
-        own, key=lambda share: (list(Progress).index(Progress(share.progress)), -share.version)
-    )
+    own = [share for share in shares if scope.holds(share.state, share.district)]
+    # With several districts in view, it has got only as far as the last of them.
+    lead = min(own, key=lambda share: (Progress(share.progress).rank, -share.version))
     seen = [each for each in sources if scope.holds(each.state, each.district)]
     reporting = _distinct(each.written_school for each in seen)
-    named = (each.written_kitchen or each.kitchen for each in (*seen, *sources) if each.kitchen)
+    named = (each.written_kitchen or each.kitchen for each in seen if each.kitchen)
     return Incident(
         id=record.id,
         kind=record.kind,
@@ -222,15 +225,15 @@ def _incident(
         outcome=lead.outcome,
         version=max(share.version for share in own),
         kitchen_id=next(named, None),
-        school_ids=_distinct([*reporting, *served]),
+        school_ids=reporting,
         reporting_school_ids=reporting,
         complaint_ids=[],
         reports=record.reports,
-        complaints_elsewhere=0,
+        complaints_elsewhere=sum(share.complaints for share in shares if share not in own),
         open_complaints=sum(share.open_complaints for share in own),
         days_without_meal=record.days_without_meal,
-        state=next(iter(_distinct(each.written_state for each in (*seen, *sources))), None),
-        districts=_distinct(each.written_district for each in sources),
+        state=next(iter(_distinct(each.written_state for each in seen)), None),
+        districts=_distinct(each.written_district for each in seen),
         first_day=record.first_day,
         last_day=record.last_day,
     )

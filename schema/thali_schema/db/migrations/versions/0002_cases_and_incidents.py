@@ -131,7 +131,7 @@ def _create_summaries() -> None:
         *_required(sa.Date, "day"),
         *_optional(sa.Text, "state", "district", "school_id", "kitchen_id"),
         *_optional(sa.SmallInteger, "level"),
-        *_required(sa.SmallInteger, "band"),
+        *_required(sa.Text, "shelf"),
         *_required(sa.Text().with_variant(TSVECTOR, "postgresql"), "words"),
         complaint_key="complaints",
     )
