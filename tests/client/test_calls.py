@@ -109,4 +109,4 @@ def test_both_clients_offer_the_same_calls():
         }
 
     assert calls(Client) == calls(AsyncClient)
-    assert calls(Client)["label"] == ["self", "id", "severity", "note"]
+    assert calls(Client)["label"] == ["self", "id", "severity", "note", "seen"]

@@ -27,6 +27,8 @@ RESULT = {
     "scored_at": "2027-01-04T08:31:02Z",
     "violations": [{"category": "illness"}],
 }
+HANDLING = {"progress": "escalated", "reopened": False, "version": 3, "outcome": "fined"}
+HANDLING |= {"owner": None, "closed_at": None}
 COMPLAINT = {
     "id": "a",
     "sender": "helpline",
@@ -39,7 +41,7 @@ COMPLAINT = {
     "edits": [],
     "result": RESULT,
     "result_is_current": True,
-    "case": {"progress": "new"},
+    "case": HANDLING | {"level": "critical", "due_at": None, "escalations": 2},
 }
 POOL = {"backlog": 7, "oldest_wait_seconds": 3, "workers": 0, "gpus": 0}
 STATUS = {
@@ -53,6 +55,7 @@ def test_a_complaint_keeps_all_that_the_client_knows(stub):
     stub.answer = lambda _: (200, COMPLAINT)
     client = Client(stub.url, "k")
     assert client.get("a").label.severity == "high"
+    assert (client.get("a").case.progress, client.get("a").case.outcome) == ("escalated", "fined")
     result = client.wait("a")
     assert result.severity == "critical"
     assert result.modalities[Modality.TEXT].state is PartState.DONE
@@ -74,7 +77,8 @@ def test_an_unknown_outcome_and_kind_of_incident_come_through(stub):
     lists = dict.fromkeys(("school_ids", "reporting_school_ids", "complaint_ids", "districts"), ())
     days = dict.fromkeys(("first_day", "last_day"), "2027-01-04")
     blanks = dict.fromkeys(("kitchen_id", "days_without_meal", "state"))
-    incident = {"kind": "theft", "severity": "high", "reports": 3, "open_complaints": 3, "id": 1}
+    incident = {"kind": "theft", "severity": "high", "reports": 3, "open_complaints": 3, "id": "1"}
+    incident |= HANDLING | {"complaints_elsewhere": 0, "alerts": []}
     stub.answer = lambda _: (
         200,
         {"incidents": [incident | lists | days | blanks], "earlier": None},

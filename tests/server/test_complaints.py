@@ -44,6 +44,7 @@ def test_wait_holds_the_reply_for_a_result_of_the_documented_shape(api):
         "needs_review": False,
         "urgent": True,
         "label": None,
+        "level": "critical",
         "modalities": {
             "image": {"state": "absent", "influence": 0.0},
             "text": {"state": "done", "influence": 1.0},

@@ -102,7 +102,7 @@ def _section(
     if not wanted.shows(shelf):
         return Section(shelf, count, [], has_more=False)
     # Where even that is too many, today's must not be the ones that are left for the next page.
-    newest_first = bool(whole) and count.is_more
+    newest_first = 0 < whole < len(keys)
     if newest_first or wanted.after:
         keys = read(size + 1, wanted.after, newest_first=newest_first)
     return Section(shelf, count, keys[:size], len(keys) > size, newest_first)
