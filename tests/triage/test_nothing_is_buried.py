@@ -75,7 +75,7 @@ class Office:
         self.rig.send(truth.name, metadata={f"field {truth.evidence}": "x"})
 
     def edit(self, truth):
-        truth.evidence += 1
+        truth.evidence, truth.saw_critical = truth.evidence + 1, False
         old = self.rig.complaint(truth.name).text
         self.rig.edit(truth.name, text=self.dice.choice([t for t in TEXTS[:1] + TEXTS if t != old]))
 
@@ -91,13 +91,13 @@ class Office:
         else:
             self.rig.work()
 
-    def rescore(self, _):
+    def rescore(self, one):
         self.work(None)
         self.rig.work()
         self.check()
         before = [self.rig.case(truth.name) for truth in self.truths]
         self.happened["models"] += 1
-        verdicts = {self.dice.choice(TEXTS): self.dice.choice(LEVELS)}
+        verdicts = {self.rig.complaint(one.name).text: self.dice.choice([*LEVELS, "critical"])}
         self.rig.rescore(f"model {self.happened['models']}", verdicts)
         self.rig.work()
         for truth, was in zip(self.truths, before, strict=True):

@@ -19,6 +19,7 @@ from thali.server.api import (
     intake_routes,
     metrics,
     openapi,
+    photo_routes,
 )
 from thali.server.console import drafts, failures
 from thali.server.middleware import AccessMiddleware
@@ -28,6 +29,7 @@ _ROUTES = (
     intake_routes,
     feed_routes,
     complaint_routes,
+    photo_routes,
     incident_routes,
     health_routes,
     metrics,

@@ -2,11 +2,9 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Path, Query, Response
+from fastapi import APIRouter, Query
 from starlette.concurrency import run_in_threadpool
 
-from thali.domain.errors import BadInput, NotFound
-from thali.domain.photos import clean_jpeg
 from thali.pipeline import amend
 from thali.server.api.intake_routes import await_result
 from thali.server.service import Admin, Cursor, Id, Limit, Reader, Reviewer, Service, Shared, Wait
@@ -73,25 +71,6 @@ def list_revisions(service: Shared, caller: Reader, complaint_id: Id) -> Revisio
     with service.store.read() as connection:
         row = complaints.find(connection, complaint_id, caller.scope)
         return Revisions(results=results.history(connection, row.key))
-
-
-@router.get(
-    "/complaints/{id}/photos/{n}",
-    response_class=Response,
-    responses={200: {"content": {"image/jpeg": {}}}},
-)
-def get_photo(
-    service: Shared, caller: Reader, complaint_id: Id, n: Annotated[int, Path(ge=0)]
-) -> Response:
-    """A photo as an upright JPEG with no EXIF. The first is number 0."""
-    with service.store.read() as connection:
-        row = complaints.find(connection, complaint_id, caller.scope)
-        original = service.store.photos.numbered(connection, row.key, n)
-    try:
-        served = clean_jpeg(original)
-    except BadInput as error:
-        raise NotFound(f"this photo could not be read: {error.cause}", "n") from error
-    return Response(served, media_type="image/jpeg", headers={"Cache-Control": "no-store"})
 
 
 @router.get("/complaints/{id}/similar")

@@ -1,18 +1,16 @@
-"""One complaint: its page, its photos, its neighbours, and what an officer does with it."""
+"""One complaint: its page, its neighbours, and what an officer does with it."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
-from fastapi import Form, Path, Request, Response
-from starlette.concurrency import run_in_threadpool
+from fastapi import Form, Request, Response
 
-from thali.domain.errors import BadInput, NotFound
-from thali.domain.photos import clean_jpeg
+from thali.domain.errors import BadInput
 from thali.pipeline import amend
 from thali.server.console import acting, pages, session
 from thali.server.console.acting import ActionForm
 from thali.server.console.session import Reader, Reviewer
 from thali.server.service import Id, Service, Shared
-from thali.store import complaints, photos, results
+from thali.store import complaints, results
 from thali.store.keys import Caller
 from thali.triage import case_rule, similar, trail, views
 from thali.triage.incidents import listing
@@ -21,7 +19,6 @@ from thali_schema.words import Severity
 
 router = pages.new_router()
 _NEIGHBOURS = 6
-_PHOTO_SIDES = {"small": 240, "large": 1600}
 
 
 @router.get("/complaints/{id}")
@@ -87,32 +84,3 @@ def similar_page(request: Request, service: Shared, caller: Reader, complaint_id
     """The complaint's page fetches this apart, so that it does not wait for the search."""
     found = similar.nearest(service.store, complaint_id, caller.scope, _NEIGHBOURS)
     return pages.render(request, "similar.html", complaint_id=complaint_id, neighbours=found)
-
-
-@router.get("/complaints/{id}/photos/{n}")
-async def photo(
-    request: Request,
-    service: Shared,
-    caller: Reader,
-    complaint_id: Id,
-    n: Annotated[int, Path(ge=0)],
-    size: Literal["small", "large"] = "large",
-) -> Response:
-    """The browser may keep it, but must ask each time whether it may still be shown."""
-
-    def answer() -> Response:
-        with service.store.read() as connection:
-            key = complaints.find(connection, complaint_id, caller.scope).key
-            headers = {"Cache-Control": "private, no-cache"}
-            if n < len(shown := photos.shown(photos.load(connection, [key])[key])):
-                headers["ETag"] = f'"{shown[n].digest}"'
-                if request.headers.get("if-none-match") == headers["ETag"]:
-                    return Response(status_code=304, headers=headers)
-            original = service.store.photos.numbered(connection, key, n)
-        try:
-            return Response(clean_jpeg(original, _PHOTO_SIDES[size]), 200, headers, "image/jpeg")
-        except BadInput as error:
-            raise NotFound(error.cause) from error
-
-    async with request.app.state.decoders:
-        return await run_in_threadpool(answer)
