@@ -48,7 +48,8 @@ def fill(home: Path, count: int) -> None:
             "enrolment": 40 + school % 300,
         }
         text = f"{sample.text} ({name})"
-        rows[name] = {"sender": "benchmark", **complaints.inputs(text, fields, urgent=False)}
+        rows[name] = {"sender": "benchmark", "is_backfill": True}
+        rows[name] |= complaints.inputs(text, fields, urgent=False)
     with store.write() as connection:
         keys = complaints.insert_unknown(connection, rows)
         for modality, width in _WIDTHS.items():

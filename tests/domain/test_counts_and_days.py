@@ -22,23 +22,31 @@ def test_a_count_is_read_as_it_was_meant(value, count):
     ("value", "least"),
     [
         ("most of 45", 1),
-        ("10 boys and 12 girls", 10),
-        ("0 deaths, 40 in hospital", 40),
-        ("none, 45 present", 45),
-        ("20%", 20),
+        *((value, 1) for value in ("10 boys and 12 girls", "0 deaths, 40 in hospital", "20%")),
+        *((value, 1) for value in ("45 ate, none ill", "nobody among 45", "class 5", "31/12")),
+        ("0 but many have stomach pain", 0),
         ("the whole of class five", None),
         (-1, None),
     ],
 )
-def test_an_unclear_count_is_flagged_and_never_reads_as_nobody(value, least):
+def test_an_unclear_count_is_flagged_and_its_number_is_not_guessed(value, least):
     assert read_count("children_ill", value) == (least, True)
 
 
 @pytest.mark.parametrize(
-    ("value", "days"), [("no meal for 3 days", 3), ("1 week", 6), ("2 हफ्ते", 12), ("2 of 6", 2)]
+    ("value", "days"),
+    [
+        *[("no meal for 3 days", 3), ("1 week", 6), ("2 हफ्ते", 12), ("2 of 6", 2), ("48 hours", 2)],
+        *[("2 days this week", 2), ("is hafte 2 din", 2), ("1 day this month", 1)],
+    ],
 )
-def test_days_without_a_meal_can_be_given_in_weeks(value, days):
+def test_days_without_a_meal_are_read_with_their_unit(value, days):
     assert read_count("days_without_meal", value) == (days, False)
+
+
+@pytest.mark.parametrize(("value", "least"), [("since 31/12", 1), ("since the 28th", 2)])
+def test_a_date_is_not_taken_for_a_count_of_days(value, least):
+    assert read_count("days_without_meal", value) == (least, True)
 
 
 ARRIVAL = datetime(2026, 12, 15, 20, tzinfo=UTC)  # the 16th in India

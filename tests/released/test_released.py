@@ -2,12 +2,13 @@
 
 import gzip
 import json
+import time
 from contextlib import closing
 from pathlib import Path
 
 import psycopg2
 import pytest
-from sqlalchemy import text
+from sqlalchemy import select, text
 
 from tests.support.rig import Rig, jpeg, open_rig
 from tests.support.visitor import Visitor
@@ -19,8 +20,9 @@ from thali.pipeline import upgrade
 from thali.registry import bundled
 from thali.registry.archive import read_archive
 from thali.settings import Settings
-from thali.store import audit, complaints, keys
+from thali.store import audit, complaints, feed, keys
 from thali.store.database import Database
+from thali.store.dialects import now
 from thali.store.store import Store
 from thali.training.data.embedding import Embedder
 from thali_schema.db.migrate import HEAD
@@ -31,8 +33,20 @@ INSERT_0001 = """
 INSERT INTO complaints (id, sender, received_at, metadata, district, kitchen_id, urgent, revision,
     scored_version, severity, label, progress, handled_severity, handled_urgent)
 VALUES (:id, 'helpline', '2026-06-01 08:00:00', '{"district": "Gaya", "kitchen_id": "K-12"}',
-    'gaya', 'k-12', false, 1, 1, :severity, :label, :progress, :seen, :urgent)
+    'gaya', 'k-12', false, 0, 1, :severity, :label, :progress, :seen, :urgent)
 """
+CHANGE_0001 = "UPDATE complaints SET version = :version, scored_version = :version WHERE id = :id"
+
+
+def score_in_0001(connection, name, label):
+    revised = "UPDATE complaints SET revision = revision + 1 WHERE id = :id RETURNING key, revision"
+    key, revision = connection.execute(text(revised), {"id": name}).one()
+    result = {"complaint_id": name, "revision": revision, "status": "complete", "label": label}
+    result |= {"severity": "critical", "needs_review": False, "urgent": False, "reasons": []}
+    result |= {"probabilities": None, "modalities": {}, "model": "fridges"}
+    document = json.dumps(result | {"scored_at": connection.scalar(select(now())).isoformat()})
+    row = {"complaint_key": key, "revision": revision, "reach": 3, "document": document}
+    feed.append(connection, [row])
 
 
 def holds(found, stored):
@@ -100,6 +114,8 @@ def test_cases_of_schema_0001_keep_their_state_and_buried_news_comes_back(
         "taken": ("acknowledged", None, 3, True, ["acknowledge"]),
         "returned": ("returned", "low", 3, True, ["label", "return"]),
         "edited after closing": ("closed", None, 3, True, ["close", "edit"]),
+        "added to after closing": ("closed", None, 3, True, ["close", "score"]),
+        "under an old label": ("acknowledged", "low", 3, True, ["label", "score", "acknowledge"]),
         "labelled during scoring": ("new", "low", 3, False, ["label"]),
         "labelled": ("new", "low", 3, True, ["label"]),
     }
@@ -108,8 +124,14 @@ def test_cases_of_schema_0001_keep_their_state_and_buried_news_comes_back(
             values = {"id": name, "progress": progress, "label": label, "severity": severity}
             seen = {"seen": severity if noted else None, "urgent": False if noted else None}
             connection.execute(text(INSERT_0001), values | seen)
-            for action in actions:
-                audit.record(connection, "asha", action, name)
+            for action in ("score", *actions):
+                time.sleep(0.002)  # SQLite's clock counts milliseconds
+                if action == "score":
+                    score_in_0001(connection, name, label)
+                else:
+                    audit.record(connection, "asha", action, name)
+            changes = {"id": name, "version": 1 + len({"edit", "score"} & set(actions))}
+            connection.execute(text(CHANGE_0001), changes)
     with open_rig(tmp_path, empty_database_url) as rig:
         cases = {name: rig.case(name) for name in stored}
         assert {name: (c.progress, c.level, c.reopened, c.owner) for name, c in cases.items()} == {
@@ -117,17 +139,21 @@ def test_cases_of_schema_0001_keep_their_state_and_buried_news_comes_back(
             "taken": ("acknowledged", "critical", False, "asha"),
             "returned": ("new", "critical", True, None),
             "edited after closing": ("new", "critical", True, None),
+            "added to after closing": ("new", "critical", True, None),
+            "under an old label": ("acknowledged", "critical", False, "asha"),
             "labelled during scoring": ("new", "critical", True, None),
             "labelled": ("new", "low", False, None),
         }
+        polled = {result.complaint_id: result.level for result in rig.feed()}
+        assert {name: polled[name] for name in cases} == {n: c.level for n, c in cases.items()}
         assert cases["closed"].closed_at > rig.complaint("closed").received_at
         officer = Visitor(rig).sign_in()
         [incident] = officer.api("/incidents", district="Gaya").json()["incidents"]
-        assert (incident["reports"], incident["open_complaints"]) == (5, 4)
+        assert (incident["reports"], incident["open_complaints"]) == (7, 6)
         assert officer.queue("kitchen=k12&show=closed") == {"closed": ["closed"]}
         assert officer.queue("q=ठँडी") == {"medium": ["whole%2F%E0%A5%A7"]}
         assert "visited" in officer.get("/complaints/whole%2F१").text
-        assert "<b>5</b> Critical" in officer.get("/overview?month=2026-06").text
+        assert "<b>7</b> Critical" in officer.get("/overview?month=2026-06").text
 
 
 def test_an_upgrade_that_is_interrupted_serves_nothing_and_goes_on(

@@ -1,10 +1,12 @@
 """An officer's action covers only what she saw."""
 
+import re
 from datetime import UTC, datetime, timedelta
 
 import pytest
 from sqlalchemy import update
 
+from tests.support.forms import hidden_fields, hidden_in
 from tests.support.rig import OFFICER
 from thali.domain.errors import Conflict
 from thali.pipeline import amend
@@ -85,6 +87,18 @@ def test_news_that_is_low_but_doubtful_comes_back_near_the_top(rig, visitor):
     rig.work()
     assert state(rig) == ("new", "low", True)
     assert visitor().queue() == {"urgent": ["c"]}
+
+
+@pytest.mark.parametrize(
+    ("label", "field"),
+    [("low", {"update": "one child has died"}), ("low", {"deaths": 1}), ("critical", {"beds": 40})],
+)
+def test_news_in_a_field_that_the_model_cannot_judge_comes_back(rig, label, field):
+    scored(rig, text=PRAISE)
+    rig.label("c", label)
+    rig.act("c", "close", note="visited")
+    scored(rig, **field)
+    assert state(rig) == ("new", label, True)
 
 
 def test_grave_news_that_an_edit_takes_away_again_stays_back(rig):
@@ -189,6 +203,36 @@ def test_a_stale_page_overrides_no_colleague_and_keeps_the_note(rig, visitor, bu
     assert len(trail(visitor())) == 1
 
 
+def test_a_colleagues_note_or_taking_over_makes_a_page_stale(rig, visitor):
+    scored(rig, text=WORMS)
+    officer = visitor()
+    page = hidden_fields(officer, "/complaints/c")
+    rig.act("c", "note", COLLEAGUE, note="The head rang: 20 are in hospital")
+    assert officer.post("/complaints/c", data=page | {"action": "close"}).status_code == 409
+    page = hidden_in(officer.submit("/complaints/c", "acknowledge"))
+    rig.act("c", "acknowledge", COLLEAGUE)
+    assert officer.post("/complaints/c", data=page | {"action": "reopen"}).status_code == 409
+    assert rig.case("c").owner == "colleague"
+
+
+def test_a_note_from_a_stale_page_is_saved_and_she_is_told_to_look_again(rig, visitor):
+    seen = scored(rig, text=PRAISE).version
+    scored(rig, children_ill=45)
+    page = visitor().submit("/complaints/c", "note", seen=seen, note="rang the school").text
+    assert "rang the school" in page and "It has changed since you saw it" in page
+    assert 'id="done"' not in page  # which would scroll past the news
+
+
+def test_a_card_says_why_it_is_grave_where_its_first_words_do_not(rig, visitor):
+    scored(rig, "count", PRAISE, children_ill=45)
+    scored(rig, "long", f"{PRAISE}. " * 20 + "Three girls vomited after eating.")
+    scored(rig, "plain", ILL)
+    assert re.findall('class="why">(.*?)<', visitor().get("/").text) == [
+        "The details report 45 children ill",
+        "The text says: “Three girls vomited after eating.”",
+    ]
+
+
 def test_the_api_takes_a_case_from_new_to_closed_and_back(rig, visitor):
     seen, officer = scored(rig, text=ILL).version, visitor()
 
@@ -203,7 +247,7 @@ def test_the_api_takes_a_case_from_new_to_closed_and_back(rig, visitor):
         assert wrong.status_code == 422
     taken = act("acknowledge", seen=seen).json()["case"]
     assert (taken["progress"], taken["owner"]) == ("acknowledged", "review")
-    without_note = act("close", seen=taken["version"], note=" ")
+    without_note = act("close", seen=taken["version"], note=" \u200b")
     assert (without_note.status_code, without_note.json()["errors"][0]["field"]) == (422, "note")
     closed = act("close", seen=taken["version"], note="all home", outcome="resolved").json()["case"]
     assert (closed["owner"], closed["outcome"], closed["due_at"]) == ("review", "resolved", None)
@@ -237,6 +281,8 @@ def test_a_retry_or_a_double_tap_acts_once_but_never_on_later_news(rig, visitor)
     rig.edit("c", text=WORSE)
     with pytest.raises(Conflict):
         rig.act("c", "close", seen=seen, note="all home")
+    rig.act("c", "close", note="all home")
+    assert trail(visitor())[-1] == ("officer", "close", None, "all home")
 
 
 def test_the_level_filters_go_by_labels(rig, visitor):

@@ -83,6 +83,7 @@ complaints = Table(
     Column("id", Text, nullable=False, unique=True),
     Column("sender", Text, nullable=False),
     Column("received_at", Moment, nullable=False),
+    Column("is_backfill", Boolean, nullable=False, server_default=false()),
     Column("text", Text),
     Column("metadata", JSON, nullable=False),
     # Copied from the metadata, case folded, for keys' scopes and for filters.
@@ -145,6 +146,7 @@ summaries = Table(
     Column("district", Text),
     Column("school_id", Text),
     Column("kitchen_id", Text),
+    Column("named_on", Date, nullable=False),  # when its school had that kitchen
     Column("level", SmallInteger),
     Column("shelf", Text, nullable=False),  # its band and progress, as one of the words
     Column("words", Text().with_variant(TSVECTOR, "postgresql"), nullable=False),
@@ -227,12 +229,14 @@ incident_reports = Table(
     Column("state", Text),
     Column("district", Text),
     Column("school_id", Text),
+    Column("school_name", Text),
     Column("named_kitchen", Text),
     Column("level", SmallInteger, nullable=False),
-    Column("urgent", Boolean, nullable=False),
+    Column("may_be_hunger", Boolean, nullable=False),
     Column("is_open", Boolean, nullable=False),
     Column("missed_days", SmallInteger, nullable=False),
     Column("missed_from", Date),
+    Column("missed_until", Date),
     Column("children_ill", Integer),
     Column("photo_hashes", Text, nullable=False),
     Column("spot", Text),

@@ -23,7 +23,7 @@ def test_every_wording_of_the_pages_has_its_hindi_with_the_same_slots():
     templates = "".join(f.read_text() for f in (PACKAGE / "server/console/templates").iterdir())
     wordings = set(re.findall(r"\bt\('([^']+)'", templates))
     for one, many in re.findall(r"t\.count\([^']*'([^']+)', '([^']+)'", templates):
-        assert not re.search("[a-z]", hindi.count(2, one, many))
+        assert not re.search("[a-z]", hindi.count(2, one, many, kitchen=1, school=1))
     assert len(wordings) > 100
     for english in wordings:
         assert hindi(english) != english
@@ -57,7 +57,7 @@ def test_every_refusal_and_name_of_a_field_has_its_hindi_with_the_same_slots():
     files = [*(PACKAGE / "server/console").glob("*.py"), PACKAGE / "server/service.py"]
     files.append(PACKAGE / "triage/workflow.py")
     source = "".join(file.read_text() for file in files)
-    raised = re.findall(r'(?:raise \w+|\bt)\(\s*"([^"]+)"', source)
+    raised = re.findall(r'(?:raise \w+|return Conflict|\bt)\(\s*"([^"]+)"', source)
     assert len(raised) > 5
     listed = [*refusals.LABELS.values(), *refusals.BY_CODE.values(), *refusals.BY_STATUS.values()]
     for english in (*raised, *listed, refusals.UNUSABLE, *names.NAMES.values()):

@@ -120,6 +120,8 @@ def test_each_action_confirms_itself_and_leaves_her_where_she_was(phone, rig, si
     assert rig.case("c8").outcome == "resolved"
     phone.reload()
     expect(phone.locator("#done")).to_have_count(0)
+    phone.go_back()  # to the page that refused her
+    expect(phone.locator("#report")).to_contain_text("Closed")
 
 
 def test_a_complaint_leads_back_to_its_incident_and_that_to_the_queue(phone, rig, site, send):

@@ -22,9 +22,7 @@ import pytest
 )
 def test_a_school_is_flagged_once_at_the_threshold_of_the_rules(report, listed, reports, flagged):
     for n, (day, days) in enumerate(reports):
-        report(
-            str(n), "medium" if days == 1 else "high", day, school_id="1", days_without_meal=days
-        )
+        report(str(n), "high", day, school_id="1", days_without_meal=days)
     found = [(each["kind"], each["days_without_meal"]) for each in listed()]
     assert found == [("no_meals", days) for days in flagged]
 
@@ -32,6 +30,7 @@ def test_a_school_is_flagged_once_at_the_threshold_of_the_rules(report, listed, 
 def test_a_spell_without_meals_is_not_also_an_outbreak(report, listed):
     for n, text in enumerate(("No food since Monday", "khana nahi bana", "The kitchen is locked")):
         report(str(n), day=1 + n, text=text, school_id="1", kitchen_id="K")
+    report("still", day=5, text="still no food", school_id="1", kitchen_id="K")
     report("counted", day=3, school_id="1", kitchen_id="K", days_without_meal=4)
     for school in "23":
         report(f"at {school}", day=3, school_id=school, kitchen_id="K", days_without_meal=4)
@@ -45,13 +44,31 @@ def test_missed_meals_hide_no_illness(report, listed, level, text):
     assert [(each["kind"], each["reports"]) for each in listed()] == [("outbreak", 3)]
 
 
+def test_missed_meals_do_not_explain_away_bad_food(report, listed):
+    for n, text in enumerate(("worms in the rice", "dal me keede the", "The milk was sour")):
+        report(str(n), text=text, school_id="1")
+    report("hungry", school_id="1", days_without_meal=2)
+    assert [each["kind"] for each in listed()] == ["outbreak"]
+
+
+def test_closing_a_spell_without_meals_closes_no_poisoning(rig, report, listed, officer):
+    report("hungry", day=3, school_id="1", days_without_meal=4)
+    report("ill", "critical", day=20, school_id="1", days_without_meal=1)
+    for school in "123":
+        report(school, day=12, text="worms", school_id=school, kitchen_id="K", days_without_meal=1)
+    [spell] = (each for each in listed() if each["kind"] == "no_meals")
+    closing = {"action": "close", "seen": spell["version"], "note": "rice delivered"}
+    assert officer.api(f"/incidents/{spell['id']}/actions", closing).json()["progress"] == "closed"
+    assert [rig.case(name).progress for name in ("hungry", "ill", "1")] == ["closed", "new", "new"]
+
+
 def test_a_school_that_stopped_serving_still_counts_for_its_kitchens_outbreak(report, listed):
     for school in "123":
         report(school, text="worms in the rice", school_id=school, kitchen_id="K")
     report("stopped", day=2, school_id="1", days_without_meal=3)
     assert sorted((each["kind"], each["reports"]) for each in listed()) == [
         ("no_meals", 1),
-        ("outbreak", 3),
+        ("outbreak", 4),
     ]
 
 

@@ -73,7 +73,12 @@ def test_three_schools_that_use_the_same_words_are_three_reports(rig, listed):
         (f"{STORY} pls", True),
         (f"Fwd: {STORY.upper()}!! 🙏 please help sir", True),
         (f"[14/12/26, 10:31] Ramesh: {STORY}", True),
+        (f"[04/01/27, 1:15 pm] Ramesh Kumar: {STORY} कृपया मदद करें", True),
+        (f"Forwarded many times: {STORY}. Pls take action", True),
+        (f"FW from Ramesh {STORY}", True),
         (STORY.replace("vomited", "vomitted"), True),
+        (STORY.replace("Many", "Many, 40,"), False),
+        (f"{STORY} again", False),
         (f"{STORY}. One has died", False),
         (STORY.replace("Many", "30"), False),
         (STORY.replace("khichdi", "eggs"), False),
@@ -84,6 +89,26 @@ def test_a_forwarded_text_counts_once_and_another_witness_twice(report, listed, 
     report("first", "critical", text=STORY, school_id="1")
     report("second", "critical", text=second, school_id="1")
     assert len(listed()) == (0 if is_copy else 1)
+
+
+@pytest.mark.parametrize("name", ["school_id", "school_name", "district"])
+@pytest.mark.parametrize("comes_later", [False, True])
+def test_a_report_with_no_school_unites_no_schools(rig, report, listed, name, comes_later):
+    report("nameless", "critical", text=STORY, kitchen_id="K")
+    for school in "123":
+        report(
+            school, "critical", text=STORY, kitchen_id="K", **{} if comes_later else {name: school}
+        )
+    for school in "321":
+        rig.send(school, metadata={name: school})
+    assert [each["reports"] for each in listed()] == [3]
+
+
+def test_correcting_a_report_does_not_make_another_of_its_copy(rig, report, listed):
+    for name in "ab":
+        report(name, "critical", text="12 children vomited after lunch", kitchen_id="K")
+    rig.edit("a", text="14 children vomited after lunch")
+    assert listed() == []
 
 
 def test_the_same_words_with_another_count_of_the_ill_are_another_report(report, listed):
@@ -110,6 +135,14 @@ def test_a_recompressed_photo_is_a_copy_even_from_another_school(small_rig, visi
     assert (incident["reports"], incident["complaint_ids"]) == (2, ["1", "2", "3"])
 
 
+def test_two_schools_own_accounts_count_twice_though_they_share_a_photo(small_rig, visitor):
+    for school, text in enumerate((STORY, "My daughter is in hospital since she ate lunch")):
+        fields = {"school_id": school, "kitchen_id": "K"}
+        small_rig.send(str(school), text=text, photos=[PHOTO], metadata=fields)
+    small_rig.work()
+    assert len(visitor().api("/incidents").json()["incidents"]) == 1
+
+
 def test_a_copy_stands_in_for_an_original_that_is_erased(rig, report, listed):
     for name, text in (("first", STORY), ("copy", f"{STORY} pls"), ("other", "My son fainted")):
         report(name, "critical", text=text, school_id="1")
@@ -126,7 +159,9 @@ def test_a_kitchen_is_one_however_it_is_spelt(report, listed, officer):
     assert officer.queue("kitchen=k.12") == {"high": ["0", "1", "2", "3"]}
 
 
-@pytest.mark.parametrize("code", ["N/A", "self", "none", "0", "-"])
+@pytest.mark.parametrize(
+    "code", ["N/A", "self", "Not applicable", "don't know", "पता नहीं", "0", "-"]
+)
 def test_no_kitchen_ties_no_schools_together(report, listed, code):
     for school in "12":
         report(school, "critical", school_id=school, kitchen_id=code, **GAYA)
@@ -138,6 +173,7 @@ def test_no_kitchen_ties_no_schools_together(report, listed, code):
     [
         ({}, {}, False),
         ({"kitchen_id": "Kitchen No. 1"}, {"kitchen_id": "kitchen 1"}, False),
+        ({"kitchen_id": "Central kitchen 1"}, {"kitchen_id": "Central kitchen 1"}, False),
         ({"latitude": 24.8, "longitude": 85.0}, {"latitude": 25.8, "longitude": 84.7}, False),
         ({"latitude": 25.2, "longitude": 85.0}, {"latitude": 25.3, "longitude": 84.9}, True),
         ({"school_id": "10170100101"}, {"school_id": "10170100101"}, True),
@@ -157,6 +193,23 @@ def test_a_report_with_no_place_joins_one_outbreak_and_ties_no_two(report, liste
     report("b", "critical", school_id="2", kitchen_id="1", **SARAN)
     report("nowhere", "critical", kitchen_id="1")
     assert members(listed()) == [["a", "nowhere"]]
+
+
+def test_a_place_that_comes_later_undoes_a_wrong_outbreak(rig, report, listed):
+    report("a", "critical", school_id="1", kitchen_id="7", **SARAN)
+    report("b", "critical", school_id="2", kitchen_id="7")
+    assert len(listed()) == 1
+    rig.send("b", metadata=GAYA)
+    assert listed() == []
+
+
+def test_an_incident_falls_apart_without_the_report_that_held_it_together(rig, report, listed):
+    for name, day in zip("abcdef", (0, 0, 0, 2, 4, 4), strict=True):
+        report(name, "critical", day, school_id=name, kitchen_id="K")
+    [whole] = listed()
+    rig.edit("d", metadata={"kitchen_id": "another"})
+    pieces = {each["id"]: each["complaint_ids"] for each in listed()}
+    assert (pieces.pop(whole["id"]), *pieces.values()) == (["a", "b", "c"], ["e", "f"])
 
 
 def test_one_school_is_one_outbreak_whatever_its_parents_call_the_kitchen(report, listed):
@@ -179,6 +232,17 @@ def test_an_old_import_moves_no_school_back_to_an_old_kitchen(report, listed, or
         report(school, "critical", school_id=school, kitchen_id=kitchen)
     found = {each["kitchen_id"]: sorted(each["school_ids"]) for each in listed()}
     assert found == {"new": ["1", "2"], "old": ["3", "4"]}
+
+
+def test_an_import_without_dates_names_a_kitchen_only_where_nothing_else_does(rig, report, listed):
+    report("moved", "low", school_id="1", kitchen_id="new")
+    for school, kitchen in (("1", "old"), ("2", "new")):
+        rig.send(
+            f"row {school}", backfill=True, metadata={"school_id": school, "kitchen_id": kitchen}
+        )
+        rig.send(school, metadata={"school_id": school, "children_ill": 3})
+    rig.work()
+    assert members(listed()) == [["1", "2"]]
 
 
 def test_a_day_first_date_counts_on_its_day_and_a_doubtful_one_is_flagged(rig, listed):

@@ -5,6 +5,7 @@ from sqlalchemy import select
 
 from tests.support.rig import OFFICER
 from thali.pipeline import amend
+from thali.server.console import incidents
 from thali.triage.incidents import listing
 from thali_client import Client
 from thali_client.errors import Conflict
@@ -35,7 +36,7 @@ def now(officer, incident):
 
 def notes(officer, incident):
     trail = officer.api(f"/incidents/{incident['id']}/actions").json()["actions"]
-    return [entry["note"] for entry in trail]
+    return [entry["note"] for entry in trail if entry["action"] != "return"]
 
 
 def banner(officer):
@@ -100,6 +101,19 @@ def test_new_evidence_in_a_closed_complaint_reopens_its_incident(rig, outbreak, 
     closed = act(officer, outbreak("K"), "close", note="sealed").json()
     rig.send("Ka", metadata={"children_ill": 45})
     assert (now(officer, closed)["progress"], now(officer, closed)["reopened"]) == ("new", True)
+    assert "Came back with new evidence" in officer.get(f"/incidents/{closed['id']}").text
+
+
+def test_its_page_shows_the_gravest_first_and_closes_no_critical_that_it_left_out(
+    rig, report, listed, officer, monkeypatch
+):
+    monkeypatch.setattr(incidents, "_COMPLAINTS_SHOWN", 2)
+    for name, level in (("left", "critical"), ("a", "critical"), ("b", "critical"), ("c", "high")):
+        report(name, level, school_id=name, kitchen_id="K")
+    path = f"/incidents/{listed()[0]['id']}"
+    assert re.findall(r'class="card" href="/complaints/(\w+)', officer.get(path).text) == ["b", "a"]
+    officer.submit(path, "close", note="cleaned")
+    assert officer.queue() == {"critical": ["left"]}
 
 
 def test_an_outbreak_across_a_border_shows_to_both_without_the_others_complaints(

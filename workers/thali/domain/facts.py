@@ -5,6 +5,7 @@ import re
 from enum import IntEnum
 from typing import NamedTuple
 
+from thali.domain.text import words_of
 from thali_schema.values import Scalar
 
 FACTS = ("children_ill", "days_without_meal")
@@ -27,7 +28,32 @@ _THOUSANDS = re.compile(r"(?<=\d),(?=(?:\d\d,)*\d{3}\b)")
 _WHOLE = re.compile(
     r"(?:\b(?:out )?of(?: the| total)?|/) ?\d+|(?<!\d)\d+(?: [^ \d]+)? (?:me|mein|में|मे) ?(?:se|से)"
 )
-_DAYS_IN = {re.compile("week|haft|हफ़?्त|सप्ताह"): 6, re.compile("month|mah[ie]+n|महीन|माह"): 25}
+_FRACTION = re.compile(r"(\d{1,9}) ?/ ?(\d{1,9})(/)?")
+_DAYS_IN = {
+    re.compile(r"\d ?(?:week|haft|हफ़?्त|सप्ताह)"): 6.0,
+    re.compile(r"\d ?(?:month|mah[ie]+n|महीन|माह)"): 25.0,
+    re.compile(r"\d ?(?:hour|hr|ghant|घंट)"): 1 / 24,
+}
+# Any other word beside a number may change its meaning, as in "class 5" or "45 ate, none ill".
+_HEDGES = (
+    "about around approx approximately nearly over above more than at least only all to or plus "
+    "lagbhag karib se ya hai hain लगभग करीब से या है हैं "
+)
+_PLAIN_WORDS = {
+    "children_ill": frozenset(
+        words_of(
+            _HEDGES + "child children kids students student pupils boys girls are were fell ill "
+            "sick affected bacche bachche bache bimar hue बच्चे बच्चा बच्चों छात्र बीमार हुए"
+        )
+    ),
+    "days_without_meal": frozenset(
+        words_of(
+            _HEDGES + "day days week weeks month months hours hrs this last past for the in a row "
+            "no without meal meals food din dino hafte hafta mahine mahina is "
+            "दिन दिनों हफ्ते हफ्ता सप्ताह महीने महीना माह घंटे इस"
+        )
+    ),
+}
 _NO = frozenset(
     {"no", "none", "nil", "zero", "false", "nobody", "no one", "nahi", "koi nahi", "नहीं", "कोई नहीं"}
 )
@@ -53,18 +79,21 @@ def read_count(fact: str, value: Scalar) -> Count:
     written = _THOUSANDS.sub("", " ".join(value.casefold().split()).strip(" ."))
     if written in _BLANK:
         return Count(None)
+    if any(year or int(part) > int(whole) for part, whole, year in _FRACTION.findall(written)):
+        return Count(1.0, is_unclear=True)  # a date, as in "since 31/12"
     part = _WHOLE.sub(" ", written).strip(" ,")
     if part in _YES or part in _NO:
         return Count(float(part in _YES))
     counts = [max(float(low), float(high or 0)) for low, high in _COUNT.findall(part)]
-    if fact == "days_without_meal":
-        unit = next((days for word, days in _DAYS_IN.items() if word.search(part)), 1)
-        counts = [count * unit for count in counts] if len(counts) == 1 else counts
     if not counts:  # "most of 45" means somebody
         return Count(None if part == written else 1.0, is_unclear=True)
-    if len(counts) == 1 and "%" not in part and re.split("[,;(]", part)[0].strip() not in _NO:
-        return Count(counts[0])
-    return Count(min(filter(None, counts), default=0.0), is_unclear=any(counts))
+    is_days = fact == "days_without_meal"
+    others = set(words_of(re.sub(r"\d", " ", part))) - _PLAIN_WORDS[fact]
+    if len(counts) > 1 or others or "%" in part:
+        # The number would be a guess, so only as much is kept as makes the complaint grave.
+        return Count(min(max(counts), 2.0 if is_days else 1.0), is_unclear=True)
+    unit = next((days for word, days in _DAYS_IN.items() if is_days and word.search(part)), 1)
+    return Count(counts[0] * unit)
 
 
 def fact_slots(fact: str, value: Scalar) -> list[tuple[int, float]]:

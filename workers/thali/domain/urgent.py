@@ -5,10 +5,12 @@ It is a safety net, so it does not read negation: "nobody fell ill" is urgent to
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cache
 from itertools import groupby
 from pathlib import Path
+
+from thali_schema.values import COUNT_FIELDS, Scalar
 
 WORD_LIST = Path(__file__).with_name("urgent_words.txt")
 
@@ -35,6 +37,15 @@ def is_urgent(text: str) -> bool:
     urgent, harmless = _patterns()
     words = f" {' '.join(_WORD.findall(_folded(text)))} "
     return bool(urgent.search(words) and urgent.search(harmless.sub(" .", words)))
+
+
+def has_urgent_field(metadata: Mapping[str, Scalar]) -> bool:
+    """Such as `remark: one has died`, or `deaths: 1`. The known counts are read elsewhere."""
+    return any(
+        is_urgent(value if isinstance(value, str) and not value.isdecimal() else name)
+        for name, value in metadata.items()
+        if value and value != "0" and name not in COUNT_FIELDS
+    )
 
 
 def _folded(text: str) -> str:

@@ -53,7 +53,12 @@ def accept(
             text, metadata = arrival.submission.text, arrival.submission.metadata
             row = complaints.inputs(text, metadata, urgent[text])
             band = case_rule.first_band(urgent=urgent[text])
-            first_rows[complaint_id] = {"sender": arrival.sender, "band": band, **row}
+            first_rows[complaint_id] = {
+                "sender": arrival.sender,
+                "is_backfill": backfill,
+                "band": band,
+                **row,
+            }
 
     with store.write() as connection:
         new_keys = complaints.insert_unknown(connection, first_rows)

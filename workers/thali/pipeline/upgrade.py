@@ -1,17 +1,25 @@
 """Opens the database, and brings it up to this release: its tables, then what is derived."""
 
 import logging
+from collections.abc import Iterable
+
+from sqlalchemy import Connection
 
 from thali.domain.errors import NotFound
 from thali.domain.evidence import FileSource
+from thali.domain.facts import FACTS
+from thali.pipeline import publish
 from thali.registry import bundled
 from thali.registry.lookup import find_model
 from thali.settings import Settings
-from thali.store import complaints
+from thali.store import complaints, jobs, results
+from thali.store.complaints import ComplaintRow
 from thali.store.database import allow_pauses
+from thali.store.jobs import NewJob, Priority
 from thali.store.store import Store, set_summarised_to, summarised_to
 from thali.triage import case_rule, summaries
 from thali_schema.models import ModelSpec
+from thali_schema.words import Pool
 
 log = logging.getLogger(__name__)
 _CHUNK = 2000
@@ -58,6 +66,24 @@ def _summarise_next(store: Store) -> bool:
         complaints.save_derived(connection, rows)
         summaries.refresh(connection, keys, all_new=True)
         set_summarised_to(connection, keys[-1] if keys else None)
+        _read_counts_again(connection, rows)
+        _announce_levels(connection, rows)
     if keys:
         log.info("upgraded the complaints up to number %d", keys[-1])
     return bool(keys)
+
+
+def _read_counts_again(connection: Connection, rows: Iterable[ComplaintRow]) -> None:
+    """Counts in words, such as "0 of 45", may have been read by other rules."""
+    worded = (row for row in rows if any(isinstance(row.metadata.get(f), str) for f in FACTS))
+    jobs.enqueue(connection, [NewJob(row.key, Pool.METADATA, Priority.RESCORE) for row in worded])
+
+
+def _announce_levels(connection: Connection, rows: Iterable[ComplaintRow]) -> None:
+    """Pollers must hear of each case whose label no longer counts."""
+    raised = {row.key: row for row in rows if row.label and case_rule.level_of(row) != row.label}
+    revisions = [
+        (raised[key], newest.model_copy(update={"revision": newest.revision + 1}))
+        for key, newest in results.newest(connection, raised).items()
+    ]
+    publish.publish(connection, revisions, scored=False)

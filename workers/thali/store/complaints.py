@@ -78,6 +78,7 @@ class ComplaintHead(CaseRow):
 @dataclass(slots=True)
 class ComplaintRow(ComplaintHead):
     sender: str
+    is_backfill: bool
     text: str | None
     metadata: dict[str, Scalar]
     state: str | None
@@ -120,7 +121,7 @@ def inputs(text: str | None, metadata: Mapping[str, Scalar], urgent: bool) -> di
 
 @prepared
 def _insert(dialect: str) -> Executable:
-    names = ("id", "sender", "band", *_INPUTS)
+    names = ("id", "sender", "is_backfill", "band", *_INPUTS)
     given = given_rows(dialect, *(c[name] for name in names))
     return (
         upsert(dialect, complaints)
@@ -245,6 +246,11 @@ def _contents(dialect: str) -> Executable:
 def contents(connection: Connection, keys: Iterable[int]) -> dict[int, Content]:
     rows = connection.execute(_contents(connection), {"keys": keys})
     return {key: Content(text, metadata) for key, text, metadata in rows}
+
+
+def texts(connection: Connection, keys: Collection[int]) -> dict[int, str | None]:
+    query = select(c.key, c.text).where(among_keys(connection.dialect.name, c.key))
+    return {row.key: row.text for row in connection.execute(query, {"keys": keys})} if keys else {}
 
 
 def keys_after(connection: Connection, key: int, limit: int) -> list[int]:

@@ -92,12 +92,13 @@ def as_shown(case: ComplaintHead) -> Case:
     )
 
 
-def evidence_arrived(case: ComplaintHead) -> Return | None:
+def evidence_arrived(case: ComplaintHead, *, has_urgent_field: bool) -> Return | None:
     """The complaint's inputs changed, by a new part or an edit."""
     with _changing(case, always=True):
         if case.handled_severity is None:
             return None
-        if case.urgent:  # the model will not call that harmless
+        # The model reads no remark in a field, and a grave label says that it misread the rest.
+        if case.urgent or has_urgent_field or (_label_rank(case) or 0) >= Severity.HIGH.rank:
             return _come_back(case, "evidence")
         if not _is_unread(case):
             case.resume_progress, case.resume_since = case.progress, case.waiting_since

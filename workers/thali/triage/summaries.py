@@ -10,7 +10,7 @@ from datetime import date
 
 from sqlalchemy import Connection, Executable, delete, select
 
-from thali.domain.days import meal_day
+from thali.domain.days import FIRST_DAY, meal_day
 from thali.store import complaints
 from thali.store.complaints import ComplaintRow
 from thali.store.dialects import among_keys, insert_or_replace, pack, prepared
@@ -31,6 +31,7 @@ class Summary:
     district: str | None
     school_id: str | None
     kitchen_id: str | None
+    named_on: date
     level: int | None
     shelf: str
     words: str
@@ -42,6 +43,7 @@ def _shelf(row: ComplaintRow) -> str:
 
 def _summarise(row: ComplaintRow) -> Summary:
     day, is_doubtful = meal_day(row.metadata, row.received_at)
+    is_undated_import = row.is_backfill and "meal_date" not in row.metadata
     return Summary(
         complaint_key=row.key,
         version=row.version,
@@ -49,8 +51,9 @@ def _summarise(row: ComplaintRow) -> Summary:
         state=row.state,
         district=row.district,
         school_id=row.school_id,
-        # With no known day, it cannot say when its school had that kitchen.
-        kitchen_id=None if is_doubtful else kitchens.named_by(row),
+        kitchen_id=kitchens.named_by(row),
+        # One that may be old gives way to every other word on its school's kitchen.
+        named_on=FIRST_DAY if is_doubtful or is_undated_import else day,
         level=row.level,
         shelf=_shelf(row),
         words=search.words_to_find(row),
@@ -85,7 +88,7 @@ def refresh(connection: Connection, keys: Collection[int], *, all_new: bool = Fa
     if new:
         connection.execute(_save(connection), pack(new))
     namings = [
-        kitchens.Naming(each.school_id, each.kitchen_id, each.day, each.state, each.district)
+        kitchens.Naming(each.school_id, each.kitchen_id, each.named_on, each.state, each.district)
         for each in new
         if each.school_id and each.kitchen_id
     ]

@@ -28,7 +28,7 @@ def record(
         return
     values = {"complaint_key": row.key, "author": actor, "text": note}
     same = select(n.key).filter_by(**values).where(n.at > now(-REPEAT_SECONDS))
-    if connection.execute(same).first() is None:
+    if action or connection.execute(same).first() is None:
         connection.execute(insert(tables.notes).values(at=now(), audit_key=audit_key, **values))
 
 

@@ -8,6 +8,8 @@ from collections.abc import Collection, Container, Sequence
 from sqlalchemy import Connection, func, select, update
 
 from thali.domain.errors import BadInput, Conflict
+from thali.domain.text import words_of
+from thali.domain.urgent import has_urgent_field
 from thali.store import complaints
 from thali.store.complaints import ComplaintHead, ComplaintRow
 from thali.store.scope import Scope
@@ -23,13 +25,17 @@ c = tables.complaints.c
 LEADS_TO = {"acknowledge": Progress.ACKNOWLEDGED, "close": Progress.CLOSED, "reopen": Progress.NEW}
 
 
+def stale() -> Conflict:
+    return Conflict("it has changed since you saw it: look again", "seen")
+
+
 def check_seen(seen: int | None, version: int) -> None:
     if seen is not None and seen != version:
-        raise Conflict("it has changed since you saw it: look again", "seen")
+        raise stale()
 
 
 def check_note(action: Action, level: Severity | None) -> None:
-    if action.action == "close" and level is Severity.CRITICAL and not action.note:
+    if action.action == "close" and level is Severity.CRITICAL and not words_of(action.note or ""):
         raise BadInput("a critical case closes only with a note on what was done", "note")
 
 
@@ -89,7 +95,8 @@ def take_evidence(connection: Connection, keys: Collection[int]) -> None:
     if keys:
         rows = complaints.load(connection, keys)
         for row in rows:
-            _record_return(connection, row, case_rule.evidence_arrived(row))
+            cause = case_rule.evidence_arrived(row, has_urgent_field=has_urgent_field(row.metadata))
+            _record_return(connection, row, cause)
         complaints.save_cases(connection, rows)
         summaries.refresh(connection, [row.key for row in rows if row.revision])
 

@@ -68,7 +68,11 @@ def handle(
     session.check_form(request, form.csrf)
     if form.action == "look":
         return _page(request, service, caller, complaint_id, form)
+    with service.store.read() as connection:
+        row = complaints.find(connection, complaint_id, caller.scope)
+        entries = trail.read(connection, row)
     try:
+        is_fresh = form.check_fresh(caller.name, case_rule.as_shown(row), entries)
         if isinstance(form.action, Severity):
             label = Labelling(severity=form.action, note=form.note, seen=form.seen)
             amend.label(service.store, caller, complaint_id, label)
@@ -76,7 +80,7 @@ def handle(
             amend.act(service.store, caller, complaint_id, form.as_action())
     except BadInput as refusal:
         return _page(request, service, caller, complaint_id, form, refusal)
-    return acting.confirm(request, form, pages.complaint_path(complaint_id))
+    return acting.confirm(request, form, pages.complaint_path(complaint_id), was_fresh=is_fresh)
 
 
 @router.get("/complaints/{id}/similar")

@@ -32,7 +32,7 @@ def incidents_page(
         keys = listing.most_urgent(connection, scope, wanted, _PAGE_SIZE + 1, wanted.skip)
         found = listing.describe(connection, scope, keys[:_PAGE_SIZE], whole=False)
         members = {
-            key: listing.newest_members(connection, key, incident.kind, scope, _PREVIEW_SIZE)
+            key: listing.gravest_members(connection, key, incident.kind, scope, _PREVIEW_SIZE)
             for key, incident in found.items()
         }
         cards = views.by_key(connection, [key for own in members.values() for key in own], scope)
@@ -61,7 +61,7 @@ def _page(
     scope = caller.scope
     with service.store.read() as connection:
         key, incident = listing.one(connection, incident_id, scope)
-        keys = listing.newest_members(connection, key, incident.kind, scope, _COMPLAINTS_SHOWN + 1)
+        keys = listing.gravest_members(connection, key, incident.kind, scope, _COMPLAINTS_SHOWN + 1)
         cards = views.by_key(connection, keys[:_COMPLAINTS_SHOWN], scope)
         trail = actions.trail(connection, key, scope)
     return pages.render(
@@ -91,7 +91,10 @@ def handle_incident(
         return _page(request, service, caller, incident_id, form)
     try:
         with service.store.write() as connection:
-            actions.act(connection, caller, incident_id, form.as_action())
+            key, incident = listing.one(connection, incident_id, caller.scope)
+            trail = actions.trail(connection, key, caller.scope)
+            is_fresh = form.check_fresh(caller.name, incident, trail)
+            actions.act(connection, caller, incident_id, form.as_action(), _COMPLAINTS_SHOWN)
     except BadInput as refusal:
         return _page(request, service, caller, incident_id, form, refusal)
-    return acting.confirm(request, form, f"/incidents/{incident_id}")
+    return acting.confirm(request, form, f"/incidents/{incident_id}", was_fresh=is_fresh)

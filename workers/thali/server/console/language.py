@@ -13,6 +13,10 @@ from babel.messages.pofile import read_po
 from thali.domain.days import INDIA
 from thali.domain.reasons import sentence
 from thali.store.results import StoredResult
+from thali_schema.complaints import Complaint
+from thali_schema.words import Severity
+
+_GRAVE = (Severity.HIGH, Severity.CRITICAL)
 
 
 @cache
@@ -36,8 +40,8 @@ class Language:
         wording = english and _catalogue(self.code).gettext(english)  # "" would give the header
         return wording.format(**values) if values else wording
 
-    def count(self, n: int, one: str, many: str) -> str:
-        return _catalogue(self.code).ngettext(one, many, n).format(n=f"{n:,}")
+    def count(self, n: int, one: str, many: str, **values: object) -> str:
+        return _catalogue(self.code).ngettext(one, many, n).format(n=f"{n:,}", **values)
 
     def cause(self, error: str) -> str:
         return _capitalised(self(error))
@@ -52,6 +56,16 @@ class Language:
         except KeyError:
             translated = []
         return list(map(_capitalised, translated or map(self, result.reasons)))
+
+    def why_grave(self, complaint: Complaint, shown: int) -> str | None:
+        """The model's first reason, unless it only quotes the `shown` start of the text."""
+        result = complaint.result
+        if not isinstance(result, StoredResult) or result.severity not in _GRAVE:
+            return None
+        quote = result.reason_codes[0].arguments.get("quote") if result.reason_codes else None
+        if isinstance(quote, str) and quote in (complaint.text or "")[:shown]:
+            return None
+        return next(iter(self.reasons(result)), None)
 
     def day(self, day: date, *, year: bool = True) -> str:
         return f"{day.day} {self(f'{day:%b}')}" + (f" {day.year}" if year else "")

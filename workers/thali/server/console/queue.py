@@ -55,9 +55,10 @@ def queue_page(request: Request, service: Shared, caller: Anyone, wanted: Wanted
     if caller.role not in access.READERS:
         return pages.see("/new")
     scope, selection = caller.scope, wanted.selection(caller.scope)
+    shelves = filter(selection.may_match, selection.shelves)
     with service.store.read() as connection:
         named = officer_queue.named(connection, selection)
-        sections = [_section(connection, selection, each, wanted) for each in selection.shelves]
+        sections = [_section(connection, selection, each, wanted) for each in shelves]
         shown = [*named, *(key for section in sections for key in section.shown)]
         cards = views.by_key(connection, shown, scope)
         overdue, urgent = 0, []

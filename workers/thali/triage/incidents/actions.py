@@ -10,6 +10,8 @@ from thali.store.keys import Caller
 from thali.store.scope import Scope
 from thali.triage import workflow
 from thali.triage.incidents import listing, records
+from thali.triage.incidents.records import Record
+from thali.triage.incidents.reports import CRITICAL
 from thali.triage.trail import REPEAT_SECONDS
 from thali_schema.cases import Action, TrailEntry
 from thali_schema.db.tables import incident_actions
@@ -18,8 +20,17 @@ from thali_schema.words import LEVELS, Progress
 a = incident_actions.c
 
 
-def act(connection: Connection, caller: Caller, incident_id: str, action: Action) -> None:
-    """Acknowledging and closing do the same to its complaints."""
+def act(
+    connection: Connection,
+    caller: Caller,
+    incident_id: str,
+    action: Action,
+    shown: int | None = None,
+) -> None:
+    """Acknowledging and closing do the same to its complaints.
+
+    If she was `shown` only so many of them, a critical one that was left out stays as it is.
+    """
     rows = _lock(connection, caller.scope, incident_id)
     key = listing.find(connection, incident_id, caller.scope)  # it may have been merged meanwhile
     record = records.load(connection, [key])[key]
@@ -49,10 +60,25 @@ def act(connection: Connection, caller: Caller, incident_id: str, action: Action
         share.owner = caller.name if progress is Progress.ACKNOWLEDGED else share.owner
         share.rank(record.severity)
     records.save(connection, [record], own)
-    if behind := [row for row in rows if Progress(row.progress).rank < progress.rank]:
-        for row in behind:  # a complaint can be graver than its incident
-            workflow.check_note(action, LEVELS[row.level or 0])
-        workflow.apply(connection, behind, caller.name, action)
+    left = _not_covered(connection, record, caller.scope, rows, shown)
+    behind = [row for row in rows if Progress(row.progress).rank < progress.rank]
+    if covered := [row for row in behind if row.key not in left]:
+        workflow.apply(connection, covered, caller.name, action)
+
+
+def _not_covered(
+    connection: Connection,
+    record: Record,
+    scope: Scope,
+    rows: list[ComplaintRow],
+    shown: int | None,
+) -> set[int]:
+    critical = {row.key for row in rows if row.level == CRITICAL}
+    if record.kind == "no_meals":  # serving meals again says nothing of illness or bad food
+        return critical | listing.in_open_outbreaks(connection, record.key, scope)
+    return critical - set(
+        listing.gravest_members(connection, record.key, record.kind, scope, shown)
+    )
 
 
 def _lock(connection: Connection, scope: Scope, incident_id: str) -> list[ComplaintRow]:

@@ -1,5 +1,6 @@
 """Which kitchen a code means, and which kitchen served a school on a given day."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from datetime import date
@@ -7,6 +8,7 @@ from typing import NamedTuple, Protocol
 
 from sqlalchemy import Connection, Executable, func, select
 
+from thali.domain.text import kitchen_code
 from thali.store.complaints import ComplaintRow
 from thali.store.dialects import given_rows, pack, prepared
 from thali_schema.db.tables import summaries
@@ -14,10 +16,49 @@ from thali_schema.db.tables import summaries
 c = summaries.c
 # What people write when the school cooks for itself, or when they do not know.
 _NO_KITCHEN = frozenset(
-    {"0", "na", "no", "nil", "none", "unknown", "notknown", "other", "kitchen", "self", "own"}
-    | {"school", "inschool", "onsite", "ngo", "shg", "central", "नही", "स्वय", "स्कूल"}
+    kitchen_code(answer)
+    for answer in [
+        "0",
+        "n/a",
+        "no",
+        "nil",
+        "none",
+        "unknown",
+        "not known",
+        "don't know",
+        "not applicable",
+        "not available",
+        "not given",
+        "no idea",
+        "other",
+        "kitchen",
+        "self",
+        "self cooked",
+        "self managed",
+        "own",
+        "school",
+        "in school",
+        "at school",
+        "in-house",
+        "on site",
+        "local",
+        "ngo",
+        "shg",
+        "nahi",
+        "pata nahi",
+        "khud",
+        "swayam",
+        "नहीं",
+        "पता नहीं",
+        "लागू नहीं",
+        "स्वयं",
+        "खुद",
+        "स्कूल",
+        "स्कूल में",
+        "विद्यालय",
+    ]
 )
-_LONGEST_LOCAL_CODE = 3
+_LOCAL_CODE = re.compile(r"(?:central(?:i[sz]ed)?)?[0-9]{0,3}")
 _NAMES = c.kitchen_id.is_not(None)
 
 
@@ -44,8 +85,8 @@ def named_by(row: ComplaintRow) -> str | None:
 
 
 def is_local(code: str) -> bool:
-    """Every district has its own number 1. Any other code is one place throughout its state."""
-    return code.isdecimal() and len(code) <= _LONGEST_LOCAL_CODE
+    """Every district has its own number 1 and its central kitchen. Other codes are a state's."""
+    return _LOCAL_CODE.fullmatch(code) is not None
 
 
 def may_share(code: str, one: Placed, other: Placed) -> bool:
@@ -67,11 +108,11 @@ def on_day(namings: Iterable[Naming], day: date, place: Placed) -> str | None:
 
 @prepared
 def _of_schools(dialect: str) -> Executable:
-    columns = [c[name] for name in Naming._fields]
+    columns = (c.school_id, c.kitchen_id, c.named_on, c.state, c.district)
     query = select(*columns).where(
         c.school_id.in_(select(given_rows(dialect, c.school_id))), _NAMES
     )
-    return query.group_by(*columns).order_by(c.day, func.max(c.complaint_key))
+    return query.group_by(*columns).order_by(c.named_on, func.max(c.complaint_key))
 
 
 def of_schools(connection: Connection, schools: Collection[str]) -> defaultdict[str, list[Naming]]:
@@ -89,7 +130,9 @@ def _of_kitchens(dialect: str) -> Executable:
     named = served.kitchen_id.in_(select(given_rows(dialect, c.kitchen_id)))
     schools = select(served.school_id).where(named, served.kitchen_id.is_not(None))
     pair = (c.school_id, c.kitchen_id, c.state, c.district)
-    query = select(*pair, func.min(c.day), func.max(c.day)).where(c.school_id.in_(schools), _NAMES)
+    query = select(*pair, func.min(c.named_on), func.max(c.named_on)).where(
+        c.school_id.in_(schools), _NAMES
+    )
     return query.group_by(*pair).order_by(func.max(c.complaint_key))
 
 
@@ -99,7 +142,7 @@ def of_kitchens(
     """By kitchen, each school that ever named it, with its kitchens' first and last namings."""
     by_school = defaultdict(list)
     given = pack({"kitchen_id": code} for code in codes)
-    rows = connection.execute(_of_kitchens(connection), given) if codes else ()
+    rows = connection.execute(_of_kitchens(connection), given).all() if codes else []
     for school, kitchen, state, district, *days in rows:
         by_school[school] += (Naming(school, kitchen, day, state, district) for day in days)
     found = defaultdict(list)

@@ -112,12 +112,20 @@ def members(kind: str, scope: Scope) -> Select[Any]:
     return select(r.complaint_key).where(COUNTS_FOR[kind], scope.condition(incident_reports))
 
 
-def newest_members(
-    connection: Connection, key: int, kind: str, scope: Scope, limit: int
+def in_open_outbreaks(connection: Connection, no_meals_key: int, scope: Scope) -> set[int]:
+    query = members("outbreak", scope).join(incident_shares, s.incident_key == r.outbreak_key)
+    is_open = and_(s.urgency > 0, scope.condition(incident_shares))
+    return set(connection.scalars(query.where(r.no_meals_key == no_meals_key, is_open)))
+
+
+def gravest_members(
+    connection: Connection, key: int, kind: str, scope: Scope, limit: int | None
 ) -> list[int]:
-    """Open ones first."""
-    query = members(kind, scope).where(records.link_of(kind) == key).limit(limit)
-    return list(connection.scalars(query.order_by(r.is_open.desc(), r.complaint_key.desc())))
+    """Open ones first, then by level, then the newest. Those that no longer count come last."""
+    own = select(r.complaint_key).where(records.link_of(kind) == key)
+    order = (COUNTS_FOR[kind], r.is_open, r.level, r.complaint_key)
+    query = own.where(scope.condition(incident_reports)).order_by(*(by.desc() for by in order))
+    return list(connection.scalars(query.limit(limit)))
 
 
 def describe(

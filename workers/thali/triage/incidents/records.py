@@ -122,18 +122,18 @@ def link_of(kind: str) -> ColumnElement[int]:
 
 def join(
     connection: Connection, kind: str, groups: Sequence[list[Report]], loaded: Iterable[Report]
-) -> list[Report]:
-    """Make each group one incident. Gives the reports that had none, which are yet to be saved."""
+) -> None:
+    """Make each group one incident. The caller saves the reports whose link has changed."""
     link = f"{kind}_key"
-    unlinked = [report for group in groups for report in group if not getattr(report, link)]
-    keys = [{getattr(report, link) for report in group} - {None} for group in groups]
-    fresh = iter(_create(connection, kind, sum(not own for own in keys)))
-    for group, own in zip(groups, keys, strict=True):
-        key = _merge(connection, kind, own) if len(own) > 1 else min(own or [next(fresh)])
+    unlinked = [group for group in groups if not any(getattr(report, link) for report in group)]
+    for group, key in zip(unlinked, _create(connection, kind, len(unlinked)), strict=True):
+        setattr(group[0], link, key)
+    for group in groups:
+        own = {getattr(report, link) for report in group} - {None}
+        key = _merge(connection, kind, own) if len(own) > 1 else min(own)
         merged = [each for each in loaded if getattr(each, link) in own] if len(own) > 1 else []
         for report in (*group, *merged):
             setattr(report, link, key)
-    return unlinked
 
 
 _BLANK = {"version": 0, "meets_rule": False, "severity": 0, "reports": 0}

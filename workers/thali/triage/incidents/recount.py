@@ -12,13 +12,16 @@ from sqlalchemy import (
     and_,
     case,
     func,
+    insert,
     literal_column,
+    or_,
     select,
 )
 
 from thali.domain.days import INDIA
 from thali.store.dialects import among_keys, given_rows, now, pack, prepared
 from thali.triage.incidents import missed_meals, records
+from thali.triage.incidents.missed_meals import UNREPORTED
 from thali.triage.incidents.records import Record, Share
 from thali.triage.incidents.reports import CRITICAL, GRAVE, Report
 from thali_schema.db.tables import incident_actions, incident_reports
@@ -67,6 +70,8 @@ def update(connection: Connection, keys: Collection[int], news: Collection[int])
                 if (share.state, share.district) not in own_places:
                     records.remove_share(connection, share)
             for was, share in _shares(new, shares[key], own_places, key in news, moment):
+                if was and share.reopened and not was.reopened:
+                    _record_return(connection, share)
                 share.urgency = None
                 if is_listed:
                     share.rank(new.severity)
@@ -86,6 +91,8 @@ def _shares(
     news_at = moment if moment - day_began < _RECENT else day_began
     for place, (total, still_open) in places.items():
         was = by_place.get(place)
+        if not (was or total):
+            continue
         share = replace(was) if was else Share(record.key, *place, news_at)
         if has_news:
             share.news_at = max(share.news_at, news_at)
@@ -98,8 +105,15 @@ def _shares(
 
 
 def _was_handled(connection: Connection, key: int) -> bool:
-    query = select(incident_actions.c.key).filter_by(incident_key=key).limit(1)
+    a = incident_actions.c
+    query = select(a.key).where(a.incident_key == key, a.action != "return").limit(1)
     return connection.execute(query).first() is not None
+
+
+def _record_return(connection: Connection, share: Share) -> None:
+    place = {"incident_key": share.incident_key, "state": share.state, "district": share.district}
+    entry = {"actor": "thali", "action": "return", "outcome": "evidence"}
+    connection.execute(insert(incident_actions).values(at=now(), **entry, **place))
 
 
 def _places(dialect: str, kind: str) -> Executable:
@@ -118,15 +132,18 @@ _PLACES = {
 @prepared
 def _outbreak_figures(dialect: str) -> Executable:
     other = incident_reports.alias().c
-    no_meal_that_day = select(other.complaint_key).where(
+    covers_its_day = and_(
+        other.missed_days > 1, c.day.between(other.missed_from, other.missed_until)
+    )
+    follows = and_(c.missed_days > 0, other.day < c.day, c.day <= other.missed_until)
+    precedes = and_(c.day < other.day, other.day <= c.missed_until)
+    in_a_spell = select(other.complaint_key).where(
         other.missed_days > literal_column("0"),  # as its index says
-        other.missed_days > 1,
         other.school_id == c.school_id,
-        other.day >= c.day,
-        other.missed_from <= c.day,
+        or_(covers_its_day, follows, precedes),
     )
     # Missed meals are grave too, and have their own incident. They count as one for a school.
-    is_of_hunger = and_(c.level < CRITICAL, ~c.urgent, no_meal_that_day.exists())
+    is_of_hunger = and_(c.level < CRITICAL, c.may_be_hunger, in_a_spell.exists())
     members = select(
         *(c.outbreak_key, c.level, c.day, c.original),
         case((is_of_hunger, "school " + c.school_id)).label("hungry_school"),
@@ -181,17 +198,14 @@ def _count_missed_meals(connection: Connection, stored: Mapping[int, Record]) ->
 
 @prepared
 def _beside(dialect: str) -> Executable:
-    given = given_rows(dialect, c.school_id, c.missed_from, c.day)
-    meanwhile = and_(
-        c.school_id == given.c.school_id, c.day.between(given.c.missed_from, given.c.day)
-    )
-    return (
-        select(c.outbreak_key).join(given, meanwhile).where(c.outbreak_key.is_not(None)).distinct()
-    )
+    given = given_rows(dialect, c.school_id, c.missed_from, c.missed_until)
+    meanwhile = c.day.between(given.c.missed_from, given.c.missed_until)
+    query = select(c.outbreak_key).join(given, and_(c.school_id == given.c.school_id, meanwhile))
+    return query.where(c.outbreak_key.is_not(None)).distinct()
 
 
 def outbreaks_beside(connection: Connection, hungry: Collection[Report]) -> set[int]:
-    """The outbreaks with a report from the same school, on the days that these call missed."""
-    spans = {(each.school_id, each.missed_from, each.day) for each in hungry}
-    given = pack({"school_id": school, "missed_from": a, "day": b} for school, a, b in spans)
+    """The outbreaks with a report from the same school, around the days that these call missed."""
+    spans = {(r.school_id, (r.missed_from or r.day) - UNREPORTED, r.missed_until) for r in hungry}
+    given = pack({"school_id": code, "missed_from": a, "missed_until": b} for code, a, b in spans)
     return set(connection.scalars(_beside(connection), given)) if spans else set()

@@ -11,6 +11,7 @@ from sqlalchemy.types import Date
 from thali.domain import phash
 from thali.domain.days import meal_day
 from thali.domain.facts import read_count
+from thali.domain.text import fold
 from thali.store.complaints import ComplaintRow
 from thali.store.dialects import among_keys, given_rows, insert_or_replace, pack, prepared
 from thali.store.photos import PhotoRow, readable
@@ -34,12 +35,14 @@ class Report:
     state: str | None
     district: str | None
     school_id: str | None
+    school_name: str | None
     named_kitchen: str | None
     level: int
-    urgent: bool
+    may_be_hunger: bool  # it may be grave only for missed meals
     is_open: bool
     missed_days: int
     missed_from: date | None
+    missed_until: date | None  # a spell may go on unreported for a few days
     children_ill: int | None
     photo_hashes: str
     spot: str | None  # latitude and longitude, to about 10 km
@@ -82,12 +85,14 @@ def report_of(row: ComplaintRow, photos: Iterable[PhotoRow]) -> Report:
         state=row.state,
         district=row.district,
         school_id=row.school_id,
+        school_name=fold(row.metadata.get("school_name")),
         named_kitchen=kitchens.named_by(row),
         level=0 if is_dismissed else row.level or 0,
-        urgent=row.urgent,
+        may_be_hunger=not row.urgent and (bool(missed) or missed_meals.may_tell_of(row.text)),
         is_open=not is_closed,
         missed_days=missed,
         missed_from=missed_meals.days_of(day, missed)[-1] if missed else None,
+        missed_until=day + missed_meals.UNREPORTED if missed else None,
         children_ill=_count(row, "children_ill", _MOST_ILL),
         photo_hashes=" ".join(map(str, filter(None, hashes))),
         spot=_spot(row),
@@ -125,9 +130,9 @@ def remove(connection: Connection, keys: Collection[int]) -> None:
         connection.execute(delete(incident_reports).where(c.complaint_key.in_(keys)))
 
 
-def is_alone(connection: Connection, link: str, incident_key: int) -> bool:
-    members = select(c.complaint_key).where(c[link] == incident_key).limit(2)
-    return len(connection.execute(members).all()) < 2
+def of_incidents(connection: Connection, link: str, keys: Collection[int]) -> list[Report]:
+    rows = connection.execute(select(*_COLUMNS).where(c[link].in_(keys))) if keys else ()
+    return [Report(*row) for row in rows]
 
 
 @prepared

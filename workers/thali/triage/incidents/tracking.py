@@ -1,13 +1,16 @@
 """Keeps incidents in step with their complaints, in the transaction that changes those.
 
-A report stays with its incident until its day or place is changed, so an incident keeps its ID.
+A new report only has to find its neighbours. When one moves or stops counting, its incident is
+grouped anew, and the largest piece keeps the ID.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import timedelta
 from functools import cache
+from operator import attrgetter
+from typing import NamedTuple
 
 from sqlalchemy import Connection
 
@@ -21,6 +24,40 @@ from thali.triage.incidents.reports import Report
 _A_MONTH_AND_A_RUN = timedelta(days=45)
 _MOST_COMPARED = 40
 _PLACEMENT = ("day", "state", "district", "school_id")
+
+
+class _Kind(NamedTuple):
+    name: str
+    group: Callable[[Iterable[Report]], list[list[Report]]]
+    fewest: int  # reports that need a record
+    counts: Callable[[Report], object]
+    grouped_by: Callable[[Report], object]
+
+    @property
+    def link(self) -> str:
+        return f"{self.name}_key"
+
+    def key_of(self, report: Report) -> int | None:
+        key: int | None = getattr(report, self.link)
+        return key
+
+
+_KINDS = (
+    _Kind(
+        "outbreak",
+        grouping.outbreaks,
+        fewest=2,
+        counts=attrgetter("is_grave"),
+        grouped_by=attrgetter(*_PLACEMENT, "kitchen_id", "spot", "is_grave"),
+    ),
+    _Kind(
+        "no_meals",
+        grouping.spells_without_meals,
+        fewest=1,
+        counts=attrgetter("missed_days"),
+        grouped_by=attrgetter(*_PLACEMENT, "missed_from"),
+    ),
+)
 
 
 def update(
@@ -50,74 +87,92 @@ def update(
         if report.complaint_key not in changed:
             before[report.complaint_key], changed[report.complaint_key] = report, replace(report)
     _place(connection, changed.values(), before)
-    changed = {key: report for key, report in changed.items() if report != before.get(key)}
     touched = {key for old in before.values() for key in old.incident_keys}
-    if changed:
-        touched |= _link(connection, changed, {row.key: row.text for row in counting})
-    news = {
-        key
-        for report in changed.values()
-        for key in _is_news_to(report, before.get(report.complaint_key))
-    }
+    if changed or erased:
+        touched |= _link(connection, changed, before, {row.key: row.text for row in counting})
+    news = {key for n, report in changed.items() for key in _is_news_to(report, before.get(n))}
     hungry = [each for each in (*before.values(), *changed.values()) if each.missed_days]
     recount.update(connection, touched | recount.outbreaks_beside(connection, hungry), news)
 
 
 def _is_news_to(report: Report, old: Report | None) -> set[int]:
     """The incidents whose officers must look again. A closed complaint is news to nobody."""
-    if not report.is_open:
-        return set()
-    if old and old.version == report.version and old.level >= report.level:
-        is_restored = report.missed_days > old.missed_days
-        return report.incident_keys - (set() if is_restored else old.incident_keys)
-    outbreak = report.outbreak_key if report.is_grave else None
-    no_meals = report.no_meals_key if report.missed_days else None
-    return {key for key in (outbreak, no_meals) if key}
+    is_worse = old is None or old.version != report.version or old.level < report.level
+    return {
+        key
+        for kind in _KINDS
+        if report.is_open and kind.counts(report) and (key := kind.key_of(report))
+        if is_worse or (old and (kind.key_of(old) != key or not kind.counts(old)))
+    }
 
 
 def _place(connection: Connection, new: Collection[Report], before: Mapping[int, Report]) -> None:
-    """Give each report its kitchen, and the incidents that it had unless it has moved."""
+    """Give each report its kitchen, and what it had from other reports."""
     schools = {each.school_id for each in new if each.school_id and not each.named_kitchen}
     namings = kitchens.of_schools(connection, schools)
     for report in new:
         of_school = namings[report.school_id or ""]
         report.kitchen_id = report.named_kitchen or kitchens.on_day(of_school, report.day, report)
-        if (old := before.get(report.complaint_key)) is None:
-            continue
-        same_evidence = (old.version, old.photo_hashes) == (report.version, report.photo_hashes)
-        report.original = old.original if same_evidence else ""
-        for link, more in (("outbreak_key", ["kitchen_id"]), ("no_meals_key", [])):
-            stays = all(getattr(old, n) in (None, getattr(report, n)) for n in (*_PLACEMENT, *more))
-            key = getattr(old, link)
-            keeps = key and (stays or reports.is_alone(connection, link, key))
-            setattr(report, link, key if keeps else None)
+        if old := before.get(report.complaint_key):
+            same = (old.version, old.photo_hashes) == (report.version, report.photo_hashes)
+            report.original = old.original if same else ""
+            report.outbreak_key, report.no_meals_key = old.outbreak_key, old.no_meals_key
 
 
 def _link(
     connection: Connection,
     changed: Mapping[int, Report],
+    before: Mapping[int, Report],
     texts: Mapping[int, str | None],
 ) -> set[int]:
     """Put the reports into incidents and save them. Gives those incidents."""
     new = list(changed.values())
     by_kitchen = [(each.kitchen_id, each.day, LONGEST_GAP) for each in new if each.kitchen_id]
     by_school = [(each.school_id, each.day, _reach(each)) for each in new if each.school_id]
-    found = [
-        *reports.around(connection, "kitchen_id", by_kitchen),
-        *reports.around(connection, "school_id", by_school),
+    found = reports.around(connection, "kitchen_id", by_kitchen)
+    found += reports.around(connection, "school_id", by_school)
+    disturbed = {kind: _disturbed(kind, changed, before) for kind in _KINDS}
+    for kind, keys in disturbed.items():
+        found += reports.of_incidents(connection, kind.link, keys)
+    by_key = {each.complaint_key: each for each in found} | dict(changed)
+    near = [by_key[key] for key in sorted(by_key)]
+    links = attrgetter(*(kind.link for kind in _KINDS))
+    stored = list(map(links, near))
+    _mark_copies(connection, near, before, texts)
+    for kind in _KINDS:
+        _regroup(kind, [each for each in near if kind.key_of(each) in disturbed[kind]])
+        groups = [group for group in kind.group(near) if len(group) >= kind.fewest]
+        records.join(connection, kind.name, groups, near)
+    to_save = [
+        report
+        for report, was in zip(near, stored, strict=True)
+        if report.complaint_key in changed or links(report) != was
     ]
-    near = dict(sorted(({each.complaint_key: each for each in found} | dict(changed)).items()))
-    _mark_copies(connection, near.values(), texts)
-    to_save = dict(changed)
-    for kind, groups in (
-        ("outbreak", [group for group in grouping.outbreaks(near.values()) if len(group) > 1]),
-        ("no_meals", grouping.spells_without_meals(near.values())),
-    ):
-        affected = [group for group in groups if any(r.complaint_key in changed for r in group)]
-        joined = records.join(connection, kind, affected, near.values())
-        to_save |= {report.complaint_key: report for report in joined}
-    reports.save(connection, to_save.values())
-    return {key for report in to_save.values() for key in report.incident_keys}
+    reports.save(connection, to_save)
+    return {key for report in to_save for key in report.incident_keys}
+
+
+def _disturbed(
+    kind: _Kind, changed: Mapping[int, Report], before: Mapping[int, Report]
+) -> set[int]:
+    """The incidents in which a report has moved, gone, or begun or ceased to count."""
+    return {
+        incident
+        for key, old in before.items()
+        if (incident := kind.key_of(old))
+        and (key not in changed or kind.grouped_by(old) != kind.grouped_by(changed[key]))
+    }
+
+
+def _regroup(kind: _Kind, members: Iterable[Report]) -> None:
+    """Only each incident's largest piece stays in it."""
+    by_incident = defaultdict(list)
+    for report in filter(kind.counts, members):
+        by_incident[kind.key_of(report)].append(report)
+        setattr(report, kind.link, None)
+    for key, own in by_incident.items():
+        for report in max(kind.group(own), key=len):
+            setattr(report, kind.link, key)
 
 
 def _reach(report: Report) -> timedelta:
@@ -127,31 +182,40 @@ def _reach(report: Report) -> timedelta:
 
 
 def _mark_copies(
-    connection: Connection, near: Iterable[Report], texts: Mapping[int, str | None]
+    connection: Connection,
+    near: Iterable[Report],
+    before: Mapping[int, Report],
+    texts: Mapping[int, str | None],
 ) -> None:
     """A report with no original yet gets that of the first one that it copies, or its own."""
     by_source: defaultdict[tuple[str, str | None], list[Report]] = defaultdict(list)
-    candidates: dict[int, tuple[Report, list[Report]]] = {}
+    candidates: list[tuple[Report, list[Report]]] = []
     for report in sorted(near, key=lambda each: not each.original):
         sources = [(name, getattr(report, name)) for name in ("school_id", "kitchen_id")]
         peers = [by_source[source] for source in sources if source[1]]
         if not report.original:
             recent = (other for each in peers for other in each[-_MOST_COMPARED:])
             close = {r.complaint_key: r for r in recent if abs(r.day - report.day) <= LONGEST_GAP}
-            candidates[report.complaint_key] = report, list(close.values())
+            candidates.append((report, list(close.values())))
         for each in peers:
             each.append(report)
     unread = {
         other.complaint_key
-        for report, others in candidates.values()
+        for report, others in candidates
         for other in others
-        if other.complaint_key not in texts and copies.may_share_words(report, other)
+        if report.photo_hashes or not copies.is_of_another_school(report, other)
     }
-    stored = complaints.contents(connection, unread) if unread else {}
-    all_texts = {key: content.text for key, content in stored.items()} | dict(texts)
-    words = cache(lambda key: copies.core_words(all_texts.get(key)))
-    for key, (report, others) in candidates.items():
-        copied = (
-            o for o in others if copies.is_copy(report, o, words(key), words(o.complaint_key))
-        )
-        report.original = next((other.original for other in copied), f"{key}.{report.version}")
+    stored = complaints.texts(connection, unread - texts.keys()) | dict(texts)
+    words = cache(lambda key: copies.core_words(stored.get(key)))
+    for report, others in candidates:
+        original = copies.original_of(report, others, lambda each: words(each.complaint_key))
+        report.original = original or _own(report, before.get(report.complaint_key), others)
+
+
+def _own(report: Report, old: Report | None, others: Iterable[Report]) -> str:
+    """An edit of a report does not turn its copies into reports, unless it names another school."""
+    if old and old.original.startswith(f"{report.complaint_key}."):
+        family = (other for other in others if other.original == old.original)
+        if not any(copies.is_of_another_school(report, other) for other in family):
+            return old.original
+    return f"{report.complaint_key}.{report.version}"

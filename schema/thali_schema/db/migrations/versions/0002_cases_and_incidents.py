@@ -16,6 +16,7 @@ down_revision = "0001"
 _SERIAL = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 _MOMENT = sa.DateTime(timezone=True)
 _QUEUE_ORDER = ("band", "progress", "waiting_since", "key", "received_at")
+_EDIT = "'edit'"
 _HANDLED = "'acknowledge', 'close', 'label'"
 
 
@@ -26,14 +27,31 @@ def _last(column: str, actions: str) -> str:
     )
 
 
-_LABEL_RANK = "CASE label WHEN 'critical' THEN 3 WHEN 'high' THEN 2 WHEN 'medium' THEN 1 ELSE 0 END"
-# Schema 0001 left two kinds of news under an earlier action: an edit that did not raise the
+def _news_after(actions: str) -> str:
+    """Parts that were added left no entry in the audit trail, but a newer result."""
+    edited = f"{_last('key', _EDIT)} > {_last('key', actions)}"
+    added = f":scored_at > {_last('at', actions)}"
+    harmful = f"(severity > 0 OR needs_review) AND ({edited} OR {added})"
+    return f"(version > 1 AND (scored_version < version OR {harmful}))"
+
+
+_NEWEST = "FROM results r WHERE r.complaint_key = complaints.key ORDER BY r.revision DESC LIMIT 1"
+_SPELLINGS = {
+    "postgresql": {
+        ":now": "now()",
+        ":scored_at": f"CAST((SELECT CAST(document AS json) ->> 'scored_at' {_NEWEST}) "
+        "AS timestamptz)",
+    },
+    "sqlite": {
+        ":now": "datetime('now') || '.000000'",
+        ":scored_at": "(SELECT strftime('%Y-%m-%d %H:%M:%f000', "
+        f"json_extract(document, '$.scored_at')) {_NEWEST})",
+    },
+}
+# Schema 0001 left two kinds of news under an earlier action: evidence that did not raise the
 # model's level, and whatever followed a label that was given during scoring.
-_BURIED = f"""
-    NOT erased AND (label IS NOT NULL OR progress <> 'new') AND (
-        {_last("key", "'edit'")} > {_last("key", _HANDLED)} AND (severity > 0 OR needs_review)
-        OR handled_urgent IS NULL AND severity > {_LABEL_RANK} AND (severity = 3 OR version > 1)
-    )"""
+_BURIED = f"""NOT erased AND (label IS NOT NULL OR progress <> 'new') AND ({_news_after(_HANDLED)}
+    OR handled_urgent IS NULL AND severity = 3 AND label <> 'critical')"""
 _FILL = f"""
 INSERT INTO audit (at, actor, action, subject, detail)
 SELECT :now, 'thali', 'return', id, 'evidence' FROM complaints
@@ -41,10 +59,12 @@ WHERE progress <> 'returned' AND {_BURIED};
 
 UPDATE complaints SET progress = 'returned' WHERE {_BURIED};
 
+UPDATE complaints SET label_outdated = true
+WHERE label IS NOT NULL AND (progress = 'returned' OR {_news_after("'label'")});
+
 UPDATE complaints SET
     reopened = progress = 'returned',
-    label_outdated = progress = 'returned' AND label IS NOT NULL,
-    label_version = CASE WHEN progress <> 'returned' AND label IS NOT NULL THEN version END,
+    label_version = CASE WHEN label IS NOT NULL AND NOT label_outdated THEN version END,
     handled_severity = CASE WHEN progress = 'returned' OR progress = 'new' AND label IS NULL
         THEN NULL ELSE coalesce(handled_severity, 0) END,
     owner = CASE WHEN progress IN ('acknowledged', 'closed')
@@ -71,6 +91,7 @@ def upgrade() -> None:
     op.drop_column("complaints", "band")
     op.drop_table("cases")
     for column in (
+        sa.Column("is_backfill", sa.Boolean, nullable=False, server_default=sa.false()),
         sa.Column("label_version", sa.Integer),
         sa.Column("case_version", sa.Integer, nullable=False, server_default="1"),
         sa.Column("level", sa.SmallInteger),
@@ -87,9 +108,10 @@ def upgrade() -> None:
         op.add_column("complaints", column)
     op.add_column("notes", sa.Column("audit_key", sa.BigInteger))
     op.add_column("deployment", sa.Column("summarised_to", sa.BigInteger))
-    is_sqlite = op.get_bind().dialect.name == "sqlite"
-    now = "datetime('now') || '.000000'" if is_sqlite else "now()"
-    for statement in _FILL.replace(":now", now).split(";"):
+    statements = _FILL
+    for name, spelling in _SPELLINGS[op.get_bind().dialect.name].items():
+        statements = statements.replace(name, spelling)
+    for statement in statements.split(";"):
         op.execute(statement)
     op.drop_column("complaints", "handled_urgent")
     _index("complaints_queue", "complaints", *_QUEUE_ORDER)
@@ -128,7 +150,7 @@ def _create_summaries() -> None:
         ["complaint_key"],
         *_required(sa.BigInteger, "complaint_key"),
         *_required(sa.Integer, "version"),
-        *_required(sa.Date, "day"),
+        *_required(sa.Date, "day", "named_on"),
         *_optional(sa.Text, "state", "district", "school_id", "kitchen_id"),
         *_optional(sa.SmallInteger, "level"),
         *_required(sa.Text, "shelf"),
@@ -198,11 +220,11 @@ def _create_incidents() -> None:
         *_required(sa.Date, "day"),
         *_optional(sa.Text, "state", "district", "school_id", "named_kitchen", "kitchen_id"),
         *_required(sa.SmallInteger, "level", "missed_days"),
-        *_required(sa.Boolean, "urgent", "is_open"),
-        *_optional(sa.Date, "missed_from"),
+        *_required(sa.Boolean, "may_be_hunger", "is_open"),
+        *_optional(sa.Date, "missed_from", "missed_until"),
         *_optional(sa.Integer, "children_ill"),
         *_required(sa.Text, "photo_hashes", "original"),
-        *_optional(sa.Text, "spot"),
+        *_optional(sa.Text, "school_name", "spot"),
         *_optional(sa.BigInteger, "outbreak_key", "no_meals_key"),
         complaint_key="complaints",
         outbreak_key="incidents",

@@ -63,6 +63,7 @@
     // The route refuses with a whole page of its own, which only the browser can show.
     const pressed = Object.assign(document.createElement("input"), { type: "hidden" });
     form.append(Object.assign(pressed, { name: button?.name ?? "", value: button?.value ?? "" }));
+    setState("saved");
     form.submit();
     pressed.remove();
   }
@@ -70,7 +71,8 @@
   document.addEventListener("submit", (event) => {
     const form = event.target;
     if (event.defaultPrevented || !form.matches("main [method=post]:not([data-plain-forms] *)")) return;
-    if (event.submitter?.matches("[data-plain]")) return; // it saves nothing, and shows a page
+    // This button saves nothing, and gives the note back on a fresh page.
+    if (event.submitter?.matches("[data-plain]")) return setState("saved");
     event.preventDefault();
     if (state !== "idle") return;
     setState("sending");

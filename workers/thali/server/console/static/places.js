@@ -21,6 +21,8 @@
   for (const list of document.querySelectorAll("[data-open-if-wide]")) {
     list.open = matchMedia("(min-width: 900px)").matches;
   }
+  // A page that answered a form becomes an ordinary one, which Back and reloading can open.
+  if (document.getElementById("handle")) history.replaceState(null, "", location.href);
   const done = document.getElementById("done");
   if (done || places.goesBack) scrollTo(0, places.scrolls[here] ?? 0);
   places.goesBack = false;

@@ -69,9 +69,10 @@
 
   // The form keeps the version that she read. She is told of a newer one, and must ask to see it.
   function showIfChanged() {
-    const seen = document.querySelector("[name=seen]");
+    const seen = document.getElementById("handle")?.elements;
     const version = document.querySelector("[data-version]")?.dataset.version;
-    if (seen && version) document.getElementById("changed").hidden = version === seen.value;
+    if (!seen || !version) return;
+    document.getElementById("changed").hidden = version === `${seen.seen.value} ${seen.steps.value}`;
   }
 
   // What is on show must go, but not a note that she is typing.
