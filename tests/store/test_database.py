@@ -33,6 +33,21 @@ def test_a_connection_lost_while_a_photo_is_read_is_an_outage(on_postgres):
         blobs.read(connection, (1, "digest"))
 
 
+def test_thalis_settings_hold_in_each_transaction_and_stay_on_no_connection(on_postgres):
+    rig, _ = on_postgres
+    names = ("random_page_cost", "idle_in_transaction_session_timeout")
+    query = "SELECT " + ", ".join(f"current_setting('{name}')" for name in names)
+    for use in (rig.store.write, rig.store.read):
+        with use() as connection:
+            for _ in range(2):
+                assert connection.execute(text(query)).one() == ("1.1", "10min")
+            session = connection.connection.dbapi_connection
+        with session.cursor() as next_client:  # as behind PgBouncer
+            next_client.execute(query)
+            assert next_client.fetchone() == ("4", "0")
+        session.rollback()
+
+
 def test_only_a_redoable_transaction_does_not_wait_for_the_disk(rig):
     sqlite = rig.store.is_sqlite
     setting = text("PRAGMA synchronous" if sqlite else "SHOW synchronous_commit")

@@ -3,6 +3,7 @@
 import selectors
 import sqlite3
 import threading
+import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -13,8 +14,10 @@ import orjson
 from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, make_url
 from sqlalchemy.engine.interfaces import DBAPIConnection
 
-from thali.domain.errors import SetupError, Unavailable
+from thali.domain.errors import SetupError
 from thali.store import binary_copy
+from thali.store.outages import DiskFull, as_unavailable
+from thali.store.sqlite_log import WriteAheadLog
 
 _POSTGRES_TIMEOUTS = {
     "connect_timeout": 3,
@@ -23,6 +26,9 @@ _POSTGRES_TIMEOUTS = {
     "keepalives_count": 3,
     "tcp_user_timeout": 15_000,
 }
+_NO_TRANSACTION = 0  # libpq's PQTRANS_IDLE
+_OLDEST_SQLITE = (3, 35)  # the first with RETURNING
+_FULL_SECONDS = 30
 _CALLBACKS = "thali.after_commit"
 _POOL = {"pool_size": 10, "pool_timeout": 10, "pool_use_lifo": True}
 
@@ -45,6 +51,10 @@ class Database:
         self._write_lock: AbstractContextManager[object] = (
             threading.Lock() if self.is_sqlite else nullcontext()
         )
+        self._log = (
+            WriteAheadLog(str(self.url.database), self._write_lock) if self.is_sqlite else None
+        )
+        self._full: tuple[str, float] | None = None
 
     @contextmanager
     def write(self, *, redoable: bool = False) -> Iterator[Connection]:
@@ -54,12 +64,7 @@ class Database:
         also all that came after it, so no lasting write rests on a lost one.
         """
         callbacks: list[Callable[[], None]] = []
-        with (
-            self._in_use(),
-            _outages(self._engine),
-            self._write_lock,
-            self._engine.begin() as connection,
-        ):
+        with self._in_use(), self._write_lock, self._engine.begin() as connection:
             connection.info[_CALLBACKS] = callbacks
             if self.is_sqlite:
                 connection.exec_driver_sql(f"PRAGMA synchronous={'NORMAL' if redoable else 'FULL'}")
@@ -73,29 +78,43 @@ class Database:
     @contextmanager
     def read(self) -> Iterator[Connection]:
         """No transaction, so that no old snapshot lingers to slow the claims."""
-        with self._in_use(), _outages(self._engine), self._reader.connect() as connection:
+        with self._in_use(), self._reader.connect() as connection:
             yield connection
 
     def is_used_by(self, thread: int) -> bool:
         """Whether that thread is inside `read` or `write`, and so may be waiting for others."""
         return thread in self._users
 
-    def empty_log(self) -> None:
-        """SQLite overwrites what is deleted, but its write-ahead log keeps the old pages."""
-        if self.is_sqlite:
-            with self._write_lock, self.read() as connection:
-                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+    def check_not_full(self) -> None:
+        """Raises if this process has lately found the disk full."""
+        if self._full and time.monotonic() - self._full[1] < _FULL_SECONDS:
+            raise DiskFull(self._full[0])
 
-    def close(self) -> None:
+    def empty_log(self) -> None:
+        """SQLite overwrites what is deleted, but only once its write-ahead log is emptied."""
+        if self._log:
+            self._log.empty()
+
+    def disconnect(self) -> None:
+        """The next read or write connects anew."""
         self._engine.dispose()
         self._reader.dispose()
+
+    def close(self) -> None:
+        if self._log:
+            self._log.close()
+        self.disconnect()
 
     @contextmanager
     def _in_use(self) -> Iterator[None]:
         thread = threading.get_ident()
         self._users[thread] += 1
         try:
-            yield
+            with as_unavailable(self._engine):
+                yield
+        except DiskFull as error:
+            self._full = str(error), time.monotonic()
+            raise
         finally:
             self._users[thread] -= 1
             if not self._users[thread]:
@@ -113,24 +132,12 @@ def allow_pauses(connection: Connection) -> None:
         connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
 
 
-@contextmanager
-def _outages(engine: Engine) -> Iterator[None]:
-    driver = engine.dialect.loaded_dbapi
-    try:
-        yield
-    except (driver.OperationalError, driver.InterfaceError) as error:
-        # SQLAlchemy does not wrap what is raised while a connection goes back to its pool.
-        raise Unavailable("the database is unavailable: the connection was lost") from error
-    except (exc.OperationalError, exc.InterfaceError, exc.InternalError) as error:
-        # `InternalError` means a read-only database, as after a failover.
-        cause = str(error.orig).strip().partition("\n")[0]
-        raise Unavailable(f"the database is unavailable: {cause}") from error
-    except exc.TimeoutError as error:
-        raise Unavailable("the database is unavailable: every connection is busy") from error
-    except exc.DBAPIError as error:
-        if error.connection_invalidated:
-            raise Unavailable("the database is unavailable: the connection was lost") from error
-        raise
+def check_sqlite_version() -> None:
+    if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+        raise SetupError(
+            f"this Python has SQLite {sqlite3.sqlite_version}, and thali needs 3.35 or later: "
+            "use a newer Python, or set THALI_DATABASE_URL to a Postgres"
+        )
 
 
 def _parse(url: str) -> URL:
@@ -162,15 +169,22 @@ def _postgres(url: URL, idle_seconds: float, **options: Any) -> Engine:
     )
     binary_copy.install(engine)
 
-    @event.listens_for(engine, "connect")
-    def configure(connection: DBAPIConnection, _: object) -> None:
-        # Else a process that freezes while it holds the feed's lock stops every other.
-        # Not a start-up option, which PgBouncer would refuse.
-        milliseconds = min(int(idle_seconds * 1000), 2**31 - 1)
-        connection.cursor().execute(f"SET idle_in_transaction_session_timeout = {milliseconds}")
-        # With the default, meant for spinning disks, Postgres scans tables instead of indexes.
-        connection.cursor().execute("SET random_page_cost = 1.1")
-        connection.commit()
+    # The timeout: else a process that freezes while it holds the feed's lock stops every other.
+    # The cost: with the default, meant for spinning disks, Postgres scans tables, not indexes.
+    milliseconds = min(int(idle_seconds * 1000), 2**31 - 1)
+    settings = (
+        f"SET LOCAL idle_in_transaction_session_timeout = {milliseconds};"
+        " SET LOCAL random_page_cost = 1.1; "
+    )
+
+    @event.listens_for(engine, "before_cursor_execute", retval=True)
+    def configure(_: object, cursor: Any, statement: str, values: object, *__: object) -> Any:
+        # They travel with each transaction's first statement. PgBouncer would refuse them as
+        # start-up options, and would pass a session's settings on to its other clients.
+        is_first = cursor.connection.get_transaction_status() == _NO_TRANSACTION
+        if is_first and not statement.startswith("VACUUM"):  # which must be sent alone
+            statement = settings + statement
+        return statement, values
 
     @event.listens_for(engine, "checkout")
     def refuse_if_ended(connection: DBAPIConnection, *_: object) -> None:
@@ -184,6 +198,7 @@ def _postgres(url: URL, idle_seconds: float, **options: Any) -> Engine:
 
 
 def _sqlite(url: URL) -> Engine:
+    check_sqlite_version()
     file = Path(str(url.database))
     file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     file.touch(mode=0o600)

@@ -1,18 +1,27 @@
 """The database and the photo store of one installation."""
 
-from sqlalchemy import Connection, select, update
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from sqlalchemy import Connection, exc, select, text, update
 
 from thali.domain.errors import SetupError
 from thali.domain.evidence import FileSource
 from thali.settings import Settings
-from thali.store import models
+from thali.store import models, postgres_privacy
 from thali.store.database import Database, allow_pauses
 from thali.store.media.photo_store import PhotoStore
+from thali.store.outages import sqlstate
 from thali_schema.db import migrate
 from thali_schema.db.tables import deployment
 from thali_schema.models import ModelSpec
 
 _LEAST_IDLE_SECONDS = 5
+_NO_PRIVILEGE = "42501"
+_CREATION_RIGHT = text(
+    "SELECT has_schema_privilege(current_schema(), 'CREATE'), quote_ident(current_user),"
+    " quote_ident(coalesce(current_schema(), 'public'))"
+)
 
 
 class Store(Database):
@@ -23,18 +32,22 @@ class Store(Database):
 
     def migrate(self, spec: ModelSpec, files: FileSource) -> None:
         """Create or upgrade the tables, and add this model. In a new database it is active."""
-        with self.write() as connection:
+        with _privileges(), self.write() as connection:
             allow_pauses(connection)
-            _refuse_newer(migrate.current_revision(connection))
+            _check_can_upgrade(connection, migrate.current_revision(connection))
             migrate.upgrade(connection)
             if spec.name not in models.names(connection):
                 models.add(connection, spec, files)
             models.activate_if_first(connection, spec.name)
+            if not self.is_sqlite:
+                postgres_privacy.protect(connection)
+        self.disconnect()  # the database's settings may have changed
+        self.empty_log()  # a process may have ended while its erasure waited for a reader
 
     def check_schema(self) -> None:
-        with self.read() as connection:
+        with _privileges(), self.read() as connection:
             revision = migrate.current_revision(connection)
-            _refuse_newer(revision)
+            _check_can_upgrade(connection, revision)
             is_behind = revision != migrate.HEAD or summarised_to(connection) is not None
         if is_behind:
             raise SetupError("the database's schema is behind this release: run 'thali migrate'")
@@ -59,6 +72,26 @@ def set_summarised_to(connection: Connection, key: int | None) -> None:
     connection.execute(update(deployment).values(summarised_to=key))
 
 
-def _refuse_newer(revision: str | None) -> None:
+def _check_can_upgrade(connection: Connection, revision: str | None) -> None:
     if revision is not None and revision > migrate.HEAD:
         raise SetupError(f"the database's schema ({revision}) is of a later release: upgrade thali")
+    if revision != migrate.HEAD and connection.dialect.name == "postgresql":
+        allowed, role, schema = connection.execute(_CREATION_RIGHT).one()
+        if not allowed:
+            raise SetupError(
+                f"the Postgres role {role} may not create tables: as the database's owner, run "
+                f"GRANT USAGE, CREATE ON SCHEMA {schema} TO {role}, then 'thali migrate'"
+            )
+
+
+@contextmanager
+def _privileges() -> Iterator[None]:
+    try:
+        yield
+    except exc.DBAPIError as error:
+        if sqlstate(error) != _NO_PRIVILEGE:
+            raise
+        cause = str(error.orig).partition("\n")[0]
+        raise SetupError(
+            f"Postgres refuses this role ({cause}): connect as the role that owns thali's tables"
+        ) from error

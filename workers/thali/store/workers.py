@@ -1,5 +1,6 @@
 """Heartbeats. A solo Celery worker answers no ping while it is busy, so it reports here."""
 
+import secrets
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -14,6 +15,7 @@ c = workers.c
 SILENCE_SECONDS = 15
 _RECENT_SECONDS = 600
 _FORGET_SECONDS = 24 * 3600
+_TRIAL_BYTES = 32_768
 
 
 class State(StrEnum):
@@ -72,6 +74,13 @@ def beat(connection: Connection, name: str, pool: Pool, device: str, report: Rep
         name=name, pool=pool.value, device=device, **news
     )
     connection.execute(insert.on_conflict_do_update(index_elements=[c.name], set_=news))
+
+
+def try_beat(connection: Connection) -> None:
+    """Leaves no row, but needs more room than a heartbeat: it fails wherever those do."""
+    name = secrets.token_hex()
+    beat(connection, name, Pool.FUSION, "cpu", Report(cause=secrets.token_hex(_TRIAL_BYTES)))
+    connection.execute(delete(workers).where(c.name == name))
 
 
 def forget_old(connection: Connection) -> None:
