@@ -46,12 +46,15 @@ def migrate() -> None:
 @device_option
 def serve(host: str, port: int, device: str | None) -> None:
     """Run the API and every pool in one process."""
+    from thali.pools import home_lock
     from thali.pools.steps import step_for
     from thali.pools.worker_group import WorkerGroup
     from thali.server.app import Server, listen
     from thali.server.service import Service
+    from thali.settings import Settings
     from thali.store.keys import ensure_first_key
 
+    click.get_current_context().with_resource(home_lock.held(Settings.from_environment()))
     listener, url = listen(host, port)
     store = _open_store(migrate=True)
     group = WorkerGroup(store, [step_for(store, pool, device) for pool in Pool])
@@ -87,7 +90,7 @@ def api(host: str, port: int) -> None:
 @click.option(
     "--threads",
     type=click.IntRange(1),
-    help="CPU threads for the encoder. By default one for each core.",
+    help="CPU threads for the encoder. By default one for each core that it may use.",
 )
 def worker(pool: str, device: str | None, threads: int | None) -> None:
     """Run one worker. Start more to scale its pool."""
@@ -95,4 +98,4 @@ def worker(pool: str, device: str | None, threads: int | None) -> None:
     from thali.pools.standalone import run_worker
     from thali.pools.steps import step_for
 
-    run_worker(store, *step_for(store, Pool(pool), device, threads or store.settings.threads))
+    run_worker(store, *step_for(store, Pool(pool), device, threads))

@@ -6,9 +6,14 @@ from dataclasses import dataclass
 
 from thali.domain.errors import SetupError, Unavailable
 from thali.encoders.runtime.devices import pick_device
+from thali.pools import home_lock
 from thali.pools.broker import Broker
 from thali.settings import IN_PROCESS_BROKER, Settings
-from thali.status.summary import service_status
+from thali.status.diagnosis import MAKE_ROOM
+from thali.status.summary import service_status, write_fault
+from thali.store import postgres_privacy
+from thali.store.database import check_sqlite_version
+from thali.store.outages import DiskFull
 from thali.store.store import Store
 
 
@@ -24,6 +29,11 @@ def run_checks(device: str | None) -> Iterator[Check]:
         settings = Settings.from_environment()
         yield _broker(settings)
         yield _device(device or settings.device)
+        if holder := home_lock.holder(settings):
+            yield Check("home", f"{holder}, so no second one can start there")
+        if settings.database_url.startswith("sqlite") and (too_old := _old_sqlite()):
+            yield too_old
+            return
         if not settings.has_database:
             cure = "run 'thali serve', or set THALI_DATABASE_URL"
             yield Check("database", f"there is none yet in {settings.home}", cure)
@@ -31,22 +41,53 @@ def run_checks(device: str | None) -> Iterator[Check]:
         with closing(Store(settings)) as store:
             yield (database := _database(store))
             if not database.cure:
+                if not store.is_sqlite:
+                    yield from _copies_in_postgres(store)
                 yield _photo_store(store)
                 yield from _pools(store)
     except SetupError as error:
         yield Check("settings", str(error), "correct that variable")
 
 
+def _refused(error: SetupError) -> Check:
+    cause, _, cure = str(error).rpartition(": ")
+    return Check("database", cause, cure)
+
+
+def _old_sqlite() -> Check | None:
+    try:
+        check_sqlite_version()
+    except SetupError as error:
+        return _refused(error)
+    return None
+
+
 def _database(store: Store) -> Check:
     try:
         store.check_schema()
+    except DiskFull as error:
+        return Check("database", str(error), MAKE_ROOM)
     except Unavailable as error:
         return Check("database", str(error), "start it, or correct THALI_DATABASE_URL")
     except SetupError as error:
-        cause, _, cure = str(error).rpartition(": ")
-        return Check("database", cause, cure)
+        return _refused(error)
+    if fault := write_fault(store):
+        return Check("database", fault.cause, fault.cure)
     where = store.url.set(query={}).render_as_string(hide_password=True)
     return Check("database", f"{where} has this release's schema")
+
+
+def _copies_in_postgres(store: Store) -> Iterator[Check]:
+    with store.read() as connection:
+        changes = postgres_privacy.log_settings_to_change(connection)
+        sampled = postgres_privacy.sampled_content(connection)
+    if changes:
+        settings = ", ".join(f"{name} = {value}" for name, value in changes.items())
+        cure = f"as a superuser, or in your provider's console, set for this database: {settings}"
+        yield Check("privacy", "Postgres would log statements, with complaints' text", cure)
+    if sampled:
+        cure = "run 'thali migrate' as the tables' owner, with no view on those columns"
+        yield Check("privacy", f"Postgres keeps samples of {', '.join(sampled)}", cure)
 
 
 def _broker(settings: Settings) -> Check:

@@ -9,6 +9,7 @@ from thali_schema.status import Finding, PoolStatus
 from thali_schema.words import Pool
 
 _LONG_WAIT_SECONDS = 60
+MAKE_ROOM = "free some space there, or raise its quota; the work then goes on by itself"
 
 
 def of_pool(

@@ -2,11 +2,40 @@
 
 from sqlalchemy import Connection
 
+from thali.domain.errors import Unavailable
 from thali.status import diagnosis
 from thali.store import counts, models, workers
+from thali.store.database import Database
 from thali.store.jobs import Priority
-from thali_schema.status import ActiveModel, PoolStatus, Status
+from thali.store.outages import DiskFull
+from thali_schema.status import ActiveModel, Finding, PoolStatus, Status
 from thali_schema.words import Pool
+
+
+def checked_status(database: Database, *, for_operator: bool = False) -> Status:
+    """Workers cannot report to a database that takes no writes, so that is named in their place."""
+    with database.read() as connection:
+        status = service_status(connection, for_operator=for_operator)
+    is_suspect = not all(pool.workers for pool in status.pools.values())
+    if finding := write_fault(database, try_one=is_suspect):
+        if not for_operator:
+            finding.cause = finding.cause.partition(":")[0]
+        status.findings = [finding]
+    return status
+
+
+def write_fault(database: Database, *, try_one: bool = True) -> Finding | None:
+    try:
+        database.check_not_full()
+        if try_one:
+            with database.write(redoable=True) as connection:
+                workers.try_beat(connection)
+    except DiskFull as error:
+        return Finding(cause=str(error), cure=diagnosis.MAKE_ROOM)
+    except Unavailable as error:
+        cure = "it can be read but not written: check its server, or its file's permissions"
+        return Finding(cause=str(error), cure=cure)
+    return None
 
 
 def service_status(connection: Connection, *, for_operator: bool = False) -> Status:
