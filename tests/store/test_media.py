@@ -3,10 +3,12 @@
 import socket
 
 import pytest
+from botocore.stub import Stubber
 from sqlalchemy import delete
 
 from tests.support.commands import eventually, free_port
 from tests.support.rig import OFFICER, jpeg
+from tests.support.s3 import LIMITED
 from thali.domain.errors import NotFound, SetupError, Unavailable
 from thali.pipeline import amend, retry
 from thali.store import failures, photos
@@ -58,6 +60,30 @@ def test_a_photo_moves_to_the_bucket_and_erasure_removes_it(new_rig, database_ur
         assert files_in_database(rig) == 2, "the orders must outlast an upload that is under way"
         rig.store.photos.uploader.delete_marked(grace_seconds=-1)
         assert files_in_database(rig) == 0
+
+
+def test_a_key_that_is_limited_to_its_folder_is_enough(new_rig, s3, address, monkeypatch):
+    monkeypatch.setenv("AWS_ACCESS_KEY_ID", LIMITED)
+    with pytest.raises(Unavailable, match="AccessDenied"):
+        Bucket(address).check()
+    with new_rig(photo_store=(own := f"s3://photos/{LIMITED}")) as rig:
+        rig.store.photos.bucket.check()
+        send_to_bucket(rig, "c", RED)
+        rig.work()
+        assert image_part(rig, "c") == ("done", None)
+        amend.erase(rig.store, OFFICER, "c")
+        assert s3.names(own) == []
+
+
+def test_a_denied_file_is_missing_only_if_the_folder_does_not_list_it(address):
+    bucket = Bucket(address)
+    with Stubber(bucket._client) as answers:
+        for listing in ({}, {"Contents": [{"Key": "1-digest"}]}):
+            answers.add_client_error("get_object", "AccessDenied", http_status_code=403)
+            answers.add_response("list_objects_v2", listing)
+        assert bucket.get(1, "digest") is None
+        with pytest.raises(Unavailable):
+            bucket.get(1, "digest")
 
 
 def test_an_upload_that_lands_after_the_erasure_is_deleted(new_rig, s3, address, monkeypatch):

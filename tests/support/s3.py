@@ -14,6 +14,7 @@ from tests.support.commands import Process, free_port
 from tests.support.programs import find
 
 _KEY, _SECRET = "thali", "only-for-this-test"
+LIMITED = "limited"  # a key, and the one folder that it may use
 
 
 class S3:
@@ -22,7 +23,12 @@ class S3:
         self.port = free_port()
         credentials = [{"accessKey": _KEY, "secretKey": _SECRET}]
         identity = {"name": "thali", "credentials": credentials, "actions": ["Admin"]}
-        (self.folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
+        limited = {
+            "name": LIMITED,
+            "credentials": [{"accessKey": LIMITED, "secretKey": _SECRET}],
+            "actions": [f"{action}:photos/{LIMITED}/*" for action in ("Read", "Write", "List")],
+        }
+        (self.folder / "s3.json").write_text(json.dumps({"identities": [identity, limited]}))
         options = {
             "dir": self.folder,
             "ip": "127.0.0.1",

@@ -47,24 +47,34 @@ class Bucket:
             raise SetupError(f"the photo store's AWS settings are wrong: {error}") from error
 
     def check(self) -> None:
+        # Not HeadBucket, which is refused to a key that is limited to the folder.
         with _outages():
-            self._client.head_bucket(Bucket=self._bucket)
+            self._has_any(f"{self._folder}/".lstrip("/"))
 
     def put(self, key: int, digest: str, data: bytes) -> None:
         with _outages():
             self._client.put_object(Bucket=self._bucket, Key=self._name(key, digest), Body=data)
 
     def get(self, key: int, digest: str) -> bytes | None:
+        name = self._name(key, digest)
         with _outages():
             try:
-                found = self._client.get_object(Bucket=self._bucket, Key=self._name(key, digest))
-            except self._client.exceptions.NoSuchKey:
-                return None
+                found = self._client.get_object(Bucket=self._bucket, Key=name)
+            except ClientError as error:
+                # A key that may not list the whole bucket can be told "denied" for "missing".
+                code = error.response.get("Error", {}).get("Code")
+                if code == "NoSuchKey" or (code == "AccessDenied" and not self._has_any(name)):
+                    return None
+                raise
             return found["Body"].read()
 
     def delete(self, key: int, digest: str) -> None:
         with _outages():
             self._client.delete_object(Bucket=self._bucket, Key=self._name(key, digest))
+
+    def _has_any(self, prefix: str) -> bool:
+        listing = self._client.list_objects_v2(Bucket=self._bucket, Prefix=prefix, MaxKeys=1)
+        return bool(listing.get("Contents"))
 
     def _name(self, key: int, digest: str) -> str:
         return f"{self._folder}/{key}-{digest}".lstrip("/")
