@@ -1,10 +1,18 @@
 # Set the two passwords first: see docs/deployment.md.
 name: thali
 
+# Docker's default driver never rotates a log. This one keeps 100 MB for each container.
+x-logging: &logging
+  driver: local
+  options: {max-size: 20m, max-file: "5"}
+
 x-thali: &thali
+  env_file: .env  # without this, Compose reads it only to fill in this file
   environment:
-    THALI_DATABASE_URL: postgresql://thali:${THALI_POSTGRES_PASSWORD:?set it in .env}@postgres:5432/thali
-    THALI_BROKER_URL: redis://:${THALI_REDIS_PASSWORD:?set it in .env}@redis:6379/0
+    THALI_DATABASE_URL: ${THALI_DATABASE_URL:-postgresql://thali:${THALI_POSTGRES_PASSWORD:?set it in .env}@postgres:5432/thali}
+    THALI_BROKER_URL: ${THALI_BROKER_URL:-redis://:${THALI_REDIS_PASSWORD:?set it in .env}@redis:6379/0}
+  logging: *logging
+  stop_grace_period: 60s  # for a worker's batch, and the API's open requests
   restart: unless-stopped
   init: true
   cap_drop: [ALL]
@@ -17,7 +25,6 @@ x-worker: &worker
   <<: *thali
   build: {context: ., target: worker}
   volumes: ["models:/cache"]
-  stop_grace_period: 60s
   healthcheck:
     test: [CMD, thali, health]
     interval: 30s
@@ -28,6 +35,9 @@ services:
   postgres:
     image: postgres:17
     user: postgres
+    # Else a statement that fails is logged, with the complaints in it.
+    command: [postgres, -c, log_min_error_statement=panic, -c, log_error_verbosity=terse]
+    logging: *logging
     environment:
       POSTGRES_USER: thali
       POSTGRES_DB: thali
@@ -43,6 +53,7 @@ services:
   redis:
     image: redis:8
     user: redis
+    logging: *logging
     # It holds only wake-ups, so nothing is saved.
     command: [redis-server, --save, "", --requirepass, "${THALI_REDIS_PASSWORD:?set it in .env}"]
     environment:

@@ -1,5 +1,5 @@
-# Puts the image and text pools on GPUs:
-#   docker compose -f docker-compose.yml -f deploy/compose.gpu.yml up -d
+# Puts the image and text pools on GPUs. Name it in .env, so that every command uses it:
+#   COMPOSE_FILE=docker-compose.yml:deploy/compose.gpu.yml
 # Replicas of a service share its card. For a worker on another card, see `image-2`.
 services:
   image:

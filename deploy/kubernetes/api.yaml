@@ -35,7 +35,7 @@ spec:
             capabilities: {drop: [ALL]}
           resources:
             requests: {cpu: 250m, memory: 256Mi}
-            limits: {memory: 2Gi}
+            limits: {cpu: "2", memory: 2Gi}
       containers:
         - <<: *container
           name: api

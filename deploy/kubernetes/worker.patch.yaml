@@ -4,6 +4,7 @@ kind: Deployment
 metadata:
   name: any
 spec:
+  progressDeadlineSeconds: 7200 # a first start downloads and exports the encoder
   template:
     spec:
       automountServiceAccountToken: false
@@ -30,10 +31,11 @@ spec:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
             capabilities: {drop: [ALL]}
-          startupProbe: # a first start downloads and exports the encoder
-            exec: {command: [thali, health]}
+          # It passes while the model loads, however long: a download that is killed starts over.
+          startupProbe:
+            exec: {command: [thali, health, --live]}
             timeoutSeconds: 10
-            failureThreshold: 120
+            failureThreshold: 30
           readinessProbe:
             exec: {command: [thali, health]}
             periodSeconds: 20
@@ -42,4 +44,4 @@ spec:
             exec: {command: [thali, health, --live]}
             periodSeconds: 20
             timeoutSeconds: 10
-            failureThreshold: 2
+            failureThreshold: 3

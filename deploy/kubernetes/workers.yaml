@@ -1,5 +1,6 @@
 # A Deployment for each pool; worker.patch.yaml adds what they share, and KEDA sets the replicas.
 # To run a pool on CPUs, take out its `--device, cuda` and its nvidia.com/gpu.
+# A worker takes a thread for each core of its CPU limit; with no limit, for each of the node's.
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -21,7 +22,7 @@ spec:
           args: [worker, image, --device, cuda]
           resources:
             requests: {cpu: "4", memory: 6Gi}
-            limits: {memory: 12Gi, nvidia.com/gpu: 1}
+            limits: {cpu: "4", memory: 12Gi, nvidia.com/gpu: 1}
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -44,7 +45,7 @@ spec:
           args: [worker, text, --device, cuda]
           resources:
             requests: {cpu: "2", memory: 4Gi}
-            limits: {memory: 8Gi, nvidia.com/gpu: 1}
+            limits: {cpu: "2", memory: 8Gi, nvidia.com/gpu: 1}
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -63,7 +64,7 @@ spec:
           args: [worker, metadata]
           resources:
             requests: {cpu: 250m, memory: 256Mi}
-            limits: {memory: 1Gi}
+            limits: {cpu: "1", memory: 1Gi}
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -82,4 +83,4 @@ spec:
           args: [worker, fusion]
           resources:
             requests: {cpu: 500m, memory: 512Mi}
-            limits: {memory: 2Gi}
+            limits: {cpu: "1", memory: 2Gi}

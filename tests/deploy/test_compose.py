@@ -1,9 +1,13 @@
 """No image is built here: Compose reads the files, and their commands run as local processes."""
 
 import json
+import re
+import shutil
 import subprocess
 import sys
+import tempfile
 from functools import partial
+from pathlib import Path
 
 import httpx
 import pytest
@@ -12,6 +16,7 @@ from tests.support.commands import ROOT, THALI, environment, eventually, thali
 from tests.support.programs import find
 from tests.support.servers import Redis
 from tests.support.services import Cluster, Installation
+from thali.settings import Settings
 
 pytestmark = pytest.mark.system
 
@@ -20,10 +25,16 @@ POOLS = ("image", "text", "metadata", "fusion")
 
 
 def compose_config(*overrides, env=PASSWORDS):
-    files = [part for file in ("docker-compose.yml", *overrides) for part in ("-f", file)]
-    options = ["--env-file", "/dev/null", "--profile", "*", *files]
-    command = [find("docker-compose"), *options, "config", "--format", "json"]
-    return subprocess.run(command, cwd=ROOT, env=environment(env), capture_output=True, text=True)
+    """In a copy of the files, with everything in `.env`, as the guide says."""
+    lines = env | {"COMPOSE_FILE": ":".join(["docker-compose.yml", *overrides])}
+    command = [find("docker-compose"), "--profile", "*", "config", "--format", "json"]
+    with tempfile.TemporaryDirectory() as folder:
+        shutil.copy(ROOT / "docker-compose.yml", folder)
+        shutil.copytree(ROOT / "deploy", Path(folder, "deploy"))
+        Path(folder, ".env").write_text("".join(f"{name}={v}\n" for name, v in lines.items()))
+        return subprocess.run(
+            command, cwd=folder, env=environment(), capture_output=True, text=True
+        )
 
 
 def services(*overrides, env=PASSWORDS):
@@ -47,6 +58,25 @@ def test_only_the_api_is_published_and_only_on_loopback_and_all_can_scale():
     assert published == {"api": "127.0.0.1"}
     assert not any("container_name" in service for service in found.values())
     assert {name for name, service in found.items() if "healthcheck" not in service} == {"migrate"}
+
+
+def test_every_setting_reaches_each_of_thalis_containers():
+    names = [field.alias for field in Settings.model_fields.values()]
+    given = {name: f"my-{name}" for name in (*names, "AWS_ENDPOINT_URL", "HF_HUB_OFFLINE")}
+    found = services(env=PASSWORDS | given)
+    for name in ("migrate", "api", *POOLS):
+        assert given.items() <= found[name]["environment"].items()
+
+
+def test_every_log_is_rotated_and_that_of_postgres_quotes_no_statement():
+    found = services("deploy/compose.gpu.yml")
+    assert all(service["logging"]["options"]["max-size"] for service in found.values())
+    assert "log_min_error_statement=panic" in found["postgres"]["command"]
+
+
+def test_no_documented_command_leaves_out_a_file_and_so_recreates_a_container():
+    guide = (ROOT / "docs/deployment.md").read_text()
+    assert set(re.findall(r"^docker compose (\S+)", guide, re.MULTILINE)) == {"up", "exec"}
 
 
 def test_the_gpu_override_gives_each_worker_a_card_of_its_own():

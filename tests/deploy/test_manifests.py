@@ -1,5 +1,6 @@
 """As far as manifests and alert rules can be checked without a cluster."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -49,6 +50,24 @@ def test_each_pool_has_a_deployment_with_probes_and_a_scaler_on_its_own_backlog(
         )
         assert scalers[pool]["scaleTargetRef"]["name"] == pool
         assert scalers[pool]["triggers"][0]["metadata"]["valueLocation"] == f"pools.{pool}.backlog"
+
+
+def test_no_probe_ends_a_worker_that_is_loading_and_each_has_a_cpu_limit(manifests):
+    for pool in Pool:
+        [container] = of_kind(manifests, "Deployment")[pool]["template"]["spec"]["containers"]
+        for probe in ("startupProbe", "livenessProbe"):
+            assert "--live" in container[probe]["exec"]["command"]
+        assert container["resources"]["limits"]["cpu"]
+
+
+@pytest.mark.parametrize("failing", ["rollout", "exec", "nothing"])
+def test_the_guide_stores_the_scalers_key_only_if_it_got_one(tmp_path, failing):
+    guide = (ROOT / "docs/operations.md").read_text()
+    [steps] = re.findall(r"```sh\n(kubectl .*?)```", guide, re.DOTALL)
+    stand_in = f'kubectl() {{ echo "$*" >> calls; [ "$3" != {failing} ] && echo KEY; }}\n'
+    subprocess.run(["bash", "-c", stand_in + steps], cwd=tmp_path, env={"PATH": os.defpath})
+    stored = re.findall("thali-scaler --from-literal=key=(.*)", (tmp_path / "calls").read_text())
+    assert stored == (["KEY"] if failing == "nothing" else [])
 
 
 def test_every_command_in_the_manifests_parses(manifests):

@@ -28,6 +28,8 @@ def pick_device(requested: str | None = None, threads: int | None = None) -> Dev
     if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", requested):
         raise SetupError(f"unknown device '{requested}': use auto, cpu, cuda or cuda:N")
     if threads is None:
+        threads = Settings.from_environment().threads
+    if threads is None:
         from joblib import cpu_count  # unlike os.cpu_count, it knows a container's quota
 
         threads = int(cpu_count())
