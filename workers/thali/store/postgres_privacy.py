@@ -18,7 +18,7 @@ _NO_STATEMENTS = {
     "log_transaction_sample_rate": "0",
 }
 # Of the columns that hold words or bytes, only these are sampled, so a new one is safe. Without
-# the codes of schools and kitchens, the planner would read whole tables to find one school's rows.
+# the codes of schools and kitchens, the planner reads the whole queue to find one school's rows.
 _SAMPLED = (
     *("id", "subject", "sender", "actor", "owner", "state", "district", "school_id", "kitchen_id"),
     *("progress", "outcome", "label", "shelf", "kind", "action"),
