@@ -9,10 +9,10 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from thali.domain import phash
+from thali.decoding.jobs import Square, network_input
+from thali.decoding.pool import FOR_SCORING
 from thali.domain.errors import BadInput, SetupError
 from thali.domain.evidence import Content, Embedding, Encoder, FileSource, PhotoReading
-from thali.domain.photos import read_photo, sharpness
 from thali.encoders.image.network import BUILDERS
 from thali.encoders.image.options import ImageOptions
 from thali.encoders.metadata import MetadataEncoder
@@ -21,7 +21,6 @@ from thali.encoders.runtime.loading import load_runner
 from thali.encoders.runtime.network import Batch
 from thali.settings import Settings
 from thali_schema.models import EncoderSpec
-from thali_schema.values import Scalar
 
 Pixels: TypeAlias = NDArray[np.uint8]  # height × width × RGB
 
@@ -31,6 +30,7 @@ class ImageEncoder(Encoder):
         if spec.kind not in BUILDERS:
             raise SetupError(f"this version of thali has no image encoder of kind '{spec.kind}'")
         self._options = options = ImageOptions.model_validate(spec.options)
+        self._shape = Square(options.side, options.resize, options.resample)
         self._fields = (
             MetadataEncoder(options.merge.fields, device, files) if options.merge else None
         )
@@ -80,15 +80,10 @@ class ImageEncoder(Encoder):
 
     def _read(self, data: bytes) -> tuple[PhotoReading, Pixels | None]:
         try:
-            photo = read_photo(data, self._options.shortest_side, with_position=self._with_position)
+            fields, pixels = FOR_SCORING.run(network_input, data, self._shape, self._with_position)
         except BadInput as error:
             return PhotoReading(error=error.cause), None
-        square = self._options.square(photo.image)
-        measured: dict[str, Scalar] = {
-            "photo_sharpness": sharpness(square),
-            phash.FIELD: phash.phash_of(photo.image),
-        }
-        return PhotoReading({**photo.fields, **measured}), np.asarray(square)
+        return PhotoReading(fields), pixels
 
 
 def _batches(photos: Iterable[Batch], rows: int) -> Iterator[Batch]:

@@ -20,6 +20,7 @@ from thali.server.console import (
 
 def install(app: FastAPI) -> None:
     # A queue asks for dozens of thumbnails at once. They wait holding no thread and no memory.
+    # The API's photo route shares these turns.
     app.state.decoders = asyncio.Semaphore(2)
     for pages in (sign_in, queue, export, complaint, photos, filing, incidents, overview):
         app.include_router(pages.router, include_in_schema=False)

@@ -12,9 +12,10 @@ from pydantic import BaseModel, Field, model_validator
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import UploadFile
 
+from thali.decoding.jobs import try_reading
+from thali.decoding.pool import FOR_SERVING
 from thali.domain.days import INDIA
 from thali.domain.errors import BadInput, Erased
-from thali.domain.photos import read_photo
 from thali.domain.text import fold
 from thali.pipeline.intake import Arrival
 from thali.server import access
@@ -110,7 +111,7 @@ def _check_photos(t: Language, photos: Sequence[tuple[str, bytes]]) -> None:
     faults = []
     for n, (name, data) in enumerate(photos, 1):
         try:
-            read_photo(data, shortest_side=1)
+            FOR_SERVING.run(try_reading, data)
         except BadInput as error:
             faults.append(f"{t('Photo')} {n} ({name}): {t.cause(error.cause)}")
     if faults:

@@ -5,8 +5,9 @@ from typing import Annotated, Literal
 from fastapi import Path, Request, Response
 from starlette.concurrency import run_in_threadpool
 
+from thali.decoding.jobs import clean_jpeg
+from thali.decoding.pool import FOR_SERVING
 from thali.domain.errors import BadInput, NotFound
-from thali.domain.photos import clean_jpeg
 from thali.server.console import pages
 from thali.server.console.session import Reader
 from thali.server.service import Id, Shared
@@ -37,9 +38,10 @@ async def photo(
                     return Response(status_code=304, headers=headers)
             original = service.store.photos.numbered(connection, key, n)
         try:
-            return Response(clean_jpeg(original, _PHOTO_SIDES[size]), 200, headers, "image/jpeg")
+            served = FOR_SERVING.run(clean_jpeg, original, _PHOTO_SIDES[size])
         except BadInput as error:
             raise NotFound(error.cause) from error
+        return Response(served, 200, headers, "image/jpeg")
 
     async with request.app.state.decoders:
         return await run_in_threadpool(answer)

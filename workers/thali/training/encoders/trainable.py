@@ -4,6 +4,7 @@ import io
 import json
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, Protocol, cast
@@ -15,9 +16,10 @@ from safetensors.torch import save_file
 from torch import nn
 from torchvision.transforms import v2
 
+from thali.decoding.jobs import training_jpeg
+from thali.decoding.pool import FOR_SCORING
 from thali.domain.errors import BadInput
 from thali.domain.evidence import Content, Evidence, FileSource, Floats
-from thali.domain.photos import read_photo
 from thali.encoders import checkpoints
 from thali.encoders.image.backbone import Backbone
 from thali.encoders.image.network import MERGE_FILE, build_image_network
@@ -77,14 +79,8 @@ class TrainableImageEncoder:
         """Keeps the readable photos only, downscaled so that thousands fit in memory."""
         photos = []
         for data in content.photos:
-            try:
-                photo = read_photo(data, self._options.shortest_side).image
-            except BadInput:
-                continue
-            scale = min(1.0, 1.25 * self._options.shortest_side / min(photo.size))
-            photo.thumbnail((photo.width * scale, photo.height * scale))
-            photo.save(file := io.BytesIO(), "JPEG", quality=92)
-            photos.append(file.getvalue())
+            with suppress(BadInput):
+                photos.append(FOR_SCORING.run(training_jpeg, data, self._options.shortest_side))
         return replace(content, text=None, photos=photos)
 
     def batch(self, contents: Sequence[Content], *, augment: bool) -> tuple[Batch, Floats]:

@@ -10,20 +10,18 @@ from hypothesis import strategies as st
 from PIL import ExifTags, Image, ImageFilter, ImageOps
 
 from tests.drill.small import small_encoder
+from tests.support.hard_photos import encoded
+from thali.decoding.jobs import Square, clean_jpeg, sharpness, training_jpeg
+from thali.decoding.reading import read_photo
 from thali.domain.errors import BadInput
 from thali.domain.evidence import Content
-from thali.domain.photos import check_photo, clean_jpeg, read_photo, sharpness
+from thali.domain.photos import check_photo
+from thali.encoders.image.options import ImageOptions
 from thali.registry import bundled
 from thali_schema import limits
 from thali_schema.words import Modality
 
 NOISE = Image.fromarray(np.random.default_rng(0).integers(0, 256, (48, 64, 3), np.uint8))
-
-
-def encoded(image, form="JPEG", **options):
-    file = io.BytesIO()
-    image.save(file, form, **options)
-    return file.getvalue()
 
 
 def with_exif(clock=None, offset=None, gps=None, orientation=1, form="JPEG"):
@@ -138,6 +136,7 @@ def test_blur_lowers_the_sharpness():
     [
         pytest.param(b"", "empty", id="empty"),
         pytest.param(b"%PDF-1.7", "not a JPEG", id="pdf"),
+        pytest.param(b"\0\0\0\x18ftypmp42", "not a JPEG", id="video"),
         pytest.param(encoded(NOISE, "EPS"), "not a JPEG", id="eps"),
         pytest.param(bytes(limits.PHOTO_BYTES + 1), "larger than 25 MB", id="heavy"),
         pytest.param(png_claiming(12_000, 10_001), "120 megapixels", id="just too many pixels"),
@@ -150,8 +149,26 @@ def test_a_refusal_names_its_cause(data, cause):
         clean_jpeg(data)
 
 
-def test_the_check_reads_only_the_header():
-    assert check_photo(png_claiming(12_000, 10_000)) is None
+def test_the_check_reads_only_the_first_bytes():
+    assert check_photo(png_claiming(12_000, 10_000)[:24]) is None
+
+
+@pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
+def test_too_many_pixels_that_the_check_cannot_see_are_refused_on_reading():
+    data = encoded(NOISE, "BMP")
+    with pytest.raises(BadInput, match="120 megapixels"):
+        read_photo(data[:18] + struct.pack("<II", 12_000, 10_001) + data[26:], 224)
+
+
+@pytest.mark.parametrize(("resize", "resample"), [(0, "bilinear"), (40, "bicubic")])
+def test_scoring_and_training_cut_the_same_square(resize, resample):
+    options = ImageOptions(side=32, width=8, resize=resize, resample=resample)
+    assert Square(32, resize, resample).of(NOISE) == options.square(NOISE)
+
+
+def test_a_thin_strip_is_kept_small_for_training():
+    kept = training_jpeg(encoded(Image.new("1", (100_000, 2)), "PNG"), 224)
+    assert max(Image.open(io.BytesIO(kept)).size) < 6000
 
 
 @pytest.mark.filterwarnings("ignore")

@@ -1,0 +1,1 @@
+"""Decodes photos in child processes, where none can take more than its time and memory."""
