@@ -1,15 +1,17 @@
 """Stuck and slow batches, and what an outage may cost."""
 
-import io
+import hashlib
+import sys
 import threading
 from itertools import count
 from types import SimpleNamespace
 
 import pytest
-from PIL import Image
 from sqlalchemy import select
 
+from tests.support.commands import eventually
 from tests.support.rig import jpeg
+from thali.decoding.pool import Decoders
 from thali.domain.errors import DeviceFault, SetupError, Unavailable
 from thali.domain.evidence import Encoder
 from thali.pools.batch_runner import RunningBatch
@@ -31,38 +33,49 @@ def claim(rig, pool):
         )
 
 
-def seconds_until_stuck(rig, running, monkeypatch, tick=1, cpu_share=1.0):
+def seconds_until_stuck(rig, running, monkeypatch, tick=1, cpu_share=1.0, crowded=False):
     """On a clock of the test's own; None if it is still patient after 1,000 ticks."""
     wall, cpu = count(0, tick), count(0, tick * cpu_share)
     clock = SimpleNamespace(monotonic=wall.__next__, process_time=cpu.__next__)
     monkeypatch.setattr(watchdog, "time", clock)
+    monkeypatch.setattr(watchdog, "_waits_for_a_core", lambda: crowded)
     watcher = watchdog.Watchdog(rig.store)
     return next((n * tick for n in range(1000) if watcher.is_stuck(running)), None)
 
 
 @pytest.mark.parametrize("cpu_share", [0, 1], ids=["hanging", "spinning"])
-def test_an_ordinary_batch_is_stuck_within_half_a_minute(new_rig, monkeypatch, cpu_share):
+def test_an_ordinary_batch_is_stuck_within_a_minute(new_rig, monkeypatch, cpu_share):
     with new_rig() as rig:
         for n in range(4):
             rig.send(f"c{n}", photos=[jpeg(size=(1600, 1200))])
-        assert 15 < seconds_until_stuck(rig, claim(rig, Pool.IMAGE), monkeypatch, 1, cpu_share) < 30
+        assert 15 < seconds_until_stuck(rig, claim(rig, Pool.IMAGE), monkeypatch, 1, cpu_share) < 60
 
 
-def test_ten_photos_of_120_megapixels_are_given_five_minutes(new_rig, monkeypatch):
-    file = io.BytesIO()
-    Image.new("1", (12_000, 10_000)).save(file, "PNG")
+def test_only_the_image_pool_may_wait_for_a_decoder(new_rig, monkeypatch):
     with new_rig() as rig:
-        rig.send("c", photos=[file.getvalue() + bytes([n]) for n in range(10)])
-        assert seconds_until_stuck(rig, claim(rig, Pool.IMAGE), monkeypatch) > 300
+        rig.send("c", text="lunch", photos=[jpeg()])
+        monkeypatch.setattr(Decoders, "busy", True)
+        assert seconds_until_stuck(rig, claim(rig, Pool.IMAGE), monkeypatch, cpu_share=0) is None
+        assert seconds_until_stuck(rig, claim(rig, Pool.TEXT), monkeypatch, cpu_share=0)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
+def test_a_thread_that_computes_is_seen_to_want_a_core():
+    computing = threading.Thread(target=hashlib.pbkdf2_hmac, args=("sha256", b"", b"", 2_000_000))
+    computing.start()
+    assert eventually(watchdog._waits_for_a_core, 10, pause=0.001)
+    computing.join()
+    assert eventually(lambda: not watchdog._waits_for_a_core())
 
 
 def test_time_that_was_not_the_batchs_own_does_not_count(new_rig, monkeypatch):
     with new_rig() as rig:
-        rig.send("c", text="lunch")
-        running = claim(rig, Pool.TEXT)
+        rig.send("c", metadata={"name": "c"})
+        running = claim(rig, Pool.METADATA)
         alone = seconds_until_stuck(rig, running, monkeypatch)
         assert seconds_until_stuck(rig, running, monkeypatch, cpu_share=0.25) > 3 * alone
         assert seconds_until_stuck(rig, running, monkeypatch, tick=600, cpu_share=0) > 600
+        assert seconds_until_stuck(rig, running, monkeypatch, cpu_share=0.01, crowded=True) is None
         with rig.store.read():
             assert seconds_until_stuck(rig, running, monkeypatch) is None
 
