@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 MEMORY_BYTES = 512 * 2**20  # for one photo
-_LEFTOVER_BYTES = 80 * 2**20  # of those, what libraries may keep from earlier photos
+_LEFTOVER_BYTES = 112 * 2**20  # of those, what libraries may keep from earlier photos
 _PR_SET_PDEATHSIG = 1
 
 

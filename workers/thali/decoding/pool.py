@@ -20,6 +20,13 @@ Arguments = ParamSpec("Arguments")
 Answer = TypeVar("Answer")
 
 _COMMAND = (sys.executable, "-P", "-m", "thali.decoding.child")
+_TUNING = {
+    "OPENBLAS_NUM_THREADS": "1",  # or it takes memory for each core
+    # These make glibc keep one heap from photo to photo, which spares it page faults.
+    "MALLOC_ARENA_MAX": "1",
+    "MALLOC_MMAP_THRESHOLD_": str(32 * 2**20),
+    "MALLOC_TRIM_THRESHOLD_": str(64 * 2**20),
+}
 _FROZEN_SECONDS = 300  # a frozen decoder uses no CPU time, so its own limit never ends it
 
 
@@ -87,7 +94,7 @@ class _Decoder:
                 [*_COMMAND, str(Settings.from_environment().stuck_seconds)],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
-                env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},  # or it takes memory for each core
+                env=os.environ | _TUNING,
             )
             self.answer(None)  # it says when it is ready
         except (OSError, _Ended) as error:
