@@ -20,7 +20,7 @@ from tests.support.rig import Rig, open_rig
 from thali.domain.evidence import Embedding
 from thali.pipeline.intake import Arrival, accept
 from thali.registry.bundled import default_spec
-from thali.store import feed, jobs, vectors
+from thali.store import claims, feed, vectors
 from thali.store.scope import EVERYWHERE
 from thali.triage import similar
 from thali_schema.complaints import Submission
@@ -78,7 +78,7 @@ def measure(rig: Rig, size: int) -> dict[str, float]:
 
     def claim() -> None:
         with rig.store.write() as connection:
-            assert len(jobs.claim(connection, Pool.TEXT, 16, 3600).keys) == 16
+            assert len(claims.claim(connection, Pool.TEXT, 16, 3600).keys) == 16
 
     def read_feed() -> None:
         with rig.store.read() as connection:

@@ -100,7 +100,7 @@ def wait(id: str, timeout: float = 60) -> Plan[Result]:
 def results(ids: Iterable[str]) -> Plan[dict[str, Result]]:
     """The newest results by ID. Complaints not scored since their last change are left out."""
     found: dict[str, Result] = {}
-    rest = iter(ids)
+    rest = iter([ids] if isinstance(ids, str) else ids)
     while some := list(islice(rest, limits.PAGE_ITEMS)):
         with checked():
             body = Lookup(ids=some).model_dump_json().encode()

@@ -3,9 +3,9 @@
 from datetime import datetime
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, Field, model_validator
 
-from thali_schema.values import Open, Text
+from thali_schema.values import Open, Request, Text
 from thali_schema.words import Outcome, Progress, Severity
 
 Seen = Annotated[
@@ -33,9 +33,7 @@ class Case(Handling):
     )
 
 
-class Action(BaseModel):
-    model_config = ConfigDict(extra="forbid", hide_input_in_errors=True)
-
+class Action(Request):
     action: Literal["acknowledge", "close", "reopen", "note"]
     seen: Seen = None
     note: Text = None

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, Field, model_validator
 
 from thali_schema import limits
 from thali_schema.cases import Case, Seen
@@ -17,6 +17,7 @@ from thali_schema.values import (
     Photo,
     PhotoError,
     Place,
+    Request,
     Scalar,
     Text,
 )
@@ -29,12 +30,7 @@ Photos = Annotated[
 ]
 
 
-class _Request(BaseModel):
-    # A misspelt key would otherwise lose a part in silence.
-    model_config = ConfigDict(extra="forbid", hide_input_in_errors=True)
-
-
-class Submission(_Request):
+class Submission(Request):
     """Some or all parts of one complaint."""
 
     id: ComplaintId | None = Field(None, description="The sender's own; made up if absent.")
@@ -54,7 +50,7 @@ class Submission(_Request):
         return self
 
 
-class Batch(_Request):
+class Batch(Request):
     complaints: list[Submission] = Field(max_length=limits.BATCH_COMPLAINTS)
     backfill: bool = Field(False, description="Yield to live work.")
 
@@ -73,7 +69,7 @@ class BatchReceipt(BaseModel):
     outcomes: list[Receipt] = Field(description="In the order sent.")
 
 
-class Edit(_Request):
+class Edit(Request):
     """A deliberate change. What is left out stays; null removes a text or a field."""
 
     text: Text = None
@@ -81,7 +77,7 @@ class Edit(_Request):
     photos: Photos = Field(default_factory=list, description="If given, replaces all photos.")
 
 
-class Label(_Request):
+class Label(Request):
     severity: Severity
     note: Text = None
 
@@ -90,7 +86,7 @@ class Labelling(Label):
     seen: Seen = None
 
 
-class Lookup(_Request):
+class Lookup(Request):
     ids: list[ComplaintId] = Field(max_length=limits.PAGE_ITEMS)
 
 
@@ -120,7 +116,7 @@ class Complaint(BaseModel):
     result_is_current: bool = Field(description="False until a result has seen the last change.")
 
 
-class ComplaintFilter(_Request):
+class ComplaintFilter(Request):
     """Narrows a list of complaints; all given conditions must hold."""
 
     severity: Severity | None = Field(None, description="The case's level.")

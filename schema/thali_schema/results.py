@@ -1,7 +1,7 @@
 """Scores, as pollers get them."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import BaseModel, Field
 
@@ -34,6 +34,18 @@ class Result(BaseModel):
     modalities: dict[Open[Modality], PartResult]
     model: str | None
     scored_at: datetime
+    moved: bool = Field(
+        False,
+        exclude_if=lambda moved: not moved,
+        description="With the status `erased`: it has only left the place of the poller's key.",
+    )
+
+    def as_erased(self) -> Self:
+        """The same revision, with nothing left of what it says."""
+        nothing = dict.fromkeys(("severity", "probabilities", "label", "level", "model"))
+        absent = dict.fromkeys(self.modalities, PartResult(state=PartState.ABSENT))
+        blank = {"needs_review": False, "urgent": False, "reasons": [], "modalities": absent}
+        return self.model_copy(update={"status": "erased", **nothing, **blank})
 
 
 class FeedPage(BaseModel):

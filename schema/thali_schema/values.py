@@ -3,10 +3,20 @@
 import binascii
 import math
 import re
+from collections.abc import Mapping
 from typing import Annotated, Any, TypeAlias, TypeVar
 
 import pybase64
-from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, WithJsonSchema
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    WithJsonSchema,
+    model_validator,
+)
 from pydantic.json_schema import SkipJsonSchema
 
 from thali_schema import limits
@@ -17,6 +27,7 @@ COUNT_FIELDS = frozenset({"children_ill", "days_without_meal"})
 NUMBER_FIELDS = COUNT_FIELDS | {"latitude", "longitude"}
 CODE_FIELDS = frozenset({"school_id", "kitchen_id", "state", "district"})
 _SCHOOL_ID_DIGITS = 11
+_MOST_KEYS = 50
 _LARGEST_NUMBER = 1e300
 
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
@@ -75,6 +86,10 @@ def tidy_field(name: str, value: object) -> Scalar | None:
     return value
 
 
+def characters_in(fields: Mapping[str, object]) -> int:
+    return sum([len(name) + len(str(value)) for name, value in fields.items()])
+
+
 def _clean_changes(fields: Any) -> Any:
     if not isinstance(fields, dict):
         return {} if fields is None else fields
@@ -86,6 +101,8 @@ def _clean_changes(fields: Any) -> Any:
         if not 0 < len(name) <= limits.FIELD_NAME_CHARACTERS:
             raise ValueError(f"a field's name has 1 to {limits.FIELD_NAME_CHARACTERS:,} characters")
         cleaned[name] = tidy_field(name, value)
+    if characters_in(cleaned) > limits.METADATA_CHARACTERS:
+        raise ValueError(f"more than {limits.METADATA_CHARACTERS:,} characters in all")
     return cleaned
 
 
@@ -129,6 +146,21 @@ PhotoError = Annotated[str, AfterValidator(lambda error: storable(error)[:300])]
 Place = Annotated[
     Annotated[str, Field(max_length=limits.ID_CHARACTERS)] | None, BeforeValidator(_clean_text)
 ]
+
+
+class Request(BaseModel):
+    """A misspelt key is refused, or it would lose a part in silence."""
+
+    model_config = ConfigDict(extra="forbid", hide_input_in_errors=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_few_keys(cls, given: Any) -> Any:
+        # Each unknown key gets an error of its own, and a million of them take a gigabyte.
+        if isinstance(given, dict) and len(given) > _MOST_KEYS:
+            raise ValueError(f"has {len(given):,} keys; it takes {', '.join(cls.model_fields)}")
+        return given
+
 
 Name = TypeVar("Name")
 Open = Annotated[Name | SkipJsonSchema[str], Field(union_mode="left_to_right")]

@@ -17,6 +17,7 @@ def test_a_complaint_is_sent_in_parts_scored_amended_and_erased(client, name, jp
     assert "cannot be read" in result.modalities["image"].error
     assert client.photo(id).startswith(b"\xff\xd8")
 
+    assert client.results(id) == {id: result}
     edited = client.edit(id, metadata={"class": None})
     assert edited.text == "There were worms in the dal"
     assert "class" not in edited.metadata

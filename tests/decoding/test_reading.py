@@ -11,12 +11,11 @@ from PIL import ExifTags, Image, ImageFilter, ImageOps
 
 from tests.drill.small import small_encoder
 from tests.support.hard_photos import encoded
-from thali.decoding.jobs import Square, clean_jpeg, sharpness, training_jpeg
+from thali.decoding.jobs import clean_jpeg, sharpness, training_jpeg
 from thali.decoding.reading import read_photo
 from thali.domain.errors import BadInput
 from thali.domain.evidence import Content
 from thali.domain.photos import check_photo
-from thali.encoders.image.options import ImageOptions
 from thali.registry import bundled
 from thali_schema import limits
 from thali_schema.words import Modality
@@ -158,12 +157,6 @@ def test_too_many_pixels_that_the_check_cannot_see_are_refused_on_reading():
     data = encoded(NOISE, "BMP")
     with pytest.raises(BadInput, match="120 megapixels"):
         read_photo(data[:18] + struct.pack("<II", 12_000, 10_001) + data[26:], 224)
-
-
-@pytest.mark.parametrize(("resize", "resample"), [(0, "bilinear"), (40, "bicubic")])
-def test_scoring_and_training_cut_the_same_square(resize, resample):
-    options = ImageOptions(side=32, width=8, resize=resize, resample=resample)
-    assert Square(32, resize, resample).of(NOISE) == options.square(NOISE)
 
 
 def test_a_thin_strip_is_kept_small_for_training():

@@ -12,6 +12,7 @@ from functools import partial
 
 import psutil
 
+from tests.drill import input_faults
 from tests.drill.launcher import HANGS, KILLS
 from tests.drill.site import Site, await_ready
 from tests.drill.traffic import Traffic
@@ -192,8 +193,15 @@ CLUSTER = {
     "a device error": lose_the_device,
     "the photo store unreachable": lose_the_photo_store,
     "SIGTERM, mid-batch": terminate,
+    "the longest place names": input_faults.send_longest_names,
+    "a row that Postgres refuses": input_faults.send_refused_row,
+    "a complaint sent again after a refusal": input_faults.send_again_after_a_refusal,
+    "the clock stepped back a day": input_faults.step_the_clock_back,
+    "a flood, and long texts": input_faults.flood,
 }
 SLOW = {
+    "a photo of 100,000 scans": input_faults.send_stuck_photo,
+    "sixteen 58 MB uploads at once": input_faults.crowd_the_api,
     "a photo that always hangs": partial(send_bad_photo, HANGS),
     "a stuck batch, holding the GIL": partial(stick, "hang_with_the_gil", 1),
 }

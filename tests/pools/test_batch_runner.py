@@ -8,7 +8,7 @@ from thali import logs
 from thali.domain.errors import DeviceFault
 from thali.domain.evidence import Encoder
 from thali.pipeline import amend
-from thali.store import jobs
+from thali.store import claims, jobs
 from thali_schema.complaints import Edit
 from thali_schema.db import tables
 from thali_schema.words import Pool
@@ -154,9 +154,9 @@ def test_the_write_of_a_worker_whose_lease_ended_is_refused(rig):
 def test_a_renewed_lease_is_not_claimed_by_another_worker(rig):
     rig.send("c", text="lunch")
     with rig.store.write() as connection:
-        lease = jobs.claim(connection, Pool.TEXT, 8, lease_seconds=-1)
+        lease = claims.claim(connection, Pool.TEXT, 8, lease_seconds=-1)
         jobs.renew(connection, lease, 600)
-        assert jobs.claim(connection, Pool.TEXT, 8, 600) is None
+        assert claims.claim(connection, Pool.TEXT, 8, 600) is None
 
 
 @pytest.mark.parametrize("pool", ["text", "fusion"])

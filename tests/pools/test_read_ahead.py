@@ -12,7 +12,7 @@ from thali.pipeline.embed import Embed
 from thali.pools.batch_runner import BatchRunner
 from thali.pools.worker_group import WorkerGroup
 from thali.registry.bundled import default_spec
-from thali.store import jobs
+from thali.store import claims, jobs
 from thali_schema.complaints import Edit
 from thali_schema.db import tables
 from thali_schema.words import Modality, Pool
@@ -147,8 +147,8 @@ def test_a_part_that_cannot_be_read_ahead_fails_alone(rig, runner, encoder):
 
 def test_a_part_that_was_tried_before_never_runs_beside_another_batch(rig, runner):
     with rig.store.write() as connection:
-        jobs.release(connection, jobs.claim(connection, Pool.METADATA, 1, 600), attempts=1)
-        assert jobs.claim(connection, Pool.METADATA, 2, 600, list(jobs.Priority)) is None
+        jobs.release(connection, claims.claim(connection, Pool.METADATA, 1, 600), attempts=1)
+        assert claims.claim(connection, Pool.METADATA, 2, 600, list(jobs.Priority)) is None
     runner.work()
     assert pending(rig) == dict.fromkeys("bcdef", (0, False))
 

@@ -16,7 +16,7 @@ from thali.domain.errors import DeviceFault, SetupError, Unavailable
 from thali.domain.evidence import Encoder
 from thali.pools.batch_runner import RunningBatch
 from thali.pools.maintenance import watchdog
-from thali.store import jobs
+from thali.store import claims, jobs
 from thali_schema.db import tables
 from thali_schema.words import Pool
 
@@ -29,7 +29,7 @@ def rig(small_rig):
 def claim(rig, pool):
     with rig.store.write() as connection:
         return RunningBatch(
-            jobs.claim(connection, pool, 8, 600), threading.get_ident(), unit_seconds=0.3
+            claims.claim(connection, pool, 8, 600), threading.get_ident(), unit_seconds=0.3
         )
 
 

@@ -156,6 +156,23 @@ def test_cases_of_schema_0001_keep_their_state_and_buried_news_comes_back(
         assert "<b>7</b> Critical" in officer.get("/overview?month=2026-06").text
 
 
+def test_a_row_that_schema_0001_kept_of_a_refused_request_is_scored(empty_database_url, tmp_path):
+    restore(FOLDERS[0], empty_database_url, tmp_path)
+    with closing(Database(empty_database_url)) as database, database.write() as connection:
+        names, values = (
+            "id, sender, received_at, metadata, urgent",
+            {"given": '{"fridge": "broken"}'},
+        )
+        row = "'refused', 'helpline', '2026-06-01 08:00:00', :given, false"
+        connection.execute(text(f"INSERT INTO complaints ({names}) VALUES ({row})"), values)
+    with open_rig(tmp_path, empty_database_url) as rig:
+        rig.work("metadata", "fusion")
+        assert (rig.result("refused").status, rig.result("refused").severity) == (
+            "complete",
+            "high",
+        )
+
+
 def test_an_upgrade_that_is_interrupted_serves_nothing_and_goes_on(
     empty_database_url, tmp_path, monkeypatch
 ):

@@ -77,7 +77,7 @@ def test_a_districts_key_sees_only_that_district_on_every_route(service, api, ne
         found = officer.post("/v1/results/lookup", json={"ids": [new_id + name for name in places]})
         assert [result["complaint_id"] for result in found.json()["results"]] == [new_id + "own"]
         sent = officer.post("/v1/complaints?wait=120", json={"metadata": places["neighbour"]})
-        assert sent.json()["result"] is None
+        assert sent.status_code == 403
         for name in places:
             path = f"/v1/complaints/{new_id}{name}"
             replies = [

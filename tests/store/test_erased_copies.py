@@ -106,8 +106,9 @@ def test_search_uses_its_index_with_no_samples_of_the_words(rig):
         f"""INSERT INTO complaints (id, sender, received_at, metadata, urgent, band, waiting_since)
             SELECT n, 's', now(), '{{}}', false, {int(shelf.band)}, now()
             FROM generate_series(1, 5000) n;
-        INSERT INTO summaries (complaint_key, version, day, shelf, words)
-            SELECT key, 1, now(), '', format('rice word%s _%s%s', key, band, progress)::tsvector
+        INSERT INTO summaries (complaint_key, version, day, named_on, shelf, words)
+            SELECT key, 1, now(), now(), '',
+                format('rice word%s _%s%s', key, band, progress)::tsvector
             FROM complaints;
         SELECT gin_clean_pending_list('summaries_by_word'); ANALYZE complaints, summaries""",
     )

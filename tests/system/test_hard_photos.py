@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.drill.faults import Scene
-from tests.drill.photo_faults import send_stuck_photo
+from tests.drill.input_faults import send_stuck_photo
 from tests.drill.site import Site
 from tests.drill.traffic import Traffic
 from tests.support.hard_photos import slow_png, vast_png

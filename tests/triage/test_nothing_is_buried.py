@@ -157,7 +157,10 @@ class Office:
         levels = {truth.name: self.check_case(truth) for truth in self.truths}
         with self.rig.store.read() as connection:
             wanted = officer_queue.conditions(EVERYWHERE, ComplaintFilter(min_severity="high"))
-            grave = {row.id for row in complaints.page(connection, wanted, None, 10)}
+            grave = {
+                row.id
+                for row in complaints.load(connection, complaints.page(connection, wanted, None, 9))
+            }
             days = daily_counts.by_day(connection, EVERYWHERE, date.min, date.max).values()
             keys = listing.most_urgent(connection, EVERYWHERE, IncidentFilter(), 10)
             incidents = listing.describe(connection, EVERYWHERE, keys).values()

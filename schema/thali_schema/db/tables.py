@@ -82,10 +82,14 @@ complaints = Table(
     Column("key", Serial, primary_key=True),
     Column("id", Text, nullable=False, unique=True),
     Column("sender", Text, nullable=False),
+    # The place of the key that first sent it. It stands in for one that the metadata lacks.
+    Column("sender_state", Text),
+    Column("sender_district", Text),
     Column("received_at", Moment, nullable=False),
     Column("is_backfill", Boolean, nullable=False, server_default=false()),
     Column("text", Text),
     Column("metadata", JSON, nullable=False),
+    Column("size", Integer, nullable=False, server_default="0"),  # characters, old values too
     # Copied from the metadata, case folded, for keys' scopes and for filters.
     Column("state", Text),
     Column("district", Text),
@@ -287,6 +291,8 @@ jobs = Table(
     Column("queued_at", Moment, nullable=False),
     # Claimable from this time on: it is a fusion's deadline, and the end of a lease.
     Column("due_at", Moment, nullable=False),
+    Column("flow", Text, nullable=False, server_default=""),  # the flows of a priority take turns
+    Column("work", Integer, nullable=False, server_default="1"),  # 1 for a part of the usual size
     Column("token", Text),
     Column("attempts", SmallInteger, nullable=False, server_default="0"),
     Column("error", Text),
@@ -294,6 +300,7 @@ jobs = Table(
     CheckConstraint("token IS NULL OR state = 'pending'", name="only_pending_is_leased"),
     CheckConstraint("state <> 'failed' OR error IS NOT NULL", name="failure_has_a_cause"),
     _partial_index("jobs_pending", "priority", "pool", "due_at", where="state = 'pending'"),
+    _partial_index("jobs_by_flow", "priority", "pool", "flow", "due_at", where="state = 'pending'"),
     _partial_index("jobs_failed", "complaint_key", where="state = 'failed'"),
 )
 
@@ -353,6 +360,16 @@ feed = Table(
     Column("id", SmallInteger, primary_key=True, autoincrement=False),
     Column("head", BigInteger, nullable=False),
     CheckConstraint("id = 1", name="one_row"),
+)
+
+# The places that a complaint was moved out of, whose pollers must hear of that and of its erasure.
+moves = Table(
+    "moves",
+    metadata,
+    _complaint_key(primary_key=True),
+    Column("revision", Integer, primary_key=True),  # the first one after the move
+    Column("state", Text),
+    Column("district", Text),
 )
 
 edits = Table(

@@ -1,13 +1,7 @@
-import threading
-
 import pytest
-import uvicorn
 from playwright.sync_api import expect, sync_playwright
 
 from tests.support.programs import find
-from tests.support.site import Site
-from thali.server.app import listen
-from thali.store import keys
 
 PATIENCE_MS = 45_000
 
@@ -34,20 +28,6 @@ def page(request, chromium, service):
         page.on("request", lambda sent: service.url in sent.url or faults.append(sent.url))
         yield page
     assert faults == []
-
-
-@pytest.fixture
-def site(rig, monkeypatch):
-    monkeypatch.setattr(keys, "CACHE_SECONDS", 0)
-    site = Site(rig)
-    listener, site.url = listen("127.0.0.1", 0)
-    server = uvicorn.Server(uvicorn.Config(site, lifespan="off", log_config=None))
-    thread = threading.Thread(target=server.run, args=([listener],))
-    thread.start()
-    yield site
-    site.may_reply.set()
-    server.should_exit = True
-    thread.join()
 
 
 @pytest.fixture(params=[True, False], ids=["scripts", "plain"])

@@ -128,7 +128,7 @@ def test_the_page_translates_a_stored_reason_and_the_api_gives_only_sentences(ri
     labelled = officer.put("/v1/complaints/a/label", json={"severity": "high"}, headers=key).json()
     assert "विवरण के अनुसार: 12 बच्चे बीमार" in officer.get("/language/hi?to=/complaints/a").text
 
-    assert labelled.keys() == Result.model_fields.keys()
+    assert labelled.keys() == Result.model_fields.keys() - {"moved"}
     assert "the metadata reports 12 children ill" in labelled["reasons"]
     assert f"the text says: “{tricky}”" in labelled["reasons"]
     lookup = officer.post("/v1/results/lookup", json={"ids": ["a"]}, headers=key)

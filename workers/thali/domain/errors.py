@@ -71,6 +71,10 @@ class NotFound(BadInput):
     """Unknown, or outside what the key may see."""
 
 
+class OutOfScope(BadInput):
+    """It names a place for which the key may not send."""
+
+
 class Erased(BadInput):
     """Only the complaint's tombstone is left."""
 

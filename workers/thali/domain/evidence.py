@@ -1,6 +1,7 @@
 """What passes between the pipeline, the encoders and the fusion heads."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Protocol, TypeAlias
 
@@ -42,6 +43,16 @@ class Embedding:
     photos: Sequence[PhotoReading] = ()  # image: one per photo given; not stored with the vectors
 
 
+class Unfinished(Exception):
+    """A long batch makes a pause, in which others may pass. Called again, it goes on."""
+
+
+def completed(finish: Callable[[], list[Embedding]]) -> list[Embedding]:
+    while True:
+        with suppress(Unfinished):
+            return finish()
+
+
 class Encoder(Protocol):
     batch_limit: int
     """The most parts that are worth encoding in one call."""
@@ -53,7 +64,10 @@ class Encoder(Protocol):
         """
 
     def start(self, contents: Sequence[Content]) -> Callable[[], list[Embedding]]:
-        """`encode` in two steps, so that decoding can begin while the network is busy."""
+        """`encode` in two steps, so that decoding can begin while the network is busy.
+
+        The second may raise `Unfinished`.
+        """
         return lambda: self.encode(contents)
 
 

@@ -1,10 +1,9 @@
 """Text folding: one spelling of names and words, for comparing and searching."""
 
+import hashlib
 import unicodedata
 
 import regex
-
-from thali_schema.limits import ID_CHARACTERS
 
 _WORD = regex.compile(r"[\p{L}\p{M}\p{N}]+")
 # What writers add or omit freely: Latin accents, nuktas, joiners, emoji selectors, the Indian
@@ -15,15 +14,19 @@ _OPTIONAL = regex.compile(
 )
 _OTHER_DIGIT = regex.compile(r"[^\D0-9]")
 _LONGEST_WORD = 40
+_LONGEST_NAME_BYTES = 300  # several must fit one row of an index, which holds 2,700
 _CODE_PIECE = regex.compile(r"[0-9]+|[^0-9]+")
 _NOT_OF_THE_CODE = frozenset({"kitchen", "no", "number", "rasoi", "रसोई"})
 
 
 def fold(name: object) -> str | None:
-    """One spelling for names that differ only in case or spacing."""
+    """One spelling for names that differ in case or spacing. A very long one ends in a hash."""
     if name is None:
         return None
-    return " ".join(unicodedata.normalize("NFC", str(name)).casefold().split())
+    folded = " ".join(unicodedata.normalize("NFC", str(name)).casefold().split())
+    if len(encoded := folded.encode(errors="replace")) <= _LONGEST_NAME_BYTES:
+        return folded
+    return f"{folded[:60]}~{hashlib.blake2b(encoded, digest_size=16).hexdigest()}"
 
 
 def words_of(text: str) -> list[str]:
@@ -43,4 +46,4 @@ def kitchen_code(name: object) -> str:
             code += ("-" if code[-1:].isdecimal() else "") + (word.lstrip("0") or "0")
         else:
             code += word
-    return code[:ID_CHARACTERS]  # folding can lengthen it
+    return fold(code) or ""

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 from safetensors.numpy import load
 
-from thali.domain.evidence import Content, Embedding, Encoder, FileSource, Floats
+from thali.domain.evidence import Content, Embedding, Encoder, FileSource, Floats, completed
 from thali_schema.models import EncoderSpec
 
 KIND = "pair"
@@ -51,7 +51,7 @@ class PairEncoder(Encoder):
         self.batch_limit = min(member.batch_limit for member in self._members)
 
     def encode(self, contents: Sequence[Content]) -> list[Embedding]:
-        return self.start(contents)()
+        return completed(self.start(contents))
 
     def start(self, contents: Sequence[Content]) -> Callable[[], list[Embedding]]:
         firsts, seconds = (member.start(contents) for member in self._members)

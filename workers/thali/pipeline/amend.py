@@ -5,15 +5,15 @@ from thali.domain.modalities import KINDS
 from thali.domain.urgent import is_urgent
 from thali.pipeline import publish, schedule
 from thali.pipeline.intake import Wake, load_merged
-from thali.pipeline.merge import MergedComplaint, check_limit, inspect_photos
-from thali.store import audit, complaints, edits, jobs, results, vectors
+from thali.pipeline.merge import MergedComplaint, check_metadata, inspect_photos
+from thali.store import audit, complaints, edits, feed, jobs, results, vectors
 from thali.store.keys import Caller
 from thali.store.store import Store
 from thali.triage import case_rule, views, workflow
 from thali_schema.cases import Action
 from thali_schema.complaints import Complaint, Edit, Labelling
 from thali_schema.results import Result
-from thali_schema.values import Scalar
+from thali_schema.values import Scalar, characters_in
 from thali_schema.words import Modality
 
 
@@ -28,14 +28,17 @@ def edit(store: Store, wake: Wake, caller: Caller, complaint_id: str, change: Ed
         if not merged.changed:
             return views.whole_complaints(connection, [row])[0]
         urgent = merged.text is not None and is_urgent(merged.text)
-        inputs = complaints.inputs(merged.text, merged.metadata, urgent)
-        complaints.update_inputs(connection, {merged.key: inputs})
+        merged.old_values = [*merged.old_values, *old_values.items()]
+        columns = merged.columns(urgent=urgent)
+        complaints.update_inputs(connection, {merged.key: columns})
+        if (columns["state"], columns["district"]) != (row.state, row.district):
+            feed.note_move(connection, row)
         edits.add(connection, merged.key, old_values)
         for modality in merged.changed:
             vectors.discard(connection, merged.key, modality)
             jobs.remove(connection, merged.key, KINDS[modality].pool)
-        priorities = {merged.key: schedule.priority_of(urgent=urgent, backfill=False)}
-        pools = schedule.after_change(store, connection, [merged], priorities, {merged.key})
+        lines = {merged.key: schedule.line_of(merged, urgent=urgent)}
+        pools = schedule.after_change(store, connection, [merged], lines, {merged.key})
         audit.record(
             connection, caller.name, "edit", complaint_id, ", ".join(sorted(merged.changed))
         )
@@ -49,6 +52,7 @@ def edit(store: Store, wake: Wake, caller: Caller, complaint_id: str, change: Ed
 def _apply(merged: MergedComplaint, change: Edit) -> dict[str, Scalar]:
     """Change the complaint's text and fields, and give the values that they replace."""
     old: dict[str, Scalar | None] = {}
+    before = len(merged.metadata), characters_in(merged.metadata)
     if "text" in change.model_fields_set and change.text != merged.text:
         old["text"], merged.text = merged.text, change.text
         merged.changed.add(Modality.TEXT)
@@ -58,7 +62,9 @@ def _apply(merged: MergedComplaint, change: Edit) -> dict[str, Scalar]:
             if value is not None:
                 merged.metadata[name] = value
             merged.changed.add(Modality.METADATA)
-    check_limit(Modality.METADATA, len(merged.metadata))
+    # One that was stored under a higher limit can still be corrected.
+    if len(merged.metadata) > before[0] or characters_in(merged.metadata) > before[1]:
+        check_metadata(merged.metadata)
     return {field: value for field, value in old.items() if value is not None}
 
 
@@ -76,7 +82,7 @@ def label(store: Store, caller: Caller, complaint_id: str, verdict: Labelling) -
             return newest
         changes = {"revision": row.revision + 1, "label": verdict.severity}
         labelled = newest.model_copy(update=changes)
-        publish.publish(connection, [(row, labelled)], scored=False)
+        publish.publish(connection, [(row, labelled)], scored=False, at_any_cost=True)
     return labelled
 
 

@@ -16,6 +16,8 @@ from thali_schema.models import ModelSpec
 from thali_schema.results import Result
 from thali_schema.words import Modality, PartState, Pool
 
+_NOT_SUMMARISED = "it is scored, but the database refuses its rows for search, plots and incidents"
+
 
 class Fuse(Step[ModelSpec, Scorer]):
     batch_limit = 256
@@ -87,7 +89,10 @@ class Fuse(Step[ModelSpec, Scorer]):
                     del new[key]
             revisions = [(rows[key], result) for key, result in new.items()]
             workflow.take_scores(connection, revisions, rescored)
-            publish.publish(connection, revisions, scored=True)
+            if not publish.publish(
+                connection, revisions, scored=True, at_any_cost=lease.attempt > 1
+            ):
+                jobs.mark_given_up(connection, lease, _NOT_SUMMARISED)
         return {job.pool for job in again if not job.delay}
 
     def _embed_again(self, key: int, priority: Priority, outdated: list[Modality]) -> list[NewJob]:

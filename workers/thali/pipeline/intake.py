@@ -4,18 +4,21 @@ import logging
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Literal, TypeAlias
 from uuid import uuid4
 
 from sqlalchemy import Connection
 
 from thali.domain.errors import BadInput
+from thali.domain.text import fold
 from thali.domain.urgent import is_urgent
 from thali.logs import TRAFFIC
 from thali.pipeline import schedule
-from thali.pipeline.merge import MergedComplaint, inspect_photos
+from thali.pipeline.merge import MergedComplaint, NewPhoto, inspect_photos
 from thali.store import complaints, edits, photos
 from thali.store.complaints import ComplaintRow
+from thali.store.scope import EVERYWHERE, Scope
 from thali.store.store import Store
 from thali.triage import case_rule, workflow
 from thali_schema.complaints import Submission
@@ -31,6 +34,7 @@ Outcome: TypeAlias = Literal["created", "updated", "repeat"]
 class Arrival:
     sender: str
     submission: Submission
+    scope: Scope = EVERYWHERE
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,69 +44,85 @@ class Taken:
 
 
 def accept(
-    store: Store, wake: Wake, arrivals: Sequence[Arrival], *, backfill: bool = False
+    store: Store,
+    wake: Wake,
+    arrivals: Sequence[Arrival],
+    *,
+    backfill: bool = False,
+    in_bulk: bool = False,
 ) -> list[Taken]:
-    """One transaction for all; each arrival is judged alone, in order."""
+    """One transaction for all; each arrival is judged alone, in order.
+
+    A sender's single complaints do not wait behind what it sent `in_bulk`.
+    """
     ids = [arrival.submission.id or uuid4().hex for arrival in arrivals]
     inspected = [inspect_photos(a.submission.photos, a.submission.photo_errors) for a in arrivals]
-    texts = {arrival.submission.text for arrival in arrivals}
-    urgent = {text: text is not None and is_urgent(text) for text in texts}
-    first_rows: dict[str, dict[str, object]] = {}
-    for complaint_id, arrival in zip(ids, arrivals, strict=True):
-        if complaint_id not in first_rows:
-            text, metadata = arrival.submission.text, arrival.submission.metadata
-            row = complaints.inputs(text, metadata, urgent[text])
-            band = case_rule.first_band(urgent=urgent[text])
-            first_rows[complaint_id] = {
-                "sender": arrival.sender,
-                "is_backfill": backfill,
-                "band": band,
-                **row,
-            }
+    is_urgent_text = cache(lambda text: text is not None and is_urgent(text))
+    # Each ID's first arrival that would be taken if the ID were new. A refused one stores nothing.
+    drafts: dict[str, MergedComplaint] = {}
+    taken: list[Taken] = []
+    for complaint_id, arrival, new_photos in zip(ids, arrivals, inspected, strict=True):
+        draft = MergedComplaint(0, arrival.sender, arrival.scope)
+        taken.append(Taken(complaint_id, "repeat"))
+        if complaint_id not in drafts:
+            outcome = _merge(draft, arrival, new_photos)
+            taken[-1] = Taken(complaint_id, outcome if isinstance(outcome, BadInput) else "created")
+            if not isinstance(outcome, BadInput):
+                drafts[complaint_id] = draft
+    first_rows = {
+        complaint_id: _first_row(draft, urgent=is_urgent_text(draft.text), backfill=backfill)
+        for complaint_id, draft in drafts.items()
+    }
 
     with store.write() as connection:
         new_keys = complaints.insert_unknown(connection, first_rows)
-        by_id: dict[str, MergedComplaint] = {}
-        if known_ids := first_rows.keys() - new_keys.keys():
-            rows = complaints.lock_by_id(connection, known_ids)
-            by_id = load_merged(connection, rows)
-            urgent |= {row.text: row.urgent for row in rows}
-        known = {merged.key for merged in by_id.values()}
-
-        taken = []
+        by_id = {each: drafts[each].with_key(key) for each, key in new_keys.items()}
+        if other_ids := drafts.keys() - new_keys.keys():
+            by_id |= load_merged(connection, complaints.lock_by_id(connection, other_ids))
         updated: dict[int, MergedComplaint] = {}
-        for complaint_id, arrival, new_photos in zip(ids, arrivals, inspected, strict=True):
-            created = complaint_id not in by_id
-            if created:
-                by_id[complaint_id] = MergedComplaint(new_keys[complaint_id], arrival.sender)
-            merged = by_id[complaint_id]
-            try:
-                grew = merged.merge(arrival.sender, arrival.submission, new_photos)
-            except BadInput as refusal:
-                taken.append(Taken(complaint_id, refusal))
-                continue
-            if grew and not created:
-                updated[merged.key] = merged
-            taken.append(
-                Taken(complaint_id, "created" if created else "updated" if grew else "repeat")
-            )
+        for n, (complaint_id, arrival) in enumerate(zip(ids, arrivals, strict=True)):
+            is_created = taken[n].outcome == "created" and complaint_id in new_keys
+            if not (is_created or isinstance(taken[n].outcome, BadInput)):
+                merged = by_id[complaint_id]
+                taken[n] = Taken(complaint_id, _merge(merged, arrival, inspected[n]))
+                if taken[n].outcome == "updated":
+                    updated[merged.key] = merged
 
-        complaints.update_inputs(
-            connection,
-            {k: complaints.inputs(d.text, d.metadata, urgent[d.text]) for k, d in updated.items()},
-        )
+        columns = {key: m.columns(urgent=is_urgent_text(m.text)) for key, m in updated.items()}
+        complaints.update_inputs(connection, columns)
         changed = [merged for merged in by_id.values() if merged.changed]
-        priorities = {
-            merged.key: schedule.priority_of(urgent=urgent[merged.text], backfill=backfill)
+        lines = {
+            merged.key: schedule.line_of(
+                merged, urgent=is_urgent_text(merged.text), backfill=backfill, in_bulk=in_bulk
+            )
             for merged in changed
         }
-        pools = schedule.after_change(
-            store, connection, changed, priorities, known & updated.keys()
-        )
+        known = updated.keys() - set(new_keys.values())
+        pools = schedule.after_change(store, connection, changed, lines, known)
         workflow.take_evidence(connection, updated)
     wake(pools)
     _log(arrivals, taken)
     return taken
+
+
+def _merge(
+    merged: MergedComplaint, arrival: Arrival, new_photos: Sequence[NewPhoto]
+) -> Outcome | BadInput:
+    try:
+        grew = merged.merge(arrival.sender, arrival.scope, arrival.submission, new_photos)
+    except BadInput as refusal:
+        return refusal
+    return "updated" if grew else "repeat"
+
+
+def _first_row(draft: MergedComplaint, *, urgent: bool, backfill: bool) -> dict[str, object]:
+    return draft.columns(urgent=urgent) | {
+        "sender": draft.sender,
+        "sender_state": fold(draft.home.state),
+        "sender_district": fold(draft.home.district),
+        "is_backfill": backfill,
+        "band": case_rule.first_band(urgent=urgent),
+    }
 
 
 def _log(arrivals: Sequence[Arrival], taken: Sequence[Taken]) -> None:
@@ -124,6 +144,7 @@ def load_merged(
         row.id: MergedComplaint(
             key=row.key,
             sender=row.sender,
+            home=row.sender_scope,
             text=row.text,
             metadata=row.metadata,
             photos=photo_rows[row.key],

@@ -1,15 +1,20 @@
 """The rules by which arriving parts are merged into a complaint. No I/O."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Self
 
-from thali.domain.errors import Conflict, Erased, TooLarge
+from thali.domain.errors import Conflict, Erased, OutOfScope, TooLarge
 from thali.domain.modalities import KINDS
 from thali.domain.photos import check_photo
+from thali.domain.text import fold
+from thali.store.complaints import inputs, places
 from thali.store.photos import PhotoRow, shown
+from thali.store.scope import EVERYWHERE, Scope
+from thali_schema import limits
 from thali_schema.complaints import Submission
-from thali_schema.values import Scalar
+from thali_schema.values import Scalar, characters_in
 from thali_schema.words import Modality
 
 
@@ -40,6 +45,7 @@ class MergedComplaint:
 
     key: int
     sender: str
+    home: Scope = EVERYWHERE  # of the key that first sent it
     text: str | None = None
     metadata: dict[str, Scalar] = field(default_factory=dict)
     photos: list[PhotoRow] = field(default_factory=list)
@@ -48,9 +54,12 @@ class MergedComplaint:
     changed: set[Modality] = field(default_factory=set)
     new_files: dict[str, bytes] = field(default_factory=dict)
 
-    def merge(self, sender: str, submission: Submission, photos: Sequence[NewPhoto]) -> bool:
+    def merge(
+        self, sender: str, scope: Scope, submission: Submission, photos: Sequence[NewPhoto]
+    ) -> bool:
         """Add what is new, and say whether anything was. A refusal changes nothing."""
-        if sender != self.sender:
+        _check_place(scope, submission)
+        if sender != self.sender or not self._is_within(scope):
             raise Conflict("another sender has a complaint with this ID", "id")
         if self.erased:
             raise Erased("this complaint was erased", "id")
@@ -60,7 +69,8 @@ class MergedComplaint:
             for name, value in submission.metadata.items()
             if self._is_new(f"metadata.{name}", self.metadata.get(name), value)
         }
-        check_limit(Modality.METADATA, len(self.metadata) + len(new_fields))
+        if new_fields and self.metadata:  # one request's own are within the limits
+            check_metadata(self.metadata | new_fields)
         photos_are_new = self._add_photos(photos)
         if text_is_new:
             self.text = submission.text
@@ -70,6 +80,13 @@ class MergedComplaint:
             self.changed.add(Modality.METADATA)
         return text_is_new or bool(new_fields) or photos_are_new
 
+    def with_key(self, key: int) -> Self:
+        """For one that was merged before it was stored."""
+        self.key = key
+        for row in self.photos:
+            row.complaint_key = key
+        return self
+
     def replace_photos(self, photos: Sequence[NewPhoto]) -> None:
         if [row.digest for row in shown(self.photos)] == [photo.digest for photo in photos]:
             return
@@ -78,6 +95,13 @@ class MergedComplaint:
         for row in self.photos:
             row.withdrawn = True
         self._append(photos)
+
+    def _is_within(self, scope: Scope) -> bool:
+        """Keys of several districts may have one name."""
+        if scope == EVERYWHERE or scope.holds(fold(self.home.state), fold(self.home.district)):
+            return True
+        place = places(self.metadata, self.home)
+        return scope.holds(place["state"], place["district"])
 
     def _is_new(self, name: str, stored: Scalar | None, arriving: Scalar | None) -> bool:
         if arriving is None or arriving == stored or (name, arriving) in self.old_values:
@@ -106,7 +130,7 @@ class MergedComplaint:
         readable = sum(row.usable for row in self.photos) + sum(not photo.error for photo in new)
         # Unreadable photos are counted apart, so that they cannot use up the limit for good ones.
         unreadable = len(shown(self.photos)) - len(replaced) + len(new) - readable
-        check_limit(Modality.IMAGE, max(readable, unreadable))
+        _check_limit(Modality.IMAGE, max(readable, unreadable))
         for row in replaced:
             row.withdrawn = True
         self._append(new)
@@ -123,12 +147,28 @@ class MergedComplaint:
                 self.new_files[photo.digest] = photo.data
         self.changed.add(Modality.IMAGE)
 
+    def columns(self, *, urgent: bool) -> dict[str, object]:
+        return inputs(self.text, self.metadata, urgent, self.home, self.old_values)
+
     def has(self, modality: Modality) -> bool:
         kind = KINDS[modality]
         return bool(shown(self.photos) if kind.has_files else getattr(self, kind.field))
 
 
-def check_limit(modality: Modality, count: int) -> None:
+def _check_place(scope: Scope, submission: Submission) -> None:
+    for name, own in (("state", scope.state), ("district", scope.district)):
+        if own and fold(submission.metadata.get(name, own)) != fold(own):
+            cause = f"this key sends only for {own}: name that {name}, or leave the field out"
+            raise OutOfScope(cause, f"metadata.{name}")
+
+
+def check_metadata(metadata: Mapping[str, Scalar]) -> None:
+    _check_limit(Modality.METADATA, len(metadata))
+    if characters_in(metadata) > (most := limits.METADATA_CHARACTERS):
+        raise TooLarge(f"a complaint's fields have at most {most:,} characters", "metadata")
+
+
+def _check_limit(modality: Modality, count: int) -> None:
     """Each request is within the limits, but several can add up to more."""
     if count > (kind := KINDS[modality]).limit:
         raise TooLarge(f"a complaint has at most {kind.limit} {kind.unit}", kind.field)

@@ -19,19 +19,29 @@ from thali_schema.words import LEVELS, Modality, PartState, Severity
 
 
 def publish(
-    connection: Connection, revisions: Sequence[tuple[ComplaintHead, StoredResult]], *, scored: bool
-) -> None:
+    connection: Connection,
+    revisions: Sequence[tuple[ComplaintHead, StoredResult]],
+    *,
+    scored: bool,
+    at_any_cost: bool = False,
+) -> bool:
     """Save each locked complaint's case and new revision. It must be the transaction's last step.
 
     `scored` is false for a revision that has not read the complaint's inputs, such as a label.
+    `at_any_cost` publishes even if the database refuses the summaries, and then gives False.
     """
-    if revisions:
-        for complaint, result in revisions:
-            result.level = case_rule.level_of(complaint)
-        rows = results.note_newest(connection, revisions, scored=scored)
-        all_new = not any(complaint.revision for complaint, _ in revisions)
-        summaries.refresh(connection, [each.key for each, _ in revisions], all_new=all_new)
-        feed.append(connection, rows)
+    if not revisions:
+        return True
+    for complaint, result in revisions:
+        result.level = case_rule.level_of(complaint)
+    rows = results.note_newest(connection, revisions, scored=scored)
+    keys, is_whole = [complaint.key for complaint, _ in revisions], True
+    if at_any_cost:
+        is_whole = summaries.try_refresh(connection, keys)
+    else:
+        summaries.refresh(connection, keys, all_new=not any(each.revision for each, _ in revisions))
+    feed.append(connection, rows)
+    return is_whole
 
 
 def review(
@@ -93,5 +103,4 @@ def result(
 
 def tombstone(complaint: ComplaintHead) -> StoredResult:
     blank = result(complaint, dict.fromkeys(Modality, Part()), Verdict(), model=None)
-    erased = {"status": "erased", "needs_review": False, "urgent": False, "label": None}
-    return blank.model_copy(update={**erased, "reasons": [], "reason_codes": []})
+    return blank.as_erased().model_copy(update={"reason_codes": []})

@@ -1,25 +1,65 @@
 """When parts are embedded and when they are fused."""
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from typing import NamedTuple
 
 from sqlalchemy import Connection
 
+from thali.domain.facts import read_count
 from thali.domain.modalities import KINDS
+from thali.domain.text import fold
 from thali.pipeline.merge import MergedComplaint
 from thali.settings import Settings
 from thali.store import jobs, photos, vectors
+from thali.store.complaints import size_of
 from thali.store.jobs import NewJob, Priority
+from thali.store.scope import Scope
 from thali.store.store import Store
 from thali_schema.words import Modality, PartState, Pool
 
 # Nobody waits for a backfill's first answer, and a short deadline would double its revisions.
 _BACKFILL_DEADLINE_SECONDS = 3600
+# A unit of work is about a usual part. Any pool also has to load the complaint's row.
+_TEXT_BYTES, _PHOTO_BYTES, _ROW_CHARACTERS = 400, 5 * 2**20, 20_000
+_FIELDS = 25
 
 
-def priority_of(*, urgent: bool, backfill: bool) -> Priority:
+class Line(NamedTuple):
+    """Where a complaint's jobs wait."""
+
+    priority: Priority
+    flow: str
+
+
+def line_of(
+    merged: MergedComplaint, *, urgent: bool, backfill: bool = False, in_bulk: bool = False
+) -> Line:
+    ill = read_count("children_ill", merged.metadata.get("children_ill", 0))
+    is_first = urgent or bool(ill.least) or ill.is_unclear
     if backfill:
-        return Priority.URGENT_BACKFILL if urgent else Priority.BACKFILL
-    return Priority.URGENT if urgent else Priority.LIVE
+        priority = Priority.URGENT_BACKFILL if is_first else Priority.BACKFILL
+    else:
+        priority = Priority.URGENT if is_first else Priority.LIVE
+    return Line(priority, _flow(merged.sender, merged.home, in_bulk))
+
+
+@lru_cache(maxsize=1024)
+def _flow(sender: str, home: Scope, in_bulk: bool) -> str:
+    parts = (sender, home.state, home.district, "in bulk" if in_bulk else None)
+    return fold(", ".join(filter(None, parts))) or ""
+
+
+def _work(merged: MergedComplaint) -> dict[Pool, int]:
+    loading = 1 + size_of(merged.text, merged.metadata) // _ROW_CHARACTERS
+    text = len((merged.text or "").encode()) // _TEXT_BYTES
+    files = sum(map(len, merged.new_files.values())) // _PHOTO_BYTES
+    return {
+        Pool.IMAGE: loading + files + max(0, len(photos.readable(merged.photos)) - 1),
+        Pool.TEXT: loading + text,
+        Pool.METADATA: loading + len(merged.metadata) // _FIELDS,
+        Pool.FUSION: loading + text // 10,
+    }
 
 
 def fusion_by_deadline(settings: Settings, key: int, priority: Priority) -> NewJob:
@@ -32,7 +72,7 @@ def after_change(
     store: Store,
     connection: Connection,
     changed: Sequence[MergedComplaint],
-    priorities: Mapping[int, Priority],
+    lines: Mapping[int, Line],
     known: set[int],
 ) -> set[Pool]:
     """Store the complaints' photos and queue their changed parts. Gives the pools to wake.
@@ -47,8 +87,15 @@ def after_change(
         for digest, data in merged.new_files.items():
             store.photos.put(connection, merged.key, digest, data)
 
+    priorities = {key: line.priority for key, line in lines.items()}
+    work = {merged.key: _work(merged) for merged in changed}
+
+    def described(job: NewJob) -> NewJob:
+        job.flow, job.work = lines[job.complaint_key].flow, work[job.complaint_key][job.pool]
+        return job
+
     parts = [
-        _part_job(merged, modality, priorities[merged.key])
+        described(_part_job(merged, modality, priorities[merged.key]))
         for merged in changed
         for modality in merged.changed
         if merged.has(modality)
@@ -71,7 +118,7 @@ def after_change(
         else NewJob(key, Pool.FUSION, priority)
         for key, priority in priorities.items()
     ]
-    jobs.enqueue(connection, to_queue + fusions)
+    jobs.enqueue(connection, [*to_queue, *map(described, fusions)])
     return {job.pool for job in parts + fusions if job.state is PartState.PENDING and not job.delay}
 
 

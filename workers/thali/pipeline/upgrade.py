@@ -58,7 +58,7 @@ def _summarise_next(store: Store) -> bool:
         allow_pauses(connection)
         if (after := summarised_to(connection, locked=True)) is None:
             return False
-        keys = complaints.keys_after(connection, after, _CHUNK)
+        keys = complaints.fitting(connection, complaints.keys_after(connection, after, _CHUNK))
         rows = complaints.load(connection, keys)
         for row in rows:
             row.waiting_since = row.waiting_since or row.received_at

@@ -18,6 +18,7 @@ from thali.domain.errors import (
     SetupError,
     Unavailable,
 )
+from thali.domain.evidence import Unfinished
 from thali.domain.modalities import fingerprint_for
 from thali.logs import TRAFFIC, describe
 from thali.pipeline.intake import Wake
@@ -25,7 +26,7 @@ from thali.pipeline.step import AnyStep
 from thali.pools.batch_metrics import BatchMetrics
 from thali.pools.batch_size import BatchSize
 from thali.pools.read_ahead import Claimed, ReadAhead
-from thali.store import complaints, jobs, models, photos
+from thali.store import claims, complaints, jobs, models, photos
 from thali.store.jobs import Lease, Priority
 from thali.store.store import Store
 from thali_schema.models import ModelSpec
@@ -61,6 +62,8 @@ class BatchRunner:
         self._step = step
         self._wake = wake
         self._size = BatchSize()
+        self._turns = claims.Turns()
+        self._paused: list[Lease] = []  # long batches that are letting another pass
         self._unit_seconds = 0.0
         self._last_seconds = 0.0
         self._reads_ahead = read_ahead
@@ -73,7 +76,7 @@ class BatchRunner:
 
     @property
     def leases(self) -> list[Lease]:
-        return [batch.lease for batch in (self._next.batch, self.running) if batch]
+        return [batch.lease for batch in (self._next.batch, self.running) if batch] + self._paused
 
     def prepare(self) -> None:
         """Load and try this pool's share of the active model."""
@@ -102,16 +105,7 @@ class BatchRunner:
         batch = self._claim()
         if batch is None:
             return False
-        lease = batch.lease
-        if lease.more_waiting:
-            self._wake([self.pool])  # before the work, so that an idle worker joins in
-        try:
-            with self._reading_ahead(lease):
-                self._do(batch)
-        except Exception as error:
-            self.release_next()
-            with self._holding(lease):
-                self._recover(lease, error)
+        self._run(batch)
         return True
 
     def release_next(self, older_than: float = 0) -> None:
@@ -136,17 +130,48 @@ class BatchRunner:
         finally:
             self.running = None
 
+    def _run(self, batch: Claimed) -> None:
+        lease = batch.lease
+        if lease.more_waiting:
+            self._wake([self.pool])  # before the work, so that an idle worker joins in
+        try:
+            with self._reading_ahead(lease):
+                self._do(batch)
+        except Exception as error:
+            self.release_next()
+            with self._holding(lease):
+                self._recover(lease, error)
+
     def _do(self, batch: Claimed) -> None:
-        lease, started = batch.lease, time.monotonic()
-        with self._holding(lease):
-            if lease.attempt > MAX_ATTEMPTS:
-                self._give_up(lease)
-            else:
-                self._wake((batch.finish or self._step.start(lease))())
-                self._note_success(lease, time.monotonic() - started)
+        lease, seconds = batch.lease, 0.0
+        while True:
+            started = time.monotonic()
+            with self._holding(lease), suppress(Unfinished):
+                if lease.attempt > MAX_ATTEMPTS:
+                    return self._give_up(lease)
+                batch.finish = batch.finish or self._step.start(lease)
+                self._wake(batch.finish())
+                return self._note_success(lease, seconds + time.monotonic() - started)
+            seconds += time.monotonic() - started
+            if lease.attempt == 1:  # a suspect must not take another down with it
+                self._let_one_pass(lease)
+
+    def _let_one_pass(self, lease: Lease) -> None:
+        """Do one batch that is more urgent than this long one, or as urgent and short."""
+        priority = min(lease.priorities.values())
+        as_urgent_too = not self._paused
+        self._paused.append(lease)
+        try:
+            self.release_next()
+            with self._store.write(redoable=True) as connection:
+                passing = self._lease(connection, range(priority + as_urgent_too), priority)
+            if passing:
+                self._run(Claimed(passing))
+        finally:
+            self._paused.pop()
 
     def _reading_ahead(self, lease: Lease) -> AbstractContextManager[None]:
-        suspect = lease.attempt > 1 or self._size.memory_limit
+        suspect = lease.attempt > 1 or self._size.memory_limit or self._paused
         if suspect or self.has_next_batch or not (self._reads_ahead and lease.more_waiting):
             return nullcontext()
         # It waits a little, so that an idle worker can claim the next batch first.
@@ -180,18 +205,23 @@ class BatchRunner:
             return self._lease(connection, second_batch_of=list(Priority))
 
     def _lease(
-        self, connection: Connection, second_batch_of: Collection[int] | None
+        self,
+        connection: Connection,
+        second_batch_of: Collection[int] | None,
+        paused: int | None = None,
     ) -> Lease | None:
         limit = self._size.limit(self._step.batch_limit)
         seconds = self._store.settings.lease_seconds
-        return jobs.claim(connection, self.pool, limit, seconds, second_batch_of)
+        return claims.claim(
+            connection, self.pool, limit, seconds, second_batch_of, self._turns, paused
+        )
 
     def _note_success(self, lease: Lease, seconds: float) -> None:
         size = len(lease.keys)
         self.metrics.batch(size, seconds)
         self._unit_seconds = min(self._unit_seconds, seconds / size)
         self._last_seconds = seconds
-        self._size.note_success(size, seconds, self._step.batch_limit)
+        self._size.note_success(lease.work, seconds, self._step.batch_limit)
         if traffic.isEnabledFor(logging.INFO):
             traffic.info("done", extra=self._facts(lease, seconds=round(seconds, 3)))
 
@@ -213,8 +243,8 @@ class BatchRunner:
                 self._note_missing(lease, error)
             elif isinstance(error, MemoryError) and size > 1:
                 self.metrics.failures["memory"] += 1
-                self._size.note_out_of_memory(size)
-                log.warning("%s: out of memory; batches now hold %d", self.pool, size // 2)
+                self._size.note_out_of_memory(lease.work)
+                log.warning("%s: out of memory; batches are now half the size", self.pool)
             elif isinstance(error, Unavailable):
                 self.metrics.failures["outage"] += 1
                 if isinstance(error, PhotoOutOfReach):

@@ -1,4 +1,4 @@
-"""How many jobs a worker claims at once: as many as fit its memory and a short time."""
+"""How much work a worker claims at once, in usual parts: what fits its memory and a short time."""
 
 _BATCH_SECONDS = 0.75  # so that live work never waits long behind a batch of backfill
 _SMALLEST = 4

@@ -4,6 +4,7 @@ import asyncio
 import time
 
 from fastapi import Request
+from sqlalchemy import Connection
 from starlette.concurrency import run_in_threadpool
 
 from thali.domain.errors import Forbidden, Unauthenticated
@@ -24,12 +25,6 @@ class Keyring:
         self._known: dict[str, tuple[Caller, float]] = {}
         self._asked: dict[str, asyncio.Future[Caller]] = {}
 
-    async def from_header(self, authorization: str) -> Caller:
-        scheme, _, key = authorization.partition(" ")
-        if scheme.lower() != "bearer" or not key.strip():
-            raise Unauthenticated("send a key in the header 'Authorization: Bearer KEY'")
-        return await self.from_digest(keys.digest_of(key.strip()))
-
     async def from_digest(self, digest: str) -> Caller:
         if (known := self._known.get(digest)) and time.monotonic() < known[1]:
             return known[0]
@@ -42,11 +37,22 @@ class Keyring:
     def _look_up(self, digest: str) -> Caller:
         clock = time.monotonic()
         with self._store.read() as connection:
-            caller = keys.find(connection, digest)
-        if caller is None:
-            raise Unauthenticated("this key is unknown or revoked")
+            caller = look_up(connection, digest)
         self._known[digest] = caller, clock + keys.CACHE_SECONDS
         return caller
+
+
+def digest_in(authorization: str) -> str:
+    scheme, _, key = authorization.partition(" ")
+    if scheme.lower() != "bearer" or not key.strip():
+        raise Unauthenticated("send a key in the header 'Authorization: Bearer KEY'")
+    return keys.digest_of(key.strip())
+
+
+def look_up(connection: Connection, digest: str) -> Caller:
+    if (caller := keys.find(connection, digest)) is None:
+        raise Unauthenticated("this key is unknown or revoked")
+    return caller
 
 
 def permit(caller: Caller, roles: frozenset[Role]) -> Caller:

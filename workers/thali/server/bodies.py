@@ -4,20 +4,18 @@ import json
 from typing import Any
 
 from fastapi import Request
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import Field, ValidationError
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import UploadFile
 
 from thali.domain.errors import BadInput, Malformed
-from thali_schema import limits
+from thali_schema import limits, values
 from thali_schema.complaints import Submission
 
 _SMALL_BYTES = 50_000  # parsing these is quicker than handing them to a thread
 
 
-class _UncheckedBatch(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class _UncheckedBatch(values.Request):
     complaints: list[Any] = Field(max_length=limits.BATCH_COMPLAINTS)
     backfill: bool = False
 

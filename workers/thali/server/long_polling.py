@@ -1,19 +1,38 @@
-"""Long polls. One loop watches the feed's head for all of a process's waiting requests."""
+"""Long polls. One loop watches the feed, and wakes only the requests that its news concerns."""
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from typing import TypeVar
+from itertools import product
+from typing import NamedTuple, TypeAlias, TypeVar
 
 from starlette.concurrency import run_in_threadpool
 
 from thali.domain.errors import Unavailable
 from thali.store import feed
+from thali.store.feed import Change
 from thali.store.store import Store
 
 Found = TypeVar("Found")
 _QUICKEST_SECONDS, _SLOWEST_SECONDS = 0.002, 0.1
+
+
+class Audience(NamedTuple):
+    """The pollers of a folded place, from a rank on."""
+
+    state: str | None
+    district: str | None
+    least: int
+
+
+Interest: TypeAlias = Audience | str  # or one complaint's ID
+
+
+def _concerned(change: Change) -> Iterator[Interest]:
+    yield change.complaint_id
+    places = product({None, change.state}, {None, change.district}, range(change.reach + 1))
+    yield from map(Audience._make, places)
 
 
 class LongPolls:
@@ -21,24 +40,20 @@ class LongPolls:
         self.closing = False
         """Once this is set, every waiting request is answered at once."""
         self._store = store
-        self._waiters: dict[asyncio.Event, str | None] = {}
+        self._waiters: dict[Interest, set[asyncio.Event]] = {}
         self._loop: asyncio.Task[None] | None = None
         self._last_asked = 0.0
         self._asked = asyncio.Event()  # a wait for one complaint cuts a long pause short
 
     async def until(
-        self,
-        look: Callable[[], tuple[Found, bool]],
-        seconds: float,
-        complaint_id: str | None = None,
+        self, look: Callable[[], tuple[Found, bool]], seconds: float, interest: Interest
     ) -> Found:
-        """Call `look` after each new revision (of one complaint) until it says that it is done."""
-        if not seconds:
-            return (await run_in_threadpool(look))[0]
+        """Call `look` after each revision of this interest until it says that it is done."""
         deadline = time.monotonic() + seconds
         news = asyncio.Event()
-        self._waiters[news] = complaint_id  # before looking, so that nothing falls in between
-        if complaint_id is not None:
+        # Before looking, so that nothing falls in between.
+        self._waiters.setdefault(interest, set()).add(news)
+        if isinstance(interest, str):
             self._last_asked = time.monotonic()
             self._asked.set()
         if self._loop is None or self._loop.done():
@@ -54,21 +69,22 @@ class LongPolls:
                 with suppress(TimeoutError):
                     await asyncio.wait_for(news.wait(), left)
         finally:
-            del self._waiters[news]
+            self._waiters[interest].remove(news)
+            if not self._waiters[interest]:
+                del self._waiters[interest]
 
     async def _watch(self) -> None:
         seen = None
         while self._waiters:
             await self._pause()
-            several = sum(map(bool, self._waiters.values())) > 1
+            is_alone = len(self._waiters) == 1 and len(*self._waiters.values()) == 1
             try:
-                head, ids = await run_in_threadpool(self._since, seen, several)
+                head, concerned = await run_in_threadpool(self._since, seen, is_alone)
             except Unavailable:
-                head, ids = None, None  # each waiter looks, and gets the error for itself
-            for news, complaint_id in self._waiters.items():
-                moved = head is None or head != seen
-                its_own = ids is None or complaint_id is None or complaint_id in ids
-                if (moved and its_own) or self.closing:
+                head, concerned = None, None  # each waiter looks, and gets the error for itself
+            everyone = concerned is None or self.closing
+            for interest in self._waiters if everyone else concerned or ():
+                for news in self._waiters.get(interest, ()):
                     news.set()
             seen = head
 
@@ -81,10 +97,13 @@ class LongPolls:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._asked.wait(), pause - _QUICKEST_SECONDS)
 
-    def _since(self, seen: int | None, with_ids: bool) -> tuple[int | None, set[str] | None]:
-        """The feed's last position, and the IDs revised after `seen` if they were looked up."""
+    def _since(self, seen: int | None, is_alone: bool) -> tuple[int | None, set[Interest] | None]:
+        """The feed's last position, and whom the revisions after `seen` concern. None is all."""
         with self._store.read() as connection:
             head = feed.head(connection)
-            if with_ids and seen is not None and head > seen:
-                return head, feed.changed_ids(connection, seen, head)
-            return head, None
+            if head == seen:
+                return head, set()
+            if is_alone or seen is None or head < seen:  # a lone waiter may as well look itself
+                return head, None
+            changes = feed.changes(connection, seen, head)
+        return head, {interest for change in changes for interest in _concerned(change)}

@@ -1,22 +1,22 @@
 """Checks each request before any of its body is read."""
 
+import logging
 from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack
 
 from fastapi import Request, Response
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.requests import ClientDisconnect
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from thali.domain.errors import ThaliError
+from thali.server import access, uploads
 from thali.server.service import Service
 from thali_schema import limits
 
+log = logging.getLogger(__name__)
 Refuse = Callable[[Request, Exception], Awaitable[Response]]
-
-
-def _too_large() -> HTTPException:
-    # Not thali's own error, which FastAPI would turn into a 400 while it reads a body.
-    return HTTPException(413, f"a request holds at most {limits.REQUEST_BYTES // 2**20} MB")
 
 
 class AccessMiddleware:
@@ -26,6 +26,7 @@ class AccessMiddleware:
         self._app = app
         self._service = service
         self._refuse = refuse
+        self._uploads = uploads.Uploads()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -34,23 +35,23 @@ class AccessMiddleware:
         scope["path"] = scope["raw_path"].decode("latin-1")
         headers = Headers(scope=scope)
         try:
-            if scope["path"].startswith("/v1/"):
-                await self._service.check_schema_once()
-                authorization = headers.get("authorization", "")
-                scope["thali.caller"] = await self._service.keyring.from_header(authorization)
-            if int(headers.get("content-length", 0)) > limits.REQUEST_BYTES:
-                raise _too_large()
+            await self._check(scope, headers)
+            size = int(headers.get("content-length", 0))
+            if size > limits.REQUEST_BYTES:
+                raise uploads.too_large()
+            async with AsyncExitStack() as room:
+                if size > uploads.SMALL_BYTES or "transfer-encoding" in headers:
+                    is_json = not headers.get("content-type", "").lower().startswith("multipart/")
+                    admitted = self._uploads.admitted(scope, receive, is_json=is_json)
+                    receive = await room.enter_async_context(admitted)
+                await self._app(scope, receive, send)
+        except ClientDisconnect:
+            log.warning("an upload was cut off, and nothing of it was kept")
         except (ThaliError, HTTPException) as error:
-            refusal = await self._refuse(Request(scope), error)
-            return await refusal(scope, receive, send)
-        received = 0
+            await (await self._refuse(Request(scope), error))(scope, receive, send)
 
-        async def receive_within_limit() -> Message:
-            nonlocal received
-            message = await receive()
-            received += len(message.get("body", b""))
-            if received > limits.REQUEST_BYTES:
-                raise _too_large()
-            return message
-
-        return await self._app(scope, receive_within_limit, send)
+    async def _check(self, scope: Scope, headers: Headers) -> None:
+        if scope["path"].startswith("/v1/"):
+            await self._service.check_schema_once()
+            digest = scope["thali.key_digest"] = access.digest_in(headers.get("authorization", ""))
+            scope["thali.caller"] = await self._service.keyring.from_digest(digest)

@@ -22,6 +22,7 @@ _STATUS: Mapping[type[Exception], int] = {
     errors.Malformed: 400,
     errors.Unauthenticated: 401,
     errors.Forbidden: 403,
+    errors.OutOfScope: 403,
     errors.NotFound: 404,
     errors.Conflict: 409,
     errors.Erased: 410,

@@ -1,22 +1,27 @@
 """What the routes of one API process share: the service, and their common parameters."""
 
+import asyncio
 from collections.abc import Callable, Coroutine
 from typing import Annotated, Any
 from urllib.parse import unquote
 
-from fastapi import Depends, Path, Query, Request
+from fastapi import Depends, HTTPException, Path, Query, Request
 from pydantic import AfterValidator, TypeAdapter, ValidationError
+from sqlalchemy import Connection
 from starlette.concurrency import run_in_threadpool
 
 from thali.domain.errors import NotFound
 from thali.pipeline.intake import Wake
-from thali.server import access
+from thali.server import access, uploads
 from thali.server.access import Keyring
 from thali.server.group_commit import GroupCommit
-from thali.server.long_polling import LongPolls
+from thali.server.long_polling import Found, Interest, LongPolls
 from thali.store.keys import Caller
+from thali.store.scope import Scope
 from thali.store.store import Store
+from thali.triage import similar
 from thali_schema import limits
+from thali_schema.similar import Neighbour
 from thali_schema.values import ComplaintId
 from thali_schema.words import Role
 
@@ -31,6 +36,8 @@ class Service:
         self.keyring = Keyring(store)
         self.intake = GroupCommit(store, wake)
         self.long_polls = LongPolls(store)
+        # Searches for similar complaints take turns at one index, holding nothing meanwhile.
+        self._searches = asyncio.Semaphore(2)
         self._schema_checked = False
 
     async def check_schema_once(self) -> None:
@@ -38,6 +45,48 @@ class Service:
         if not self._schema_checked:
             await run_in_threadpool(self.store.check_schema)
             self._schema_checked = True
+
+    async def similar(self, complaint_id: str, scope: Scope, limit: int) -> list[Neighbour]:
+        async with self._searches:
+            return await run_in_threadpool(similar.nearest, self.store, complaint_id, scope, limit)
+
+    async def hold(
+        self,
+        request: Request,
+        look: Callable[[Connection], tuple[Found, bool]],
+        seconds: float,
+        interest: Interest,
+    ) -> Found:
+        """Hold a reply until `look` says that it is done, the client goes or its key is revoked."""
+        has_waited = False
+
+        def look_if_allowed() -> tuple[Found, bool]:
+            nonlocal has_waited
+            with self.store.read() as connection:
+                found, is_done = look(connection)
+                if has_waited:
+                    access.look_up(connection, request.scope["thali.key_digest"])
+            has_waited = True
+            return found, is_done
+
+        if not seconds:
+            return (await run_in_threadpool(look_if_allowed))[0]
+        uploads.release(request)
+        waiting = asyncio.create_task(self.long_polls.until(look_if_allowed, seconds, interest))
+        leaving = asyncio.create_task(_until_gone(request))
+        try:
+            await asyncio.wait((waiting, leaving), return_when=asyncio.FIRST_COMPLETED)
+            if not waiting.done():
+                raise HTTPException(408, "the client stopped waiting")
+            return waiting.result()
+        finally:
+            waiting.cancel()
+            leaving.cancel()
+
+
+async def _until_gone(request: Request) -> None:
+    while (await request.receive())["type"] != "http.disconnect":
+        pass
 
 
 def service_of(request: Request) -> Service:

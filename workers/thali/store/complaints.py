@@ -1,9 +1,10 @@
 """Complaints' rows. A complaint's row lock guards all that belongs to it."""
 
-from collections.abc import Collection, Iterable, Mapping
+from bisect import bisect_right
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from datetime import datetime
-from itertools import takewhile
+from itertools import accumulate, takewhile
 from operator import attrgetter
 from typing import Any
 
@@ -26,12 +27,13 @@ from thali.store.dialects import among_keys, given_rows, now, pack, prepared, up
 from thali.store.scope import EVERYWHERE, Scope
 from thali_schema.complaints import ComplaintFilter
 from thali_schema.db.tables import complaints, edits, jobs, notes, photos, results, vectors
-from thali_schema.values import Scalar, tidy_field
+from thali_schema.values import Scalar, characters_in, tidy_field
 from thali_schema.words import Outcome, Progress, Severity
 
 c = complaints.c
 _PLACES = ("state", "district", "school_id", "kitchen_id")
-_INPUTS = ("text", "metadata", "urgent", *_PLACES)
+_MOST_CHARACTERS = 4_000_000
+_INPUTS = ("text", "metadata", "size", "urgent", *_PLACES)
 
 
 @dataclass(slots=True)
@@ -78,6 +80,8 @@ class ComplaintHead(CaseRow):
 @dataclass(slots=True)
 class ComplaintRow(ComplaintHead):
     sender: str
+    sender_state: str | None
+    sender_district: str | None
     is_backfill: bool
     text: str | None
     metadata: dict[str, Scalar]
@@ -87,6 +91,10 @@ class ComplaintRow(ComplaintHead):
     kitchen_id: str | None
     label_note: str | None
     label_version: int | None
+
+    @property
+    def sender_scope(self) -> Scope:
+        return Scope(self.sender_state, self.sender_district)
 
     @property
     def taught_level(self) -> Severity | None:
@@ -110,18 +118,32 @@ def _place(name: str, value: object) -> str | None:
     return kitchen_code(value) if name == "kitchen_id" else fold(value)
 
 
-def _places(metadata: Mapping[str, Scalar]) -> dict[str, str | None]:
-    return {name: _place(name, metadata[name]) for name in _PLACES if name in metadata}
+def places(metadata: Mapping[str, Scalar], home: Scope = EVERYWHERE) -> dict[str, str | None]:
+    """With no place of its own it has its sender's, or it would be in no district's queue."""
+    named = {name: _place(name, metadata[name]) for name in _PLACES if name in metadata}
+    return {"state": fold(home.state), "district": fold(home.district)} | named
 
 
-def inputs(text: str | None, metadata: Mapping[str, Scalar], urgent: bool) -> dict[str, object]:
+def size_of(text: str | None, metadata: Mapping[str, Scalar]) -> int:
+    return len(text or "") + characters_in(metadata)
+
+
+def inputs(
+    text: str | None,
+    metadata: Mapping[str, Scalar],
+    urgent: bool,
+    home: Scope = EVERYWHERE,
+    old_values: Iterable[tuple[str, Scalar]] = (),
+) -> dict[str, object]:
     """The columns that follow from a complaint's inputs."""
-    return {"text": text, "metadata": metadata, "urgent": urgent, **_places(metadata)}
+    size = size_of(text, metadata) + sum(len(str(value)) for _, value in old_values)
+    own = {"text": text, "metadata": metadata, "size": size, "urgent": urgent}
+    return {**own, **places(metadata, home)}
 
 
 @prepared
 def _insert(dialect: str) -> Executable:
-    names = ("id", "sender", "is_backfill", "band", *_INPUTS)
+    names = ("id", "sender", "sender_state", "sender_district", "is_backfill", "band", *_INPUTS)
     given = given_rows(dialect, *(c[name] for name in names))
     return (
         upsert(dialect, complaints)
@@ -177,7 +199,7 @@ _save_derived = prepared(lambda dialect: updating(dialect, *CASE_COLUMNS, *_PLAC
 
 def save_derived(connection: Connection, rows: Iterable[ComplaintRow]) -> None:
     """Save the cases, and the places as this release spells them."""
-    values = (case_values(row) | _places(row.metadata) for row in rows)
+    values = (case_values(row) | places(row.metadata, row.sender_scope) for row in rows)
     connection.execute(_save_derived(connection), pack(values))
 
 
@@ -287,11 +309,29 @@ def conditions(wanted: ComplaintFilter) -> list[ColumnElement[bool]]:
 
 def page(
     connection: Connection, where: Iterable[ColumnElement[bool]], before: int | None, limit: int
-) -> list[ComplaintRow]:
-    query = selecting().where(*where)
+) -> list[int]:
+    """Keys, newest first."""
+    query = select(c.key).where(*where)
     if before is not None:
         query = query.where(c.key < before)
-    return _rows(connection, query.order_by(c.key.desc()).limit(limit))
+    return list(connection.scalars(query.order_by(c.key.desc()).limit(limit)))
+
+
+def sizes(
+    connection: Connection, keys: Collection[int], scope: Scope = EVERYWHERE
+) -> dict[int, int]:
+    """In characters, for those that are in the scope and not erased, in the order given."""
+    query = select(c.key, c.size).where(among_keys(connection.dialect.name, c.key), ~c.erased)
+    rows = connection.execute(query.where(scope.condition()), {"keys": keys})
+    found = {row.key: row.size for row in rows}
+    return {key: found[key] for key in keys if key in found}
+
+
+def fitting(connection: Connection, keys: Sequence[int]) -> Sequence[int]:
+    """As many of the first as may be in memory together, and at least one."""
+    found = sizes(connection, keys)
+    totals = list(accumulate(found.get(key, 0) for key in keys))
+    return keys[: max(1, bisect_right(totals, _MOST_CHARACTERS))]
 
 
 def leave_tombstone(connection: Connection, key: int) -> None:
@@ -303,5 +343,11 @@ def leave_tombstone(connection: Connection, key: int) -> None:
         connection.execute(delete(table).where(table.c.complaint_key == key))
     verdict = ("label", "label_note", "label_version", "judged_model", "judged_severity")
     blanks = dict.fromkeys(("text", "school_id", "kitchen_id", *verdict))
-    values: dict[str, object] = {**blanks, "metadata": {}, "urgent": False, "erased": True}
+    values: dict[str, object] = {
+        **blanks,
+        "metadata": {},
+        "size": 0,
+        "urgent": False,
+        "erased": True,
+    }
     connection.execute(update(complaints).where(c.key == key).values(values))

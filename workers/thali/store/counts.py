@@ -22,7 +22,9 @@ def backlogs(
     connection: Connection, last: Priority = Priority.RESCORE
 ) -> dict[Pool, tuple[int, float]]:
     """Each busy pool's count and longest wait. A fusion that awaits its parts is no backlog."""
-    ready = or_(c.pool != Pool.FUSION.value, c.due_at <= now(), c.token.is_not(None))
+    ready = or_(
+        c.pool != Pool.FUSION.value, c.due_at <= now(), c.token.is_not(None), c.queued_at > now()
+    )
     waiting = and_(is_pending(), ready, c.priority <= int(last))
     query = select(c.pool, func.count(), func.min(c.queued_at), now()).where(waiting)
     return {

@@ -6,14 +6,17 @@ from a backup the feed uses its positions again, for other revisions, and the ch
 
 import zlib
 from collections.abc import Sequence
+from typing import NamedTuple
 
-from sqlalchemy import Connection, and_, bindparam, insert, select, update
+from sqlalchemy import Connection, and_, bindparam, insert, or_, select, true, tuple_, update
 
 from thali.domain.errors import Conflict
-from thali.store.dialects import given_rows, pack, prepared
+from thali.store.complaints import ComplaintRow
+from thali.store.dialects import given_rows, pack, prepared, upsert
 from thali.store.results import without_codes
 from thali.store.scope import EVERYWHERE, Scope
-from thali_schema.db.tables import complaints, feed, results
+from thali_schema.db.tables import complaints, feed, moves, results
+from thali_schema.results import Result
 from thali_schema.words import Severity
 
 c = results.c
@@ -51,19 +54,54 @@ def read(
     last = head(connection)
     if after > last:
         raise _stale_cursor("is beyond the end of the feed")
-    query = select(c.position, c.document).where(c.position > after, c.position <= last)
+    is_own = true() if scope == EVERYWHERE else or_(scope.condition(), complaints.c.erased)
+    query = select(c.position, c.document, is_own).where(c.position > after, c.position <= last)
     if scope != EVERYWHERE:
-        query = query.join(complaints).where(scope.condition())
+        left = select(moves.c.complaint_key).where(scope.condition(moves))
+        of_its_move = tuple_(c.complaint_key, c.revision).in_(left.add_columns(moves.c.revision))
+        of_its_erasure = and_(complaints.c.erased, c.complaint_key.in_(left))
+        query = query.join(complaints).where(or_(scope.condition(), of_its_move, of_its_erasure))
     if min_severity:
         query = query.where(c.reach >= min_severity.rank)
     rows = connection.execute(query.order_by(c.position).limit(limit)).all()
-    documents = [without_codes(row.document) for row in rows]
+    documents = [without_codes(each) if own else _moved(each) for _, each, own in rows]
     return documents, rows[-1].position if len(rows) == limit else last
 
 
-def changed_ids(connection: Connection, after: int, last: int) -> set[str]:
+def note_move(connection: Connection, old: ComplaintRow) -> None:
+    """Its former place's pollers will get its next revision, emptied of all that it says."""
+    place = {"state": old.state, "district": old.district}
+    if old.state or old.district:
+        move = upsert(connection.dialect.name, moves).on_conflict_do_nothing()
+        connection.execute(move.values(complaint_key=old.key, revision=old.revision + 1, **place))
+
+
+def _moved(document: str) -> str:
+    """Its status is `erased`, which every client knows, and tells a poller to drop its copy."""
+    blank = Result.model_validate_json(document).as_erased()
+    return blank.model_copy(update={"moved": True}).model_dump_json()
+
+
+class Change(NamedTuple):
+    complaint_id: str
+    reach: int
+    state: str | None
+    district: str | None
+
+
+def changes(connection: Connection, after: int, last: int) -> set[Change]:
+    """The revisions in between, with each place whose pollers may get them."""
     between = and_(c.position > after, c.position <= last)
-    return set(connection.scalars(select(complaints.c.id).join(results).where(between)))
+    k, m = complaints.c, moves.c
+    query = select(k.id, c.reach, k.state, k.district, m.state, m.district)
+    query = query.select_from(results.join(complaints).outerjoin(moves)).where(between)
+    found = set()
+    for complaint_id, reach, *places in connection.execute(query):
+        found |= {
+            Change(complaint_id, reach, *places[:2]),
+            Change(complaint_id, reach, *places[2:]),
+        }
+    return found
 
 
 def changed_keys(connection: Connection, after: int, last: int) -> Sequence[int]:

@@ -13,7 +13,6 @@ from dataclasses import dataclass
 from enum import IntEnum
 from functools import partial
 from typing import NamedTuple
-from uuid import uuid4
 
 from sqlalchemy import (
     ColumnElement,
@@ -28,13 +27,14 @@ from sqlalchemy import (
     func,
     literal_column,
     null,
+    or_,
     select,
     true,
     update,
 )
 
 from thali.store.dialects import among_keys, given_rows, now, pack, prepared, upsert
-from thali_schema.db.tables import complaints, jobs
+from thali_schema.db.tables import jobs
 from thali_schema.words import Modality, PartState, Pool
 
 c = jobs.c
@@ -50,6 +50,12 @@ class Priority(IntEnum):
     RESCORE = 4
 
 
+# Naming every priority lets the index be walked in claim order, past jobs that are not due.
+_EVERY_PRIORITY = c.priority.in_([literal_column(str(int(each))) for each in Priority])
+_STEP_SECONDS = 2  # a smaller step of the clock is simply waited out
+_LONGEST_DELAY_SECONDS = 10  # of a part that was put off
+
+
 @dataclass(slots=True)
 class NewJob:
     complaint_key: int
@@ -58,6 +64,8 @@ class NewJob:
     delay: float = 0
     state: PartState = PartState.PENDING
     error: str | None = None
+    flow: str = ""  # with none, the job keeps the flow and the work that it had
+    work: int = 1
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,6 +76,7 @@ class Lease:
     complaint_ids: Mapping[int, str]  # likewise, for the log
     attempt: int  # above 1 only for a job claimed alone
     more_waiting: bool
+    work: int
 
     @property
     def keys(self) -> list[int]:
@@ -86,10 +95,8 @@ def is_pending() -> ColumnElement[bool]:
     return c.state == literal_column("'pending'")
 
 
-def _waiting(pool: Pool | ColumnElement[str]) -> ColumnElement[bool]:
-    # Naming every priority lets the index be walked in claim order, past jobs that are not due.
-    every_priority = c.priority.in_([literal_column(str(int(p))) for p in Priority])
-    return and_(is_pending(), every_priority, c.pool == pool, c.due_at <= now())
+def is_waiting(pool: Pool | ColumnElement[str]) -> ColumnElement[bool]:
+    return and_(is_pending(), _EVERY_PRIORITY, c.pool == pool, c.due_at <= now())
 
 
 def _held(dialect: str) -> ColumnElement[bool]:
@@ -105,7 +112,7 @@ def _holding(lease: Lease) -> dict[str, object]:
 
 
 def _build_enqueue(dialect: str, *, keep_deadline: bool) -> Executable:
-    copied = (c.complaint_key, c.pool, c.priority, c.state, c.error)
+    copied = (c.complaint_key, c.pool, c.priority, c.state, c.error, c.flow, c.work)
     given = given_rows(dialect, *copied, column("delay", Float))
     source = select(*(given.c[col.name] for col in copied), now(), now(given.c.delay))
     insert = upsert(dialect, jobs).from_select(
@@ -124,6 +131,8 @@ def _build_enqueue(dialect: str, *, keep_deadline: bool) -> Executable:
             ),
             "queued_at": case((stays_due, c.queued_at), else_=new.queued_at),
             "due_at": case((stays_due, c.due_at), else_=new.due_at),
+            "flow": case((new.flow == "", c.flow), else_=new.flow),
+            "work": case((new.flow == "", c.work), else_=new.work),
             "token": null(),
             "attempts": 0,
         },
@@ -161,60 +170,6 @@ def expedite(connection: Connection, priorities: Mapping[int, Priority]) -> None
 
 
 @prepared
-def _candidates(_: str) -> Executable:
-    complaint_id = select(complaints.c.id).where(complaints.c.key == c.complaint_key)
-    return (
-        select(c.complaint_key, c.priority, c.attempts, complaint_id.scalar_subquery().label("id"))
-        .where(_waiting(bindparam("pool")))
-        .order_by(c.priority, c.due_at)
-        .limit(bindparam("limit"))
-        .with_for_update(skip_locked=True)
-    )
-
-
-@prepared
-def _take(dialect: str) -> Executable:
-    chosen = and_(among_keys(dialect, c.complaint_key), c.pool == bindparam("lease_pool"))
-    until = now(bindparam("seconds", type_=Float))
-    values = {"token": bindparam("lease_token"), "due_at": until, "attempts": c.attempts + 1}
-    return update(jobs).where(chosen).values(values)
-
-
-def claim(
-    connection: Connection,
-    pool: Pool,
-    limit: int,
-    lease_seconds: float,
-    second_batch_of: Collection[int] | None = None,
-) -> Lease | None:
-    """Lease what is due, best priority first.
-
-    A job that was tried before is claimed alone, as it may have killed its last worker. A worker
-    that already holds a batch never gets such a job, and gets only priorities in `second_batch_of`.
-    """
-    found = connection.execute(_candidates(connection), {"pool": pool.value, "limit": limit}).all()
-    if not found:
-        return None
-    first = found[0]
-    if second_batch_of is not None and (first.attempts or first.priority not in second_batch_of):
-        return None
-    # Live work shares no batch with backfill, which would only make it wait.
-    last_priority = Priority.LIVE if first.priority <= Priority.LIVE else Priority.RESCORE
-    fresh = [job for job in found if not job.attempts and job.priority <= last_priority]
-    chosen = [first] if first.attempts else fresh
-    lease = Lease(
-        pool=pool,
-        token=uuid4().hex,
-        priorities={job.complaint_key: Priority(job.priority) for job in chosen},
-        complaint_ids={job.complaint_key: job.id for job in chosen},
-        attempt=first.attempts + 1,
-        more_waiting=len(found) == limit or len(chosen) < len(found),
-    )
-    connection.execute(_take(connection), {**_holding(lease), "seconds": lease_seconds})
-    return lease
-
-
-@prepared
 def _best_held(dialect: str) -> Executable:
     return select(func.min(c.priority)).where(_held(dialect))
 
@@ -243,6 +198,24 @@ def release(connection: Connection, lease: Lease, *, attempts: int, delay: float
     values = {"token": None, "due_at": due_at, "attempts": c.attempts - 1 + attempts}
     held = _held(connection.dialect.name)
     connection.execute(update(jobs).where(held).values(values), _holding(lease))
+
+
+def follow_clock(connection: Connection, pool: Pool, lease_seconds: float) -> None:
+    """After the database's clock has stepped back, no job waits for it to catch up."""
+    from_the_future = or_(
+        c.queued_at > now(_STEP_SECONDS),
+        and_(c.token.is_not(None), c.due_at > now(2 * lease_seconds + _STEP_SECONDS)),
+        and_(
+            c.pool != Pool.FUSION.value, c.token.is_(None), c.due_at > now(_LONGEST_DELAY_SECONDS)
+        ),
+    )
+    later = and_(is_pending(), _EVERY_PRIORITY, c.pool == pool.value, c.due_at > now())
+    stranded = select(c.complaint_key).where(later, from_the_future)
+    if keys := connection.scalars(stranded.with_for_update(skip_locked=True)).all():
+        due_at = case((c.token.is_(None), now()), else_=now(lease_seconds))
+        these = and_(among_keys(connection.dialect.name, c.complaint_key), c.pool == pool.value)
+        moved = update(jobs).where(these).values(queued_at=now(), due_at=due_at)
+        connection.execute(moved, {"keys": keys})
 
 
 def mark_given_up(connection: Connection, lease: Lease, cause: str) -> None:
@@ -306,7 +279,7 @@ def unsettled(connection: Connection, keys: Collection[int]) -> set[int]:
 
 @prepared
 def _first_waiting(_: str) -> Executable:
-    waiting = select(c.complaint_key).where(_waiting(bindparam("pool")))
+    waiting = select(c.complaint_key).where(is_waiting(bindparam("pool")))
     return waiting.order_by(c.priority, c.due_at).limit(1)
 
 

@@ -57,6 +57,10 @@ def as_unavailable(engine: Engine) -> Iterator[None]:
         raise
 
 
+def is_of_data(error: exc.DBAPIError) -> bool:
+    return not (_is_outage(error) or error.connection_invalidated)
+
+
 def sqlstate(error: exc.DBAPIError) -> str | None:
     return getattr(error.orig, "pgcode", None)
 

@@ -22,7 +22,7 @@ _NO_STATEMENTS = {
 _SAMPLED = (
     *("id", "subject", "sender", "actor", "owner", "state", "district", "school_id", "kitchen_id"),
     *("progress", "outcome", "label", "shelf", "kind", "action"),
-    *("pool", "token", "modality", "fingerprint", "judged_model"),
+    *("pool", "flow", "token", "modality", "fingerprint", "judged_model"),
 )
 _EXPOSED = text("""
     SELECT attrelid::regclass::text AS relation, quote_ident(attname) AS name,

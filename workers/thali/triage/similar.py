@@ -39,10 +39,10 @@ def nearest(store: Store, complaint_id: str, scope: Scope, limit: int) -> list[N
         others = vectors.load(connection, set(keys) - {row.key}, encoders)
         similarity = _similarities(own, others)
         # The index only proposes: what the key may see is decided here, by the database.
-        rows = complaints.visible(connection, list(others), scope)
-        best = sorted(rows, key=lambda key: (-similarity[key], -key))[:limit]
-        found = views.whole_complaints(connection, [rows[key] for key in best])
-        photo_rows = photos.load(connection, [row.key, *best])
+        seen = complaints.sizes(connection, list(others), scope)
+        nearest_first = sorted(seen, key=lambda key: (-similarity[key], -key))[:limit]
+        found = views.by_key(connection, complaints.fitting(connection, nearest_first), scope)
+        photo_rows = photos.load(connection, [row.key, *found])
     own_photos = _hashes(photo_rows[row.key])
     return [
         Neighbour(
@@ -53,7 +53,7 @@ def nearest(store: Store, complaint_id: str, scope: Scope, limit: int) -> list[N
                 starmap(phash.same_picture, product(own_photos, _hashes(photo_rows[key])))
             ),
         )
-        for key, complaint in zip(best, found, strict=True)
+        for key, complaint in found.items()
     ]
 
 

@@ -4,21 +4,24 @@ A complaint has a summary from its first revision on, so intake pays nothing for
 holds the complaints' locks.
 """
 
+import logging
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import date
 
-from sqlalchemy import Connection, Executable, delete, select
+from sqlalchemy import Connection, Executable, delete, exc, select
 
 from thali.domain.days import FIRST_DAY, meal_day
 from thali.store import complaints
 from thali.store.complaints import ComplaintRow
 from thali.store.dialects import among_keys, insert_or_replace, pack, prepared
+from thali.store.outages import is_of_data
 from thali.triage import daily_counts, search
 from thali.triage.daily_counts import Counted
 from thali.triage.incidents import kitchens, tracking
 from thali_schema.db.tables import summaries
 
+log = logging.getLogger(__name__)
 c = summaries.c
 
 
@@ -67,6 +70,19 @@ def _stored(dialect: str) -> Executable:
 
 
 _save = prepared(lambda dialect: insert_or_replace(dialect, summaries))
+
+
+def try_refresh(connection: Connection, keys: Collection[int]) -> bool:
+    """False if the database refuses it. A complaint's result and its case must not wait on that."""
+    try:
+        with connection.begin_nested():
+            refresh(connection, keys)
+    except exc.DBAPIError as error:
+        if not is_of_data(error):
+            raise
+        log.error("the database refuses a summary: search and incidents miss it", exc_info=error)
+        return False
+    return True
 
 
 def refresh(connection: Connection, keys: Collection[int], *, all_new: bool = False) -> None:

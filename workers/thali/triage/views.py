@@ -12,6 +12,8 @@ from thali.triage import case_rule
 from thali_schema.complaints import Complaint, Label, PhotoInfo
 from thali_schema.values import Scalar
 
+_ON_A_CARD = ("district", "school_id")
+
 
 def whole_complaint(
     connection: Connection, complaint_id: str, scope: Scope = EVERYWHERE
@@ -20,9 +22,21 @@ def whole_complaint(
 
 
 def by_key(connection: Connection, keys: Collection[int], scope: Scope) -> dict[int, Complaint]:
-    """Those that the scope holds, in the order given."""
+    """Those that the scope holds, in the order given. The caller sees to it that they fit."""
     rows = complaints.visible(connection, keys, scope)
     return dict(zip(rows, whole_complaints(connection, rows.values()), strict=True))
+
+
+def in_brief(connection: Connection, keys: Sequence[int], scope: Scope) -> dict[int, Complaint]:
+    """For cards: any number of them, without old values or the fields that no card shows."""
+    found = {}
+    while some := complaints.fitting(connection, keys):
+        for key, complaint in by_key(connection, some, scope).items():
+            complaint.metadata = {n: v for n, v in complaint.metadata.items() if n in _ON_A_CARD}
+            complaint.edits = []
+            found[key] = complaint
+        keys = keys[len(some) :]
+    return found
 
 
 def whole_complaints(connection: Connection, rows: Collection[ComplaintRow]) -> list[Complaint]:

@@ -66,7 +66,7 @@ def apply(connection: Connection, rows: Sequence[ComplaintRow], actor: str, acti
         done = action.action if row.case_version != version else None
         trail.record(connection, row, actor, done, action.outcome, action.note)
     complaints.save_cases(connection, rows)
-    summaries.refresh(connection, [row.key for row in rows])
+    summaries.try_refresh(connection, [row.key for row in rows])
 
 
 def set_label(
@@ -98,7 +98,8 @@ def take_evidence(connection: Connection, keys: Collection[int]) -> None:
             cause = case_rule.evidence_arrived(row, has_urgent_field=has_urgent_field(row.metadata))
             _record_return(connection, row, cause)
         complaints.save_cases(connection, rows)
-        summaries.refresh(connection, [row.key for row in rows if row.revision])
+        if scored := [row.key for row in rows if row.revision]:
+            summaries.try_refresh(connection, scored)
 
 
 def take_scores(

@@ -2,17 +2,25 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import islice
 from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from thali.decoding.jobs import Square, network_input
+from thali.decoding.jobs import network_input
 from thali.decoding.pool import FOR_SCORING
 from thali.domain.errors import BadInput, SetupError
-from thali.domain.evidence import Content, Embedding, Encoder, FileSource, PhotoReading
+from thali.domain.evidence import (
+    Content,
+    Embedding,
+    Encoder,
+    FileSource,
+    PhotoReading,
+    Unfinished,
+    completed,
+)
 from thali.encoders.image.network import BUILDERS
 from thali.encoders.image.options import ImageOptions
 from thali.encoders.metadata import MetadataEncoder
@@ -23,6 +31,8 @@ from thali.settings import Settings
 from thali_schema.models import EncoderSpec
 
 Pixels: TypeAlias = NDArray[np.uint8]  # height × width × RGB
+_Decoded: TypeAlias = tuple[PhotoReading, Pixels | None]
+_PATIENCE_SECONDS = 0.75  # for one photo, before other batches may pass
 
 
 class ImageEncoder(Encoder):
@@ -30,7 +40,6 @@ class ImageEncoder(Encoder):
         if spec.kind not in BUILDERS:
             raise SetupError(f"this version of thali has no image encoder of kind '{spec.kind}'")
         self._options = options = ImageOptions.model_validate(spec.options)
-        self._shape = Square(options.side, options.resize, options.resample)
         self._fields = (
             MetadataEncoder(options.merge.fields, device, files) if options.merge else None
         )
@@ -41,18 +50,16 @@ class ImageEncoder(Encoder):
         self.batch_limit = 256 if device.is_cuda else 8 * device.threads
 
     def encode(self, contents: Sequence[Content]) -> list[Embedding]:
-        return self.start(contents)()
+        return completed(self.start(contents))
 
     def start(self, contents: Sequence[Content]) -> Callable[[], list[Embedding]]:
         # A new thread pool for each call, so an urgent batch never queues behind a prefetched one.
         decoders = ThreadPoolExecutor(self._threads, "thali-decode")
-        decoded = decoders.map(self._read, [photo for c in contents for photo in c.photos])
+        decoded = [decoders.submit(self._read, photo) for c in contents for photo in c.photos]
         decoders.shutdown(wait=False)
-        return lambda: self._embed(contents, decoded)
+        return lambda: self._embed(contents, map(_when_decoded, decoded))
 
-    def _embed(
-        self, contents: Sequence[Content], decoded: Iterable[tuple[PhotoReading, Pixels | None]]
-    ) -> list[Embedding]:
+    def _embed(self, contents: Sequence[Content], decoded: Iterable[_Decoded]) -> list[Embedding]:
         readings: list[PhotoReading] = []
         owners = [content for content in contents for _ in content.photos]
 
@@ -78,12 +85,21 @@ class ImageEncoder(Encoder):
         """Splits the photos evenly, because a GPU pads each batch to a power of two."""
         return math.ceil(photos / math.ceil(photos / self._max_batch_size)) if photos else 1
 
-    def _read(self, data: bytes) -> tuple[PhotoReading, Pixels | None]:
+    def _read(self, data: bytes) -> _Decoded:
         try:
-            fields, pixels = FOR_SCORING.run(network_input, data, self._shape, self._with_position)
+            fields, pixels = FOR_SCORING.run(
+                network_input, data, self._options.square, self._with_position
+            )
         except BadInput as error:
             return PhotoReading(error=error.cause), None
         return PhotoReading(fields), pixels
+
+
+def _when_decoded(photo: Future[_Decoded]) -> _Decoded:
+    try:
+        return photo.result(_PATIENCE_SECONDS)
+    except TimeoutError:
+        raise Unfinished from None
 
 
 def _batches(photos: Iterable[Batch], rows: int) -> Iterator[Batch]:

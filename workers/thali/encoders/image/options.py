@@ -2,9 +2,9 @@
 
 from typing import Literal
 
-from PIL import Image
 from pydantic import BaseModel, ConfigDict, Field
 
+from thali.decoding.jobs import Square
 from thali_schema.models import EncoderSpec
 
 
@@ -33,13 +33,5 @@ class ImageOptions(BaseModel):
     merge: MergeOptions | None = None
 
     @property
-    def shortest_side(self) -> int:
-        return max(self.side, self.resize)
-
-    def square(self, photo: Image.Image) -> Image.Image:
-        box = None
-        if self.resize:
-            kept = min(photo.size) * self.side / self.shortest_side
-            left, top = (photo.width - kept) / 2, (photo.height - kept) / 2
-            box = (left, top, min(left + kept, photo.width), min(top + kept, photo.height))
-        return photo.resize((self.side, self.side), Image.Resampling[self.resample.upper()], box)
+    def square(self) -> Square:
+        return Square(self.side, self.resize, self.resample)

@@ -1,4 +1,7 @@
-"""Every few seconds, records that a worker is alive and renews the leases on its batches."""
+"""Every few seconds, records that a worker is alive and renews the leases on its batches.
+
+It also frees the jobs of its pool that a step of the clock has stranded.
+"""
 
 import time
 
@@ -30,6 +33,7 @@ class Heartbeat:
             if not self._recorded:
                 workers.forget_old(connection)
             workers.beat(connection, self._name, self._runner.pool, self._device, report)
+            jobs.follow_clock(connection, self._runner.pool, lease_seconds)
             for lease in leases:
                 jobs.renew(connection, lease, lease_seconds)
         self._recorded = _essentials(report)

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Query, Request
 from starlette.concurrency import run_in_threadpool
 
 from thali.pipeline import amend
@@ -10,7 +10,7 @@ from thali.server.api.intake_routes import await_result
 from thali.server.service import Admin, Cursor, Id, Limit, Reader, Reviewer, Service, Shared, Wait
 from thali.store import complaints, results
 from thali.store.keys import Caller
-from thali.triage import officer_queue, similar, trail, views
+from thali.triage import officer_queue, trail, views
 from thali_schema.cases import Action, Trail
 from thali_schema.complaints import Complaint, ComplaintFilter, ComplaintPage, Edit, Labelling
 from thali_schema.results import Result, Revisions
@@ -28,14 +28,15 @@ class ListQuery(ComplaintFilter):
 def list_complaints(
     service: Shared, caller: Reader, query: Annotated[ListQuery, Query()]
 ) -> ComplaintPage:
-    """Complaints that meet every given condition, newest first."""
+    """Complaints that meet every given condition, newest first. Large ones make a page shorter."""
     before = int(query.after) if query.after else None
     wanted = officer_queue.conditions(caller.scope, query)
     with service.store.read() as connection:
-        rows = complaints.page(connection, wanted, before, query.limit + 1)
-        found = views.whole_complaints(connection, rows[: query.limit])
-    cursor = str(rows[query.limit - 1].key) if len(rows) > query.limit else None
-    return ComplaintPage(complaints=found, cursor=cursor)
+        keys = complaints.page(connection, wanted, before, query.limit + 1)
+        shown = complaints.fitting(connection, keys[: query.limit])
+        found = views.by_key(connection, shown, caller.scope)
+    cursor = str(shown[-1]) if len(keys) > len(shown) else None
+    return ComplaintPage(complaints=list(found.values()), cursor=cursor)
 
 
 def _read(service: Service, caller: Caller, complaint_id: str) -> Complaint:
@@ -45,11 +46,11 @@ def _read(service: Service, caller: Caller, complaint_id: str) -> Complaint:
 
 @router.get("/complaints/{id}")
 async def get_complaint(
-    service: Shared, caller: Reader, complaint_id: Id, wait: Wait = 0
+    request: Request, service: Shared, caller: Reader, complaint_id: Id, wait: Wait = 0
 ) -> Complaint:
     """A complaint with its newest result. `wait` holds the reply until that is complete."""
     if wait:
-        await await_result(service, caller, complaint_id, wait)
+        await await_result(request, caller, complaint_id, wait)
     return await run_in_threadpool(_read, service, caller, complaint_id)
 
 
@@ -74,14 +75,14 @@ def list_revisions(service: Shared, caller: Reader, complaint_id: Id) -> Revisio
 
 
 @router.get("/complaints/{id}/similar")
-def list_similar(
+async def list_similar(
     service: Shared,
     caller: Reader,
     complaint_id: Id,
     limit: Annotated[int, Query(ge=1, le=100)] = 10,
 ) -> Neighbours:
     """The nearest complaints that the key may see, with repeated texts and photos marked."""
-    return Neighbours(similar=similar.nearest(service.store, complaint_id, caller.scope, limit))
+    return Neighbours(similar=await service.similar(complaint_id, caller.scope, limit))
 
 
 @router.put("/complaints/{id}/label")

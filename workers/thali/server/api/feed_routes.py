@@ -1,7 +1,10 @@
 """Routes for pollers: the feed of results, and the results of given complaints."""
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Request, Response
+from sqlalchemy import Connection
 
+from thali.domain.text import fold
+from thali.server.long_polling import Audience
 from thali.server.service import Cursor, Limit, Reader, Shared, Wait
 from thali.store import feed, results
 from thali_schema.complaints import Lookup
@@ -13,6 +16,7 @@ router = APIRouter(prefix="/v1", tags=["poll"])
 
 @router.get("/results", response_model=FeedPage)
 async def read_feed(
+    request: Request,
     service: Shared,
     caller: Reader,
     after: Cursor = None,
@@ -27,16 +31,17 @@ async def read_feed(
     """
     cursor = after or "0"
 
-    def look() -> tuple[list[str], bool]:
+    def look(connection: Connection) -> tuple[list[str], bool]:
         nonlocal cursor
-        with service.store.read() as connection:
-            start = feed.position_of(connection, cursor)
-            found, end = feed.read(connection, start, limit, caller.scope, min_severity)
-            if end != start:
-                cursor = feed.cursor_at(connection, end)
+        start = feed.position_of(connection, cursor)
+        found, end = feed.read(connection, start, limit, caller.scope, min_severity)
+        if end != start:
+            cursor = feed.cursor_at(connection, end)
         return found, bool(found)
 
-    documents = await service.long_polls.until(look, wait)
+    least = min_severity.rank if min_severity else 0
+    audience = Audience(fold(caller.scope.state), fold(caller.scope.district), least)
+    documents = await service.hold(request, look, wait, audience)
     # Results are stored as JSON, so a page is put together without parsing them.
     page = f'{{"results":[{",".join(documents)}],"cursor":"{cursor}"}}'
     return Response(page, media_type="application/json")

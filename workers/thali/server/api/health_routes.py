@@ -4,7 +4,7 @@ from fastapi import APIRouter
 
 from thali.domain.errors import MachineFault
 from thali.server.service import Reader, Shared
-from thali.status.summary import service_status
+from thali.status.summary import checked_status
 from thali_schema.status import Status
 from thali_schema.words import Role
 
@@ -30,5 +30,4 @@ def ready(service: Shared) -> dict[str, str]:
 @router.get("/v1/status")
 def status(service: Shared, caller: Reader) -> Status:
     """Backlog, oldest wait and live workers for each pool; the model; what needs attention."""
-    with service.store.read() as connection:
-        return service_status(connection, for_operator=caller.role is Role.ADMIN)
+    return checked_status(service.store, for_operator=caller.role is Role.ADMIN)

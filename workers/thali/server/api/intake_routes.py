@@ -2,11 +2,13 @@
 
 import asyncio
 import math
+from contextlib import suppress
 
 from fastapi import APIRouter, Request, Response
+from sqlalchemy import Connection
 from starlette.concurrency import run_in_threadpool
 
-from thali.domain.errors import BadInput, Overloaded
+from thali.domain.errors import BadInput, Overloaded, Unauthenticated
 from thali.pipeline.intake import Arrival, accept
 from thali.server import access, bodies
 from thali.server.api import openapi
@@ -36,27 +38,29 @@ async def send_complaint(request: Request, wait: Wait = 0) -> Response:
     With `wait`, and a key that may read the complaint, it is held until the result is complete.
     """
     caller, service = access.caller_of(request, access.SENDERS), service_of(request)
-    taken = await service.intake.accept(Arrival(caller.name, await bodies.read_submission(request)))
+    arrival = Arrival(caller.name, await bodies.read_submission(request), caller.scope)
+    taken = await service.intake.accept(arrival)
+    del arrival  # its photos must not stay in memory while the reply is held
     if isinstance(taken.outcome, BadInput):
         raise taken.outcome
     receipt = Receipt(id=taken.complaint_id, outcome=taken.outcome)
     if wait and caller.role in access.READERS:
         await asyncio.sleep(_HEAD_START_SECONDS)
-        receipt.result = await await_result(service, caller, taken.complaint_id, wait)
+        with suppress(Unauthenticated):  # the key was revoked meanwhile, but the complaint is in
+            receipt.result = await await_result(request, caller, taken.complaint_id, wait)
     return _accepted(receipt)
 
 
 async def await_result(
-    service: Service, caller: Caller, complaint_id: str, seconds: float
+    request: Request, caller: Caller, complaint_id: str, seconds: float
 ) -> Result | None:
     """The first complete result of the present inputs, else the newest when time is up."""
 
-    def look() -> tuple[Result | None, bool]:
-        with service.store.read() as connection:
-            visible, result = results.current(connection, complaint_id, caller.scope)
+    def look(connection: Connection) -> tuple[Result | None, bool]:
+        visible, result = results.current(connection, complaint_id, caller.scope)
         return result, not visible or (result is not None and result.status != "provisional")
 
-    return await service.long_polls.until(look, seconds, complaint_id)
+    return await service_of(request).hold(request, look, seconds, complaint_id)
 
 
 @router.post(
@@ -74,8 +78,10 @@ async def send_batch(request: Request) -> Response:
 def _take_batch(service: Service, caller: Caller, body: bytearray) -> Response:
     items, backfill = bodies.parse_batch(body)
     _check_backlog(service, backfill=backfill)
-    arrivals = [Arrival(caller.name, item) for item in items if isinstance(item, Submission)]
-    taken = iter(accept(service.store, service.wake, arrivals, backfill=backfill))
+    arrivals = [
+        Arrival(caller.name, item, caller.scope) for item in items if isinstance(item, Submission)
+    ]
+    taken = iter(accept(service.store, service.wake, arrivals, backfill=backfill, in_bulk=True))
     outcomes = []
     for item in items:
         if not isinstance(item, Submission):

@@ -113,7 +113,9 @@ def _of_workers(known: Sequence[KnownWorker]) -> Iterator[Metric]:
 async def metrics(request: Request, service: Shared) -> Response:
     """In Prometheus's text format. It needs a key that may read, and is not narrowed to a place."""
     await service.check_schema_once()
-    caller = await service.keyring.from_header(request.headers.get("authorization", ""))
+    caller = await service.keyring.from_digest(
+        access.digest_in(request.headers.get("authorization", ""))
+    )
     if access.permit(caller, access.READERS).scope != EVERYWHERE:
         raise Forbidden("the metrics cover every place, so they need a key that is not narrowed")
     page = await run_in_threadpool(generate_latest, request.app.state.metrics)

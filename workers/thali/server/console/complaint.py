@@ -12,7 +12,7 @@ from thali.server.console.session import Reader, Reviewer
 from thali.server.service import Id, Service, Shared
 from thali.store import complaints, results
 from thali.store.keys import Caller
-from thali.triage import case_rule, similar, trail, views
+from thali.triage import case_rule, trail, views
 from thali.triage.incidents import listing
 from thali_schema.complaints import Labelling
 from thali_schema.words import Severity
@@ -84,7 +84,9 @@ def handle(
 
 
 @router.get("/complaints/{id}/similar")
-def similar_page(request: Request, service: Shared, caller: Reader, complaint_id: Id) -> Response:
+async def similar_page(
+    request: Request, service: Shared, caller: Reader, complaint_id: Id
+) -> Response:
     """The complaint's page fetches this apart, so that it does not wait for the search."""
-    found = similar.nearest(service.store, complaint_id, caller.scope, _NEIGHBOURS)
+    found = await service.similar(complaint_id, caller.scope, _NEIGHBOURS)
     return pages.render(request, "similar.html", complaint_id=complaint_id, neighbours=found)

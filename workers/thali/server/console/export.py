@@ -14,6 +14,7 @@ from thali.server.console.filters import Wanted
 from thali.server.console.language import Language
 from thali.server.console.session import Reader
 from thali.server.service import Shared
+from thali.store import complaints
 from thali.store.results import StoredResult
 from thali.store.store import Store
 from thali.triage import officer_queue, views
@@ -55,7 +56,8 @@ def _batches(
         after = None
         while True:
             with store.read() as connection:
-                keys = officer_queue.read(connection, selection, Reading(shelf, _CHUNK, after))
+                read = officer_queue.read(connection, selection, Reading(shelf, _CHUNK, after))
+                keys = complaints.fitting(connection, read)
                 found = views.by_key(connection, keys, selection.scope)
             if not keys:
                 break

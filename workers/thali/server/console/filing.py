@@ -83,7 +83,7 @@ async def file_complaint(request: Request, service: Shared, caller: Sender) -> R
     secret, day = request.scope["thali.key_digest"], typed.meal_date or _today()
     submission.id = await run_in_threadpool(_id_for, submission, secret, day)
 
-    taken = await service.intake.accept(Arrival(caller.name, submission))
+    taken = await service.intake.accept(Arrival(caller.name, submission, caller.scope))
     if isinstance(taken.outcome, Erased):
         raise BadInput("this same complaint was filed before, and was then erased")
     if isinstance(taken.outcome, BadInput):

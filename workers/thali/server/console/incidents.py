@@ -35,7 +35,7 @@ def incidents_page(
             key: listing.gravest_members(connection, key, incident.kind, scope, _PREVIEW_SIZE)
             for key, incident in found.items()
         }
-        cards = views.by_key(connection, [key for own in members.values() for key in own], scope)
+        cards = views.in_brief(connection, [key for own in members.values() for key in own], scope)
     onward = wanted.model_copy(update={"skip": wanted.skip + _PAGE_SIZE})
     return pages.render(
         request,
@@ -62,7 +62,7 @@ def _page(
     with service.store.read() as connection:
         key, incident = listing.one(connection, incident_id, scope)
         keys = listing.gravest_members(connection, key, incident.kind, scope, _COMPLAINTS_SHOWN + 1)
-        cards = views.by_key(connection, keys[:_COMPLAINTS_SHOWN], scope)
+        cards = views.in_brief(connection, keys[:_COMPLAINTS_SHOWN], scope)
         trail = actions.trail(connection, key, scope)
     return pages.render(
         request,

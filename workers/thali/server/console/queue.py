@@ -60,7 +60,7 @@ def queue_page(request: Request, service: Shared, caller: Anyone, wanted: Wanted
         named = officer_queue.named(connection, selection)
         sections = [_section(connection, selection, each, wanted) for each in shelves]
         shown = [*named, *(key for section in sections for key in section.shown)]
-        cards = views.by_key(connection, shown, scope)
+        cards = views.in_brief(connection, shown, scope)
         overdue, urgent = 0, []
         if not wanted.q:
             overdue = officer_queue.count_overdue(connection, selection, _COUNTED + 1)

@@ -80,14 +80,16 @@ class TrainableImageEncoder:
         photos = []
         for data in content.photos:
             with suppress(BadInput):
-                photos.append(FOR_SCORING.run(training_jpeg, data, self._options.shortest_side))
+                photos.append(
+                    FOR_SCORING.run(training_jpeg, data, self._options.square.shortest_side)
+                )
         return replace(content, text=None, photos=photos)
 
     def batch(self, contents: Sequence[Content], *, augment: bool) -> tuple[Batch, Floats]:
         owners = np.array([n for n, content in enumerate(contents) for _ in content.photos])
         opened = (Image.open(io.BytesIO(data)) for content in contents for data in content.photos)
         photos = list(self._threads.map(lambda photo: photo.convert("RGB"), opened))
-        transform = self._augment if augment else self._options.square
+        transform = self._augment if augment else self._options.square.of
         inputs: Batch = (np.stack([np.asarray(transform(photo)) for photo in photos]),)
         if merge := self._options.merge:
             encoder = MetadataEncoder(merge.fields, self._device, self._files)

@@ -140,7 +140,7 @@ def of_kitchens(
     connection: Connection, codes: Collection[str]
 ) -> defaultdict[str, list[list[Naming]]]:
     """By kitchen, each school that ever named it, with its kitchens' first and last namings."""
-    by_school = defaultdict(list)
+    by_school: defaultdict[str, list[Naming]] = defaultdict(list)
     given = pack({"kitchen_id": code} for code in codes)
     rows = connection.execute(_of_kitchens(connection), given).all() if codes else []
     for school, kitchen, state, district, *days in rows:

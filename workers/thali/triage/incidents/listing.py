@@ -240,8 +240,8 @@ def _incident(
         complaints_elsewhere=sum(share.complaints for share in shares if share not in own),
         open_complaints=sum(share.open_complaints for share in own),
         days_without_meal=record.days_without_meal,
-        state=next(iter(_distinct(each.written_state for each in seen)), None),
-        districts=_distinct(each.written_district for each in seen),
+        state=next(iter(_distinct(each.written_state or each.state for each in seen)), None),
+        districts=_distinct(each.written_district or each.district for each in seen),
         first_day=record.first_day,
         last_day=record.last_day,
     )

@@ -1,4 +1,4 @@
-"""Cases get their own columns, and incidents become records.
+"""Cases get their own columns, incidents become records, and jobs get a flow and a size.
 
 What is derived (levels, bands, summaries, tallies, incidents) is left empty here. `thali migrate`
 goes on to derive it by this release's rules, from `deployment.summarised_to`.
@@ -52,6 +52,19 @@ _SPELLINGS = {
 # model's level, and whatever followed a label that was given during scoring.
 _BURIED = f"""NOT erased AND (label IS NOT NULL OR progress <> 'new') AND ({_news_after(_HANDLED)}
     OR handled_urgent IS NULL AND severity = 3 AND label <> 'critical')"""
+_SIZE = """coalesce(length(text), 0) + length(CAST(metadata AS text)) + coalesce(
+    (SELECT sum(length(old_value)) FROM edits e WHERE e.complaint_key = complaints.key), 0)"""
+# Schema 0001 kept the row of a first request that it refused, and queued nothing for it.
+_QUEUE_FORGOTTEN = "".join(
+    f"""INSERT INTO jobs (complaint_key, pool, state, priority, queued_at, due_at)
+    SELECT key, '{pool}', 'pending', 1, :now, :now FROM complaints WHERE NOT erased AND {has_it}
+    AND NOT EXISTS (SELECT 1 FROM jobs WHERE complaint_key = key AND pool = '{pool}');"""
+    for pool, has_it in (
+        ("text", "text IS NOT NULL"),
+        ("metadata", "CAST(metadata AS text) <> '{}'"),
+        ("fusion", "revision = 0"),
+    )
+)
 _FILL = f"""
 INSERT INTO audit (at, actor, action, subject, detail)
 SELECT :now, 'thali', 'return', id, 'evidence' FROM complaints
@@ -79,6 +92,13 @@ SELECT key, coalesce({_last("at", "'label'")}, received_at),
     coalesce({_last("actor", "'label'")}, sender), label_note, {_last("key", "'label'")}
 FROM complaints WHERE label_note IS NOT NULL;
 
+UPDATE complaints SET size = {_SIZE} WHERE {_SIZE} > 2000;
+
+UPDATE jobs SET work = 1 + c.size / CASE pool WHEN 'text' THEN 400 ELSE 20000 END
+FROM complaints c WHERE c.key = complaint_key AND c.size > 0;
+
+{_QUEUE_FORGOTTEN}
+
 DELETE FROM tallies;
 
 UPDATE deployment SET summarised_to = 0
@@ -91,6 +111,8 @@ def upgrade() -> None:
     op.drop_column("complaints", "band")
     op.drop_table("cases")
     for column in (
+        *_optional(sa.Text, "sender_state", "sender_district"),
+        sa.Column("size", sa.Integer, nullable=False, server_default="0"),
         sa.Column("is_backfill", sa.Boolean, nullable=False, server_default=sa.false()),
         sa.Column("label_version", sa.Integer),
         sa.Column("case_version", sa.Integer, nullable=False, server_default="1"),
@@ -106,6 +128,8 @@ def upgrade() -> None:
         sa.Column("resume_since", _MOMENT),
     ):
         op.add_column("complaints", column)
+    op.add_column("jobs", sa.Column("flow", sa.Text, nullable=False, server_default=""))
+    op.add_column("jobs", sa.Column("work", sa.Integer, nullable=False, server_default="1"))
     op.add_column("notes", sa.Column("audit_key", sa.BigInteger))
     op.add_column("deployment", sa.Column("summarised_to", sa.BigInteger))
     statements = _FILL
@@ -118,6 +142,15 @@ def upgrade() -> None:
     _index("complaints_state_queue", "complaints", "state", *_QUEUE_ORDER, given="state")
     awaits_review = "needs_review AND (label IS NULL OR label_outdated)"
     _index("complaints_review_queue", "complaints", *_QUEUE_ORDER, where=awaits_review)
+    _index("jobs_by_flow", "jobs", "priority", "pool", "flow", "due_at", where="state = 'pending'")
+    _create_table(
+        "moves",
+        ["complaint_key", "revision"],
+        *_required(sa.BigInteger, "complaint_key"),
+        *_required(sa.Integer, "revision"),
+        *_optional(sa.Text, "state", "district"),
+        complaint_key="complaints",
+    )
     _create_summaries()
     _create_incidents()
 
