@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from itertools import product
 from typing import NamedTuple, TypeAlias, TypeVar
 
@@ -42,8 +42,14 @@ class LongPolls:
         self._store = store
         self._waiters: dict[Interest, set[asyncio.Event]] = {}
         self._loop: asyncio.Task[None] | None = None
+        self._readers = asyncio.Semaphore(3)
         self._last_asked = 0.0
         self._asked = asyncio.Event()  # a wait for one complaint cuts a long pause short
+
+    async def look(self, look: Callable[[], Found], interest: Interest) -> Found:
+        """Reads of the feed take turns, so that a crowd of pollers leaves intake its threads."""
+        async with nullcontext() if isinstance(interest, str) else self._readers:
+            return await run_in_threadpool(look)
 
     async def until(
         self, look: Callable[[], tuple[Found, bool]], seconds: float, interest: Interest
@@ -62,7 +68,7 @@ class LongPolls:
         try:
             while True:
                 news.clear()
-                found, done = await run_in_threadpool(look)
+                found, done = await self.look(look, interest)
                 left = deadline - time.monotonic()
                 if done or left <= 0 or self.closing:
                     return found

@@ -70,7 +70,7 @@ class Service:
             return found, is_done
 
         if not seconds:
-            return (await run_in_threadpool(look_if_allowed))[0]
+            return (await self.long_polls.look(look_if_allowed, interest))[0]
         uploads.release(request)
         waiting = asyncio.create_task(self.long_polls.until(look_if_allowed, seconds, interest))
         leaving = asyncio.create_task(_until_gone(request))

@@ -95,7 +95,7 @@ def recent(connection: Connection) -> list[KnownWorker]:
             row.name,
             Pool(row.pool),
             row.device,
-            (row.now - row.seen_at).total_seconds(),
+            abs(row.now - row.seen_at).total_seconds(),  # the clock may have stepped back
             Report.model_validate(row.report or {}),
         )
         for row in connection.execute(query.order_by(c.seen_at.desc()))
