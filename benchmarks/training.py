@@ -20,7 +20,7 @@ from thali.domain.evidence import Embedding
 from thali.pipeline import upgrade
 from thali.registry import bundled
 from thali.settings import Settings
-from thali.store import complaints, vectors
+from thali.store import complaint_rows, complaints, vectors
 from thali.store.store import Store
 from thali.training.default_model.corpus import read_corpus
 from thali_schema.db import tables
@@ -49,7 +49,7 @@ def fill(home: Path, count: int) -> None:
         }
         text = f"{sample.text} ({name})"
         rows[name] = {"sender": "benchmark", "is_backfill": True}
-        rows[name] |= complaints.inputs(text, fields, urgent=False)
+        rows[name] |= complaint_rows.inputs(text, fields, urgent=False)
     with store.write() as connection:
         keys = complaints.insert_unknown(connection, rows)
         for modality, width in _WIDTHS.items():

@@ -12,7 +12,7 @@ import pytest
 
 from tests.support.commands import eventually
 from thali.server import uploads
-from thali.store import complaints, feed, keys
+from thali.store import complaint_lists, feed, keys
 from thali.triage import similar
 from thali_schema import limits
 
@@ -109,7 +109,7 @@ def test_a_body_of_many_keys_or_values_gets_one_quick_refusal(api):
 
 
 def test_large_complaints_make_pages_shorter_and_none_is_left_out(rig, visitor, monkeypatch):
-    monkeypatch.setattr(complaints, "_MOST_CHARACTERS", 50_000)
+    monkeypatch.setattr(complaint_lists, "_MOST_CHARACTERS", 50_000)
     for n in range(5):
         rig.send(str(n), metadata={"remark": "x" * 20_000, "children_ill": 2})
     rig.work()

@@ -9,7 +9,7 @@ import pytest
 
 from tests.support.rig import OFFICER
 from thali.domain.errors import BadInput, Conflict
-from thali.store import complaints
+from thali.store import complaint_lists, complaints
 from thali.store.scope import EVERYWHERE
 from thali.triage import daily_counts, officer_queue
 from thali.triage.incidents import actions, listing
@@ -159,7 +159,9 @@ class Office:
             wanted = officer_queue.conditions(EVERYWHERE, ComplaintFilter(min_severity="high"))
             grave = {
                 row.id
-                for row in complaints.load(connection, complaints.page(connection, wanted, None, 9))
+                for row in complaints.load(
+                    connection, complaint_lists.page(connection, wanted, None, 9)
+                )
             }
             days = daily_counts.by_day(connection, EVERYWHERE, date.min, date.max).values()
             keys = listing.most_urgent(connection, EVERYWHERE, IncidentFilter(), 10)

@@ -17,7 +17,7 @@ from thali.logs import TRAFFIC
 from thali.pipeline import schedule
 from thali.pipeline.merge import MergedComplaint, NewPhoto, inspect_photos
 from thali.store import complaints, edits, photos
-from thali.store.complaints import ComplaintRow
+from thali.store.complaint_rows import ComplaintRow
 from thali.store.scope import EVERYWHERE, Scope
 from thali.store.store import Store
 from thali.triage import case_rule, workflow

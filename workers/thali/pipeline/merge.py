@@ -9,7 +9,7 @@ from thali.domain.errors import Conflict, Erased, OutOfScope, TooLarge
 from thali.domain.modalities import KINDS
 from thali.domain.photos import check_photo
 from thali.domain.text import fold
-from thali.store.complaints import inputs, places
+from thali.store.complaint_rows import inputs, places
 from thali.store.photos import PhotoRow, shown
 from thali.store.scope import EVERYWHERE, Scope
 from thali_schema import limits

@@ -10,7 +10,7 @@ from thali.domain.evidence import Content, Verdict
 from thali.domain.modalities import KINDS
 from thali.domain.reasons import CodedReason, Reason, sentence
 from thali.store import feed, jobs, results
-from thali.store.complaints import ComplaintHead
+from thali.store.complaint_rows import ComplaintHead
 from thali.store.jobs import Part
 from thali.store.results import StoredResult
 from thali.triage import case_rule, summaries

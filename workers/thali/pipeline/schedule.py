@@ -12,7 +12,7 @@ from thali.domain.text import fold
 from thali.pipeline.merge import MergedComplaint
 from thali.settings import Settings
 from thali.store import jobs, photos, vectors
-from thali.store.complaints import size_of
+from thali.store.complaint_rows import size_of
 from thali.store.jobs import NewJob, Priority
 from thali.store.scope import Scope
 from thali.store.store import Store

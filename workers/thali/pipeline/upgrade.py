@@ -12,8 +12,8 @@ from thali.pipeline import publish
 from thali.registry import bundled
 from thali.registry.lookup import find_model
 from thali.settings import Settings
-from thali.store import complaints, jobs, results
-from thali.store.complaints import ComplaintRow
+from thali.store import complaint_lists, complaints, jobs, results
+from thali.store.complaint_rows import ComplaintRow
 from thali.store.database import allow_pauses
 from thali.store.jobs import NewJob, Priority
 from thali.store.store import Store, set_summarised_to, summarised_to
@@ -58,7 +58,7 @@ def _summarise_next(store: Store) -> bool:
         allow_pauses(connection)
         if (after := summarised_to(connection, locked=True)) is None:
             return False
-        keys = complaints.fitting(connection, complaints.keys_after(connection, after, _CHUNK))
+        keys = complaint_lists.fitting(connection, complaints.keys_after(connection, after, _CHUNK))
         rows = complaints.load(connection, keys)
         for row in rows:
             row.waiting_since = row.waiting_since or row.received_at

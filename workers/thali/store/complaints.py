@@ -1,109 +1,29 @@
-"""Complaints' rows. A complaint's row lock guards all that belongs to it."""
+"""Reads and writes complaints' rows. A complaint's row lock guards all that belongs to it."""
 
-from bisect import bisect_right
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, fields
-from datetime import datetime
-from itertools import accumulate, takewhile
-from operator import attrgetter
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import fields
+from itertools import takewhile
 from typing import Any
 
-from sqlalchemy import (
-    ColumnElement,
-    Connection,
-    Executable,
-    Select,
-    delete,
-    or_,
-    select,
-    true,
-    update,
-)
+from sqlalchemy import Connection, Executable, Select, delete, or_, select, true, update
 
 from thali.domain.errors import Erased, NotFound
 from thali.domain.evidence import Content
-from thali.domain.text import fold, kitchen_code
+from thali.store.complaint_rows import (
+    CASE_COLUMNS,
+    PLACES,
+    ComplaintHead,
+    ComplaintRow,
+    case_values,
+    places,
+)
 from thali.store.dialects import among_keys, given_rows, now, pack, prepared, upsert
 from thali.store.scope import EVERYWHERE, Scope
-from thali_schema.complaints import ComplaintFilter
 from thali_schema.db.tables import complaints, edits, jobs, notes, photos, results, vectors
-from thali_schema.values import Scalar, characters_in, tidy_field
-from thali_schema.words import Outcome, Progress, Severity
+from thali_schema.words import Outcome
 
 c = complaints.c
-_PLACES = ("state", "district", "school_id", "kitchen_id")
-_MOST_CHARACTERS = 4_000_000
-_INPUTS = ("text", "metadata", "size", "urgent", *_PLACES)
-
-
-@dataclass(slots=True)
-class CaseRow:
-    """The columns that `thali.triage.case_rule` changes."""
-
-    case_version: int
-    progress: str
-    level: int | None
-    band: int | None
-    waiting_since: datetime
-    reopened: bool
-    owner: str | None
-    outcome: str | None
-    handled_severity: int | None
-    label_outdated: bool
-    earlier_severity: int | None
-    resume_progress: str | None
-    resume_since: datetime | None
-
-
-CASE_COLUMNS = tuple(each.name for each in fields(CaseRow))
-case_of = attrgetter(*CASE_COLUMNS)
-
-
-@dataclass(slots=True)
-class ComplaintHead(CaseRow):
-    """What a new revision needs of a complaint. `tables.py` explains the columns."""
-
-    key: int
-    id: str
-    received_at: datetime
-    urgent: bool
-    severity: int | None
-    label: str | None
-    erased: bool
-    version: int
-    scored_version: int
-    revision: int
-    reach: int
-    now: datetime  # the database's clock when the row was read
-
-
-@dataclass(slots=True)
-class ComplaintRow(ComplaintHead):
-    sender: str
-    sender_state: str | None
-    sender_district: str | None
-    is_backfill: bool
-    text: str | None
-    metadata: dict[str, Scalar]
-    state: str | None
-    district: str | None
-    school_id: str | None
-    kitchen_id: str | None
-    label_note: str | None
-    label_version: int | None
-
-    @property
-    def sender_scope(self) -> Scope:
-        return Scope(self.sender_state, self.sender_district)
-
-    @property
-    def taught_level(self) -> Severity | None:
-        """What training may learn from it. A label does not teach about graver, later words."""
-        if self.progress == Progress.CLOSED and self.outcome == Outcome.NOT_A_COMPLAINT:
-            return Severity.LOW
-        label = Severity(self.label) if self.label else None
-        is_current = label and (self.label_version == self.version or label.rank == self.level)
-        return label if is_current else None
+_INPUTS = ("text", "metadata", "size", "urgent", *PLACES)
 
 
 def selecting(row: type[ComplaintHead] = ComplaintRow) -> Select[*tuple[Any, ...]]:
@@ -112,33 +32,6 @@ def selecting(row: type[ComplaintHead] = ComplaintRow) -> Select[*tuple[Any, ...
 
 def _rows(connection: Connection, query: Executable) -> list[ComplaintRow]:
     return [ComplaintRow(*row) for row in connection.execute(query)]
-
-
-def _place(name: str, value: object) -> str | None:
-    return kitchen_code(value) if name == "kitchen_id" else fold(value)
-
-
-def places(metadata: Mapping[str, Scalar], home: Scope = EVERYWHERE) -> dict[str, str | None]:
-    """With no place of its own it has its sender's, or it would be in no district's queue."""
-    named = {name: _place(name, metadata[name]) for name in _PLACES if name in metadata}
-    return {"state": fold(home.state), "district": fold(home.district)} | named
-
-
-def size_of(text: str | None, metadata: Mapping[str, Scalar]) -> int:
-    return len(text or "") + characters_in(metadata)
-
-
-def inputs(
-    text: str | None,
-    metadata: Mapping[str, Scalar],
-    urgent: bool,
-    home: Scope = EVERYWHERE,
-    old_values: Iterable[tuple[str, Scalar]] = (),
-) -> dict[str, object]:
-    """The columns that follow from a complaint's inputs."""
-    size = size_of(text, metadata) + sum(len(str(value)) for _, value in old_values)
-    own = {"text": text, "metadata": metadata, "size": size, "urgent": urgent}
-    return {**own, **places(metadata, home)}
 
 
 @prepared
@@ -183,10 +76,6 @@ def updating(dialect: str, *names: str) -> Executable:
     return update(complaints).where(c.key == given.c.key).values(values)
 
 
-def case_values(row: ComplaintHead) -> dict[str, object]:
-    return dict(zip(CASE_COLUMNS, case_of(row), strict=True), key=row.key)
-
-
 _save_cases = prepared(lambda dialect: updating(dialect, *CASE_COLUMNS))
 
 
@@ -194,7 +83,7 @@ def save_cases(connection: Connection, rows: Iterable[ComplaintHead]) -> None:
     connection.execute(_save_cases(connection), pack(map(case_values, rows)))
 
 
-_save_derived = prepared(lambda dialect: updating(dialect, *CASE_COLUMNS, *_PLACES))
+_save_derived = prepared(lambda dialect: updating(dialect, *CASE_COLUMNS, *PLACES))
 
 
 def save_derived(connection: Connection, rows: Iterable[ComplaintRow]) -> None:
@@ -285,53 +174,6 @@ def expired(connection: Connection, seconds: float, after: int, limit: int) -> d
     query = select(c.key, c.id, c.received_at < now(-seconds)).where(c.key > after, ~c.erased)
     rows = connection.execute(query.order_by(c.key).limit(limit)).all()
     return {row.key: row.id for row in takewhile(lambda row: row[2], rows)}
-
-
-def conditions(wanted: ComplaintFilter) -> list[ColumnElement[bool]]:
-    """All but `overdue`, which is a rule of `triage`."""
-    found = [~c.erased]
-    for name in _PLACES:
-        if (place := getattr(wanted, name)) is not None:
-            found.append(c[name] == _place(name, tidy_field(name, place)))
-    for name in ("needs_review", "urgent", "progress"):
-        if (value := getattr(wanted, name)) is not None:
-            found.append(c[name] == value)
-    if wanted.severity:
-        found.append(c.level == wanted.severity.rank)
-    if wanted.min_severity:
-        found.append(c.level >= wanted.min_severity.rank)
-    if wanted.since:
-        found.append(c.received_at >= wanted.since)
-    if wanted.until:
-        found.append(c.received_at < wanted.until)
-    return found
-
-
-def page(
-    connection: Connection, where: Iterable[ColumnElement[bool]], before: int | None, limit: int
-) -> list[int]:
-    """Keys, newest first."""
-    query = select(c.key).where(*where)
-    if before is not None:
-        query = query.where(c.key < before)
-    return list(connection.scalars(query.order_by(c.key.desc()).limit(limit)))
-
-
-def sizes(
-    connection: Connection, keys: Collection[int], scope: Scope = EVERYWHERE
-) -> dict[int, int]:
-    """In characters, for those that are in the scope and not erased, in the order given."""
-    query = select(c.key, c.size).where(among_keys(connection.dialect.name, c.key), ~c.erased)
-    rows = connection.execute(query.where(scope.condition()), {"keys": keys})
-    found = {row.key: row.size for row in rows}
-    return {key: found[key] for key in keys if key in found}
-
-
-def fitting(connection: Connection, keys: Sequence[int]) -> Sequence[int]:
-    """As many of the first as may be in memory together, and at least one."""
-    found = sizes(connection, keys)
-    totals = list(accumulate(found.get(key, 0) for key in keys))
-    return keys[: max(1, bisect_right(totals, _MOST_CHARACTERS))]
 
 
 def leave_tombstone(connection: Connection, key: int) -> None:

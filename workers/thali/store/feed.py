@@ -11,7 +11,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection, and_, bindparam, insert, or_, select, true, tuple_, update
 
 from thali.domain.errors import Conflict
-from thali.store.complaints import ComplaintRow
+from thali.store.complaint_rows import ComplaintRow
 from thali.store.dialects import given_rows, pack, prepared, upsert
 from thali.store.results import without_codes
 from thali.store.scope import EVERYWHERE, Scope

@@ -5,7 +5,8 @@ from collections.abc import Collection, Iterable, Sequence
 from sqlalchemy import Connection, and_, bindparam, select
 
 from thali.domain.reasons import CodedReason
-from thali.store.complaints import CASE_COLUMNS, ComplaintHead, case_values, updating
+from thali.store.complaint_rows import CASE_COLUMNS, ComplaintHead, case_values
+from thali.store.complaints import updating
 from thali.store.dialects import pack, prepared
 from thali.store.scope import EVERYWHERE, Scope
 from thali_schema.db.tables import complaints, results

@@ -21,7 +21,7 @@ from datetime import datetime, timedelta
 from enum import IntEnum
 from typing import Literal, TypeAlias
 
-from thali.store.complaints import ComplaintHead, case_of
+from thali.store.complaint_rows import ComplaintHead, case_of
 from thali_schema.cases import Case
 from thali_schema.results import Result
 from thali_schema.words import LEVELS, Outcome, Progress, Severity

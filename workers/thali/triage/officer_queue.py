@@ -19,7 +19,7 @@ from sqlalchemy import (
     tuple_,
 )
 
-from thali.store import complaints as stored
+from thali.store import complaint_lists
 from thali.store.dialects import now
 from thali.store.scope import Scope
 from thali.triage import search
@@ -58,7 +58,7 @@ CLOSED = Shelf(Band.CLOSED, Progress.CLOSED)
 
 
 def conditions(scope: Scope, wanted: ComplaintFilter) -> list[ColumnElement[bool]]:
-    found = [scope.condition(), *stored.conditions(wanted)]
+    found = [scope.condition(), *complaint_lists.conditions(wanted)]
     if wanted.overdue is not None:
         overdue = or_(*(and_(shelf.condition, shelf.overdue) for shelf in OPEN))
         found.append(overdue if wanted.overdue else ~overdue)
@@ -76,7 +76,7 @@ class Selection:
     @cached_property
     def conditions(self) -> list[ColumnElement[bool]]:
         """All but the shelves, the search and `overdue`, which depends on the shelf."""
-        found = [self.scope.condition(), *stored.conditions(self.wanted)]
+        found = [self.scope.condition(), *complaint_lists.conditions(self.wanted)]
         return [*found, literal_column(f"({AWAITS_REVIEW})")] if self.needs_review else found
 
     def may_match(self, shelf: Shelf) -> bool:

@@ -6,7 +6,7 @@ from sqlalchemy import ColumnElement, Connection, and_, cast, false, literal, se
 from sqlalchemy.dialects.postgresql import TSQUERY
 
 from thali.domain.text import words_of
-from thali.store.complaints import ComplaintRow
+from thali.store.complaint_rows import ComplaintRow
 from thali_schema.db.tables import complaints, summaries
 
 _MOST_WORDS = 10

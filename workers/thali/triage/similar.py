@@ -8,7 +8,7 @@ from thali.domain import phash
 from thali.domain.modalities import KINDS
 from thali.domain.simhash import pooled, simhash_of
 from thali.domain.text import fold
-from thali.store import complaints, models, photos, vectors
+from thali.store import complaint_lists, complaints, models, photos, vectors
 from thali.store.photos import PhotoRow
 from thali.store.scope import Scope
 from thali.store.store import Store
@@ -39,9 +39,9 @@ def nearest(store: Store, complaint_id: str, scope: Scope, limit: int) -> list[N
         others = vectors.load(connection, set(keys) - {row.key}, encoders)
         similarity = _similarities(own, others)
         # The index only proposes: what the key may see is decided here, by the database.
-        seen = complaints.sizes(connection, list(others), scope)
+        seen = complaint_lists.sizes(connection, list(others), scope)
         nearest_first = sorted(seen, key=lambda key: (-similarity[key], -key))[:limit]
-        found = views.by_key(connection, complaints.fitting(connection, nearest_first), scope)
+        found = views.by_key(connection, complaint_lists.fitting(connection, nearest_first), scope)
         photo_rows = photos.load(connection, [row.key, *found])
     own_photos = _hashes(photo_rows[row.key])
     return [

@@ -13,7 +13,7 @@ from sqlalchemy import Connection, Executable, delete, exc, select
 
 from thali.domain.days import FIRST_DAY, meal_day
 from thali.store import complaints
-from thali.store.complaints import ComplaintRow
+from thali.store.complaint_rows import ComplaintRow
 from thali.store.dialects import among_keys, insert_or_replace, pack, prepared
 from thali.store.outages import is_of_data
 from thali.triage import daily_counts, search

@@ -3,7 +3,7 @@
 from sqlalchemy import Connection, insert, select
 
 from thali.store import audit
-from thali.store.complaints import ComplaintHead
+from thali.store.complaint_rows import ComplaintHead
 from thali.store.dialects import now
 from thali_schema.cases import TrailEntry
 from thali_schema.db import tables

@@ -4,8 +4,8 @@ from collections.abc import Collection, Sequence
 
 from sqlalchemy import Connection
 
-from thali.store import complaints, edits, photos, results
-from thali.store.complaints import ComplaintRow
+from thali.store import complaint_lists, complaints, edits, photos, results
+from thali.store.complaint_rows import ComplaintRow
 from thali.store.photos import PhotoRow
 from thali.store.scope import EVERYWHERE, Scope
 from thali.triage import case_rule
@@ -30,7 +30,7 @@ def by_key(connection: Connection, keys: Collection[int], scope: Scope) -> dict[
 def in_brief(connection: Connection, keys: Sequence[int], scope: Scope) -> dict[int, Complaint]:
     """For cards: any number of them, without old values or the fields that no card shows."""
     found = {}
-    while some := complaints.fitting(connection, keys):
+    while some := complaint_lists.fitting(connection, keys):
         for key, complaint in by_key(connection, some, scope).items():
             complaint.metadata = {n: v for n, v in complaint.metadata.items() if n in _ON_A_CARD}
             complaint.edits = []

@@ -11,7 +11,7 @@ from thali.domain.errors import BadInput, Conflict
 from thali.domain.text import words_of
 from thali.domain.urgent import has_urgent_field
 from thali.store import complaints
-from thali.store.complaints import ComplaintHead, ComplaintRow
+from thali.store.complaint_rows import ComplaintHead, ComplaintRow
 from thali.store.scope import Scope
 from thali.triage import case_rule, summaries, trail
 from thali.triage.case_rule import Return

@@ -8,7 +8,7 @@ from starlette.concurrency import run_in_threadpool
 from thali.pipeline import amend
 from thali.server.api.intake_routes import await_result
 from thali.server.service import Admin, Cursor, Id, Limit, Reader, Reviewer, Service, Shared, Wait
-from thali.store import complaints, results
+from thali.store import complaint_lists, complaints, results
 from thali.store.keys import Caller
 from thali.triage import officer_queue, trail, views
 from thali_schema.cases import Action, Trail
@@ -32,8 +32,8 @@ def list_complaints(
     before = int(query.after) if query.after else None
     wanted = officer_queue.conditions(caller.scope, query)
     with service.store.read() as connection:
-        keys = complaints.page(connection, wanted, before, query.limit + 1)
-        shown = complaints.fitting(connection, keys[: query.limit])
+        keys = complaint_lists.page(connection, wanted, before, query.limit + 1)
+        shown = complaint_lists.fitting(connection, keys[: query.limit])
         found = views.by_key(connection, shown, caller.scope)
     cursor = str(shown[-1]) if len(keys) > len(shown) else None
     return ComplaintPage(complaints=list(found.values()), cursor=cursor)

@@ -14,7 +14,7 @@ from thali.server.console.filters import Wanted
 from thali.server.console.language import Language
 from thali.server.console.session import Reader
 from thali.server.service import Shared
-from thali.store import complaints
+from thali.store import complaint_lists
 from thali.store.results import StoredResult
 from thali.store.store import Store
 from thali.triage import officer_queue, views
@@ -57,7 +57,7 @@ def _batches(
         while True:
             with store.read() as connection:
                 read = officer_queue.read(connection, selection, Reading(shelf, _CHUNK, after))
-                keys = complaints.fitting(connection, read)
+                keys = complaint_lists.fitting(connection, read)
                 found = views.by_key(connection, keys, selection.scope)
             if not keys:
                 break

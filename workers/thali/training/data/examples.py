@@ -16,7 +16,7 @@ from thali.domain.evidence import Content, Evidence, FileSource
 from thali.domain.modalities import KINDS, modalities_of
 from thali.encoders.runtime.devices import Device
 from thali.store import complaints, photos, vectors
-from thali.store.complaints import ComplaintRow
+from thali.store.complaint_rows import ComplaintRow
 from thali.store.store import Store
 from thali.training.data.embedding import CachingEmbedder, Embedder, EncoderSpecs
 from thali_schema.complaints import Submission

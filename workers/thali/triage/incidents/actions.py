@@ -4,7 +4,7 @@ from sqlalchemy import Connection, insert, or_, select
 
 from thali.domain.text import fold
 from thali.store import audit, complaints
-from thali.store.complaints import ComplaintRow
+from thali.store.complaint_rows import ComplaintRow
 from thali.store.dialects import now
 from thali.store.keys import Caller
 from thali.store.scope import Scope
@@ -76,9 +76,8 @@ def _not_covered(
     critical = {row.key for row in rows if row.level == CRITICAL}
     if record.kind == "no_meals":  # serving meals again says nothing of illness or bad food
         return critical | listing.in_open_outbreaks(connection, record.key, scope)
-    return critical - set(
-        listing.gravest_members(connection, record.key, record.kind, scope, shown)
-    )
+    seen = listing.gravest_members(connection, record.key, record.kind, scope, shown)
+    return critical - set(seen)
 
 
 def _lock(connection: Connection, scope: Scope, incident_id: str) -> list[ComplaintRow]:

@@ -9,7 +9,7 @@ from typing import NamedTuple, Protocol
 from sqlalchemy import Connection, Executable, func, select
 
 from thali.domain.text import kitchen_code
-from thali.store.complaints import ComplaintRow
+from thali.store.complaint_rows import ComplaintRow
 from thali.store.dialects import given_rows, pack, prepared
 from thali_schema.db.tables import summaries
 

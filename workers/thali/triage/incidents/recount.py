@@ -54,10 +54,8 @@ def update(connection: Connection, keys: Collection[int], news: Collection[int])
     if emptied := stored.keys() - places.keys():
         records.remove(connection, emptied)
 
-    shares, moment = (
-        records.shares(connection, places),
-        connection.execute(select(now())).scalar_one(),
-    )
+    shares = records.shares(connection, places)
+    moment = connection.execute(select(now())).scalar_one()
     changed_records, changed_shares = [], []
     for key, own_places in places.items():
         old = stored[key]

@@ -12,7 +12,7 @@ from thali.domain import phash
 from thali.domain.days import meal_day
 from thali.domain.facts import read_count
 from thali.domain.text import fold
-from thali.store.complaints import ComplaintRow
+from thali.store.complaint_rows import ComplaintRow
 from thali.store.dialects import among_keys, given_rows, insert_or_replace, pack, prepared
 from thali.store.photos import PhotoRow, readable
 from thali.triage.incidents import kitchens, missed_meals

@@ -15,7 +15,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection
 
 from thali.store import complaints, photos
-from thali.store.complaints import ComplaintRow
+from thali.store.complaint_rows import ComplaintRow
 from thali.triage.incidents import copies, grouping, kitchens, records, recount, reports
 from thali.triage.incidents.grouping import LONGEST_GAP
 from thali.triage.incidents.kitchens import Naming

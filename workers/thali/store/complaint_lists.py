@@ -1,0 +1,64 @@
+"""Lists of complaints: their filters, and pages that fit in memory."""
+
+from bisect import bisect_right
+from collections.abc import Collection, Iterable, Sequence
+from itertools import accumulate
+
+from sqlalchemy import ColumnElement, Connection, select
+
+from thali.store.complaint_rows import PLACES, place_of
+from thali.store.dialects import among_keys
+from thali.store.scope import EVERYWHERE, Scope
+from thali_schema.complaints import ComplaintFilter
+from thali_schema.db.tables import complaints
+from thali_schema.values import tidy_field
+
+c = complaints.c
+_MOST_CHARACTERS = 4_000_000
+
+
+def conditions(wanted: ComplaintFilter) -> list[ColumnElement[bool]]:
+    """All but `overdue`, which is a rule of `triage`."""
+    found = [~c.erased]
+    for name in PLACES:
+        if (place := getattr(wanted, name)) is not None:
+            found.append(c[name] == place_of(name, tidy_field(name, place)))
+    for name in ("needs_review", "urgent", "progress"):
+        if (value := getattr(wanted, name)) is not None:
+            found.append(c[name] == value)
+    if wanted.severity:
+        found.append(c.level == wanted.severity.rank)
+    if wanted.min_severity:
+        found.append(c.level >= wanted.min_severity.rank)
+    if wanted.since:
+        found.append(c.received_at >= wanted.since)
+    if wanted.until:
+        found.append(c.received_at < wanted.until)
+    return found
+
+
+def page(
+    connection: Connection, where: Iterable[ColumnElement[bool]], before: int | None, limit: int
+) -> list[int]:
+    """Keys, newest first."""
+    query = select(c.key).where(*where)
+    if before is not None:
+        query = query.where(c.key < before)
+    return list(connection.scalars(query.order_by(c.key.desc()).limit(limit)))
+
+
+def sizes(
+    connection: Connection, keys: Collection[int], scope: Scope = EVERYWHERE
+) -> dict[int, int]:
+    """In characters, for those that are in the scope and not erased, in the order given."""
+    query = select(c.key, c.size).where(among_keys(connection.dialect.name, c.key), ~c.erased)
+    rows = connection.execute(query.where(scope.condition()), {"keys": keys})
+    found = {row.key: row.size for row in rows}
+    return {key: found[key] for key in keys if key in found}
+
+
+def fitting(connection: Connection, keys: Sequence[int]) -> Sequence[int]:
+    """As many of the first as may be in memory together, and at least one."""
+    found = sizes(connection, keys)
+    totals = list(accumulate(found.get(key, 0) for key in keys))
+    return keys[: max(1, bisect_right(totals, _MOST_CHARACTERS))]

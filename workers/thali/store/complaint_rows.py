@@ -1,0 +1,114 @@
+"""A complaint's row in memory, and the columns that follow from its inputs."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, fields
+from datetime import datetime
+from operator import attrgetter
+
+from thali.domain.text import fold, kitchen_code
+from thali.store.scope import EVERYWHERE, Scope
+from thali_schema.values import Scalar, characters_in
+from thali_schema.words import Outcome, Progress, Severity
+
+PLACES = ("state", "district", "school_id", "kitchen_id")
+
+
+@dataclass(slots=True)
+class CaseRow:
+    """The columns that `thali.triage.case_rule` changes."""
+
+    case_version: int
+    progress: str
+    level: int | None
+    band: int | None
+    waiting_since: datetime
+    reopened: bool
+    owner: str | None
+    outcome: str | None
+    handled_severity: int | None
+    label_outdated: bool
+    earlier_severity: int | None
+    resume_progress: str | None
+    resume_since: datetime | None
+
+
+CASE_COLUMNS = tuple(each.name for each in fields(CaseRow))
+case_of = attrgetter(*CASE_COLUMNS)
+
+
+@dataclass(slots=True)
+class ComplaintHead(CaseRow):
+    """What a new revision needs of a complaint. `tables.py` explains the columns."""
+
+    key: int
+    id: str
+    received_at: datetime
+    urgent: bool
+    severity: int | None
+    label: str | None
+    erased: bool
+    version: int
+    scored_version: int
+    revision: int
+    reach: int
+    now: datetime  # the database's clock when the row was read
+
+
+@dataclass(slots=True)
+class ComplaintRow(ComplaintHead):
+    sender: str
+    sender_state: str | None
+    sender_district: str | None
+    is_backfill: bool
+    text: str | None
+    metadata: dict[str, Scalar]
+    state: str | None
+    district: str | None
+    school_id: str | None
+    kitchen_id: str | None
+    label_note: str | None
+    label_version: int | None
+
+    @property
+    def sender_scope(self) -> Scope:
+        return Scope(self.sender_state, self.sender_district)
+
+    @property
+    def taught_level(self) -> Severity | None:
+        """What training may learn from it. A label does not teach about graver, later words."""
+        if self.progress == Progress.CLOSED and self.outcome == Outcome.NOT_A_COMPLAINT:
+            return Severity.LOW
+        label = Severity(self.label) if self.label else None
+        is_current = label and (self.label_version == self.version or label.rank == self.level)
+        return label if is_current else None
+
+
+def case_values(row: ComplaintHead) -> dict[str, object]:
+    return dict(zip(CASE_COLUMNS, case_of(row), strict=True), key=row.key)
+
+
+def place_of(name: str, value: object) -> str | None:
+    return kitchen_code(value) if name == "kitchen_id" else fold(value)
+
+
+def places(metadata: Mapping[str, Scalar], home: Scope = EVERYWHERE) -> dict[str, str | None]:
+    """With no place of its own it has its sender's, or it would be in no district's queue."""
+    named = {name: place_of(name, metadata[name]) for name in PLACES if name in metadata}
+    return {"state": fold(home.state), "district": fold(home.district)} | named
+
+
+def size_of(text: str | None, metadata: Mapping[str, Scalar]) -> int:
+    return len(text or "") + characters_in(metadata)
+
+
+def inputs(
+    text: str | None,
+    metadata: Mapping[str, Scalar],
+    urgent: bool,
+    home: Scope = EVERYWHERE,
+    old_values: Iterable[tuple[str, Scalar]] = (),
+) -> dict[str, object]:
+    """The columns that follow from a complaint's inputs."""
+    size = size_of(text, metadata) + sum(len(str(value)) for _, value in old_values)
+    own = {"text": text, "metadata": metadata, "size": size, "urgent": urgent}
+    return {**own, **places(metadata, home)}
