@@ -208,7 +208,9 @@ def test_a_colleagues_note_or_taking_over_makes_a_page_stale(rig, visitor):
     officer = visitor()
     page = hidden_fields(officer, "/complaints/c")
     rig.act("c", "note", COLLEAGUE, note="The head rang: 20 are in hospital")
-    assert officer.post("/complaints/c", data=page | {"action": "close"}).status_code == 409
+    refused = officer.post("/complaints/c", data=page | {"action": "close"})
+    assert refused.status_code == 409
+    assert refused.text.index("20 are in hospital") < refused.text.index('id="handle"')
     page = hidden_in(officer.submit("/complaints/c", "acknowledge"))
     rig.act("c", "acknowledge", COLLEAGUE)
     assert officer.post("/complaints/c", data=page | {"action": "reopen"}).status_code == 409
