@@ -29,6 +29,7 @@ ILL: dict[str, object] = {"text": "Twenty children are vomiting", "metadata": {"
 LIVE = {
     "text": ILL,
     "count": {"text": "Please come", "metadata": {"children_ill": 40}},
+    "no urgent word": {"text": "Kids are throwing everything up after lunch"},
     "photo": ILL | {"photos": [PHOTO]},
 }
 LONG = ("On that day the dal was watery and the rice was cold. " * 400)[: limits.TEXT_CHARACTERS]

@@ -105,7 +105,8 @@ def test_a_district_hears_that_its_complaint_was_moved_and_erased_and_nothing_mo
     rig.work()
     rig.edit("c", metadata={"district": "Gaya"})
     rig.work()
-    assert send(rig, SARAN, metadata={"children_ill": 20}) == "updated"  # it is still its sender
+    assert isinstance(send(rig, SARAN, metadata={"children_ill": 0}), Conflict)
+    assert send(rig, GAYA, metadata={"children_ill": 20}) == "updated"
     rig.work()
     assert heard(rig, SARAN) == [("erased", True, None)]
     assert "vomiting" not in rig.feed(scope=SARAN)[0].model_dump_json()
@@ -113,3 +114,26 @@ def test_a_district_hears_that_its_complaint_was_moved_and_erased_and_nothing_mo
     amend.erase(rig.store, OFFICER, "c")
     assert heard(rig, SARAN) == heard(rig, GAYA) == [("erased", False, None)]
     assert heard(rig, Scope("Bihar", "Patna")) == []
+
+
+def test_each_district_hears_of_a_move_by_a_later_part_or_in_quick_succession(rig):
+    send(rig, SARAN, text=ILL)
+    rig.work()
+    send(rig, EVERYWHERE, metadata={"district": "Gaya"})
+    rig.edit("c", metadata={"district": "Patna"})
+    rig.work()
+    assert heard(rig, SARAN) == heard(rig, GAYA) == [("erased", True, None)]
+
+
+def test_a_complaint_whose_every_result_is_refused_stops_no_other(rig, visitor):
+    trigger = "CREATE TRIGGER refuse BEFORE INSERT ON results WHEN NEW.complaint_key = 1"
+    trigger += " BEGIN SELECT RAISE(ABORT, 'no'); END"
+    check = "ALTER TABLE results ADD CHECK (complaint_key <> 1)"
+    with rig.store.write() as connection:
+        connection.execute(text(trigger if rig.store.is_sqlite else check))
+    for name in ("bad", "after"):
+        rig.send(name, text=ILL)
+    rig.work()
+    assert visitor().queue() == {"critical": ["after"], "urgent": ["bad"]}
+    with rig.store.read() as connection:
+        assert [failure.complaint_id for failure in failures.find(connection)] == ["bad"]

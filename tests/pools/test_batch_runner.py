@@ -5,9 +5,10 @@ from sqlalchemy import func, select
 
 from tests.support.rig import OFFICER, jpeg
 from thali import logs
-from thali.domain.errors import DeviceFault
+from thali.domain.errors import DeviceFault, MachineFault
 from thali.domain.evidence import Encoder
 from thali.pipeline import amend
+from thali.pools.worker_group import WorkerGroup
 from thali.store import claims, jobs
 from thali_schema.complaints import Edit
 from thali_schema.db import tables
@@ -176,3 +177,12 @@ def test_erasure_leaves_nothing_even_while_a_task_is_in_flight(rig, pool):
             assert connection.scalar(select(func.count()).select_from(table)) == 0
         for table in (tables.complaints, tables.results, tables.audit):
             assert "Asha" not in str(connection.execute(select(table)).all())
+
+
+def test_the_error_that_ends_a_worker_does_not_quote_its_cause(rig):
+    group = WorkerGroup(rig.store, [])
+    with pytest.raises(MachineFault, match="ValueError") as ending, group:
+        group._fail(ValueError("Asha fell ill"))
+    assert "Asha" not in str(ending.value) and not (
+        ending.value.__context__ or ending.value.__cause__
+    )

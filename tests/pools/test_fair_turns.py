@@ -62,6 +62,28 @@ def test_a_critical_passes_floods_of_its_own_priority_in_a_batch_of_its_own(rig,
     assert claim() == ["ill"]
 
 
+def test_a_critical_with_no_urgent_word_passes_a_flood_of_urgent_words(rig, claim):
+    flood(rig, "flood", 100)
+    claim()
+    rig.send("ill", text="Kids are throwing everything up")
+    assert claim() == ["ill"]
+
+
+def test_a_live_flood_takes_no_turn_from_an_urgent_one(rig, claim):
+    flood(rig, "mild", 100, "The dal was cold")
+    claim()
+    flood(rig, "urgent", 48)
+    assert {each.split()[0] for _ in range(3) for each in claim()} == {"urgent"}
+
+
+def test_a_short_critical_passes_its_own_senders_long_texts(rig, claim):
+    for n in range(6):
+        rig.send(str(n), text=f"Nobody fell ill. {LONG}"[:-20])
+    claim(limit=4)
+    rig.send("ill", text=ILL)
+    assert claim(limit=4) == ["ill"]
+
+
 def test_floods_take_turns_even_among_keys_of_one_name(rig, claim):
     flood(rig, "import", 200, scope=Scope("Bihar", "Gaya"), backfill=True)
     claim()
@@ -118,7 +140,7 @@ def test_a_critical_is_read_in_a_pause_of_a_long_text(rig, backfill):
 def test_a_criticals_photo_passes_one_that_is_slow_to_decode(small_rig, monkeypatch):
     def run(decoders, job, data, *more, real=Decoders.run):
         if data == slow:
-            small_rig.send("ill", text=ILL, photos=[jpeg("green")])
+            small_rig.send("ill", text=ILL, photos=[jpeg((n, 99, 9 * n)) for n in range(10)])
             deadline = time.monotonic() + 20
             while not done(small_rig, "image", "ill") and time.monotonic() < deadline:
                 time.sleep(0.02)

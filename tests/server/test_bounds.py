@@ -1,6 +1,7 @@
 """Whatever many clients do at once, the API's work and memory stay bounded."""
 
 import asyncio
+import errno
 import json
 import logging
 import socket
@@ -104,6 +105,9 @@ def test_a_body_of_many_keys_or_values_gets_one_quick_refusal(api):
         assert (reply.status_code, len(reply.json()["errors"])) == (422, 1)
         vast = client.request(method, f"/v1/{path}", content="[" + "[]," * limits.JSON_VALUES)
         assert (vast.status_code, "commas" in vast.text) == (413, True)
+    vast, as_form = "[" + "[]," * limits.JSON_VALUES, {"Content-Type": "multipart/form-data"}
+    assert client.post("/v1/batches", content=vast, headers=as_form).status_code == 413
+    assert client.post("/v1/complaints", files={"metadata": ("m", vast)}).status_code == 413
     fields = {str(n): "x" * 20_000 for n in range(11)}
     assert "200,000 characters" in client.post("/v1/complaints", json={"metadata": fields}).text
 
@@ -133,6 +137,17 @@ def test_an_upload_that_stalls_holds_up_nobody_and_its_end_is_one_line(api, capl
             assert client.post("/v1/complaints", content=large).status_code == 202
     eventually(lambda: caplog.text.count("an upload was cut off") == 2)
     assert not [record for record in caplog.records if record.levelno >= logging.ERROR]
+
+
+@on_sqlite
+def test_an_upload_with_no_room_on_disk_is_asked_to_come_again(api, monkeypatch):
+    def full(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(uploads, "_SPOOLED_BYTES", 0)
+    monkeypatch.setattr(uploads.SpooledTemporaryFile, "rollover", full)
+    reply = api().post("/v1/complaints", json={"photos": ["A" * 100_000]})
+    assert (reply.status_code, reply.json()["detail"]) == (503, "the API has no room for an upload")
 
 
 def test_large_bodies_are_parsed_in_turn_and_a_photo_passes_them():

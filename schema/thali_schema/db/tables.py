@@ -366,10 +366,12 @@ feed = Table(
 moves = Table(
     "moves",
     metadata,
-    _complaint_key(primary_key=True),
-    Column("revision", Integer, primary_key=True),  # the first one after the move
+    Column("key", Serial, primary_key=True),
+    _complaint_key(),
+    Column("revision", Integer, nullable=False),  # the first one after the move
     Column("state", Text),
     Column("district", Text),
+    Index("moves_by_complaint", "complaint_key"),
 )
 
 edits = Table(

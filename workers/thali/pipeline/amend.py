@@ -31,8 +31,7 @@ def edit(store: Store, wake: Wake, caller: Caller, complaint_id: str, change: Ed
         merged.old_values = [*merged.old_values, *old_values.items()]
         columns = merged.columns(urgent=urgent)
         complaints.update_inputs(connection, {merged.key: columns})
-        if (columns["state"], columns["district"]) != (row.state, row.district):
-            feed.note_move(connection, row)
+        feed.note_move(connection, row, columns)
         edits.add(connection, merged.key, old_values)
         for modality in merged.changed:
             vectors.discard(connection, merged.key, modality)

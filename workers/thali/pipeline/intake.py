@@ -16,7 +16,7 @@ from thali.domain.urgent import is_urgent
 from thali.logs import TRAFFIC
 from thali.pipeline import schedule
 from thali.pipeline.merge import MergedComplaint, NewPhoto, inspect_photos
-from thali.store import complaints, edits, photos
+from thali.store import complaints, edits, feed, photos
 from thali.store.complaint_rows import ComplaintRow
 from thali.store.scope import EVERYWHERE, Scope
 from thali.store.store import Store
@@ -77,8 +77,10 @@ def accept(
     with store.write() as connection:
         new_keys = complaints.insert_unknown(connection, first_rows)
         by_id = {each: drafts[each].with_key(key) for each, key in new_keys.items()}
+        stored: list[ComplaintRow] = []
         if other_ids := drafts.keys() - new_keys.keys():
-            by_id |= load_merged(connection, complaints.lock_by_id(connection, other_ids))
+            stored = complaints.lock_by_id(connection, other_ids)
+            by_id |= load_merged(connection, stored)
         updated: dict[int, MergedComplaint] = {}
         for n, (complaint_id, arrival) in enumerate(zip(ids, arrivals, strict=True)):
             is_created = taken[n].outcome == "created" and complaint_id in new_keys
@@ -90,6 +92,9 @@ def accept(
 
         columns = {key: m.columns(urgent=is_urgent_text(m.text)) for key, m in updated.items()}
         complaints.update_inputs(connection, columns)
+        for row in stored:
+            if row.key in columns:
+                feed.note_move(connection, row, columns[row.key])
         changed = [merged for merged in by_id.values() if merged.changed]
         lines = {
             merged.key: schedule.line_of(

@@ -98,7 +98,7 @@ class MergedComplaint:
 
     def _is_within(self, scope: Scope) -> bool:
         """Keys of several districts may have one name."""
-        if scope == EVERYWHERE or scope.holds(fold(self.home.state), fold(self.home.district)):
+        if scope == EVERYWHERE:
             return True
         place = places(self.metadata, self.home)
         return scope.holds(place["state"], place["district"])

@@ -11,7 +11,7 @@ from thali.domain.modalities import KINDS
 from thali.domain.text import fold
 from thali.pipeline.merge import MergedComplaint
 from thali.settings import Settings
-from thali.store import jobs, photos, vectors
+from thali.store import claims, jobs, photos, vectors
 from thali.store.complaint_rows import size_of
 from thali.store.jobs import NewJob, Priority
 from thali.store.scope import Scope
@@ -91,7 +91,8 @@ def after_change(
     work = {merged.key: _work(merged) for merged in changed}
 
     def described(job: NewJob) -> NewJob:
-        job.flow, job.work = lines[job.complaint_key].flow, work[job.complaint_key][job.pool]
+        job.work = work[job.complaint_key][job.pool]
+        job.flow = lines[job.complaint_key].flow + (", long" if job.work > claims.SHORT else "")
         return job
 
     parts = [

@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext, supp
 from dataclasses import dataclass, replace
 
 from sqlalchemy import Connection
-from sqlalchemy.exc import ProgrammingError
+from sqlalchemy.exc import DBAPIError, ProgrammingError
 
 from thali.domain.errors import (
     DeviceFault,
@@ -27,10 +27,10 @@ from thali.pools.batch_metrics import BatchMetrics
 from thali.pools.batch_size import BatchSize
 from thali.pools.read_ahead import Claimed, ReadAhead
 from thali.store import claims, complaints, jobs, models, photos
-from thali.store.jobs import Lease, Priority
+from thali.store.jobs import Lease, Part, Priority
 from thali.store.store import Store
 from thali_schema.models import ModelSpec
-from thali_schema.words import Pool
+from thali_schema.words import PartState, Pool
 
 log = logging.getLogger(__name__)
 traffic = logging.getLogger(TRAFFIC)
@@ -157,14 +157,14 @@ class BatchRunner:
                 self._let_one_pass(lease)
 
     def _let_one_pass(self, lease: Lease) -> None:
-        """Do one batch that is more urgent than this long one, or as urgent and short."""
+        """Do one batch that is more urgent than this long one, or short and live or as urgent."""
         priority = min(lease.priorities.values())
-        as_urgent_too = not self._paused
+        passing_up_to = priority - 1 if self._paused else max(priority, Priority.LIVE)
         self._paused.append(lease)
         try:
             self.release_next()
             with self._store.write(redoable=True) as connection:
-                passing = self._lease(connection, range(priority + as_urgent_too), priority)
+                passing = self._lease(connection, range(passing_up_to + 1), priority)
             if passing:
                 self._run(Claimed(passing))
         finally:
@@ -227,7 +227,16 @@ class BatchRunner:
 
     def _give_up(self, lease: Lease) -> None:
         cause = f"the {self.pool} worker failed or stopped on it each time it was tried"
-        self._wake(self._step.give_up(lease, cause))
+        try:
+            self._wake(self._step.give_up(lease, cause))
+        except DBAPIError as error:  # it refuses even that, so only the job can show the failure
+            self._check_database(error)
+            refused = dict.fromkeys(
+                lease.keys, Part(PartState.FAILED, "the database refuses its rows")
+            )
+            with self._store.write() as connection:
+                complaints.lock(connection, lease.keys)
+                jobs.settle(connection, lease, refused)
         if self.pool is Pool.FUSION:  # it still gets a result, so the job must show the failure
             with self._store.write() as connection:
                 complaints.lock(connection, lease.keys)

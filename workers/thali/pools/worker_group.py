@@ -1,17 +1,21 @@
 """The workers of one process: one for `thali worker`, one per pool in embedded mode."""
 
+import logging
 import os
 import threading
 from collections.abc import Callable, Iterable
 from types import TracebackType
 from typing import Self
 
+from thali.domain.errors import MachineFault, ThaliError
+from thali.logs import describe
 from thali.pipeline.step import AnyStep
 from thali.pools.broker import Broker
 from thali.pools.waker import Waker
 from thali.pools.worker import Worker
 from thali.store.store import Store
 
+log = logging.getLogger(__name__)
 _EXIT_GRACE_SECONDS = 2
 
 
@@ -38,6 +42,10 @@ class WorkerGroup:
             raise self._faults[0]
 
     def _fail(self, error: Exception) -> None:
+        if not isinstance(error, ThaliError | OSError | ImportError):
+            # Python would print its message on exit, and that can quote a complaint.
+            log.error("a worker failed", exc_info=error)
+            error = MachineFault(f"a worker failed: {describe(error)}")
         self._faults.append(error)
         self.on_fault()
 

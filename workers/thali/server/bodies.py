@@ -6,13 +6,14 @@ from typing import Any
 from fastapi import Request
 from pydantic import Field, ValidationError
 from starlette.concurrency import run_in_threadpool
-from starlette.datastructures import UploadFile
+from starlette.datastructures import Headers, UploadFile
 
-from thali.domain.errors import BadInput, Malformed
+from thali.domain.errors import BadInput, Malformed, TooLarge
 from thali_schema import limits, values
 from thali_schema.complaints import Submission
 
 _SMALL_BYTES = 50_000  # parsing these is quicker than handing them to a thread
+_MOST_FIELD_BYTES = 7 * limits.METADATA_CHARACTERS  # JSON may spell a character in six
 
 
 class _UncheckedBatch(values.Request):
@@ -43,8 +44,12 @@ def _take_json(body: bytearray) -> Any:
     return document
 
 
+def is_form(headers: Headers) -> bool:
+    return headers.get("content-type", "").lower().startswith("multipart/form-data")
+
+
 async def read_submission(request: Request) -> Submission:
-    if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
+    if is_form(request.headers):
         return Submission.model_validate(await read_form(request))
     body = await read_body(request)
     if len(body) < _SMALL_BYTES:
@@ -63,6 +68,8 @@ async def read_form(request: Request) -> dict[str, Any]:
             if is_file or name in ("photo", "photos"):
                 if given or getattr(value, "filename", None):  # skips an empty file input
                     photos.append(given)
+            elif len(given) > _MOST_FIELD_BYTES:
+                raise TooLarge("is larger than any text or metadata may be", name)
             elif name in found:
                 raise BadInput("is given twice", name)
             else:

@@ -11,7 +11,7 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from thali.domain.errors import ThaliError
-from thali.server import access, uploads
+from thali.server import access, bodies, uploads
 from thali.server.service import Service
 from thali_schema import limits
 
@@ -41,7 +41,7 @@ class AccessMiddleware:
                 raise uploads.too_large()
             async with AsyncExitStack() as room:
                 if size > uploads.SMALL_BYTES or "transfer-encoding" in headers:
-                    is_json = not headers.get("content-type", "").lower().startswith("multipart/")
+                    is_json = scope["path"] == "/v1/batches" or not bodies.is_form(headers)
                     admitted = self._uploads.admitted(scope, receive, is_json=is_json)
                     receive = await room.enter_async_context(admitted)
                 await self._app(scope, receive, send)

@@ -38,6 +38,7 @@ class Service:
         self.long_polls = LongPolls(store)
         # Searches for similar complaints take turns at one index, holding nothing meanwhile.
         self._searches = asyncio.Semaphore(2)
+        self.listings = asyncio.Semaphore(4)  # a page takes many times its size while it is made
         self._schema_checked = False
 
     async def check_schema_once(self) -> None:

@@ -6,7 +6,7 @@ It then waits for room to be parsed in.
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import ExitStack, asynccontextmanager
+from contextlib import ExitStack, asynccontextmanager, suppress
 from tempfile import SpooledTemporaryFile
 
 import numpy as np
@@ -14,11 +14,12 @@ from fastapi import HTTPException, Request
 from starlette.requests import ClientDisconnect
 from starlette.types import Message, Receive, Scope
 
+from thali.domain.errors import Unavailable
 from thali_schema import limits
 
 SMALL_BYTES = 2**16  # these need no bounds
 _SPOOLED_BYTES = 32 * 2**20  # of all that is arriving; the rest goes to files with no name
-_ROOM_BYTES = 80 * 2**20
+_ROOM_BYTES = 96 * 2**20
 _ROOM_FOR_ONE = 64 * 2**20  # so that a complaint with a photo fits beside the largest request
 _BYTES_PER_VALUE = 50  # what a parsed value weighs, against a byte of a photo
 _CHUNK_BYTES = 2**20
@@ -38,7 +39,7 @@ def _values_in(chunk: bytes) -> int:
 class Uploads:
     def __init__(self) -> None:
         self._spooled = self._parsed = 0
-        self._waiting: list[asyncio.Event] = []
+        self._waiting: dict[asyncio.Event, int] = {}  # with their weights
 
     @asynccontextmanager
     async def admitted(
@@ -46,7 +47,12 @@ class Uploads:
     ) -> AsyncIterator[Receive]:
         """Gives the body again, once there is room for it."""
         with SpooledTemporaryFile() as spool, ExitStack() as held:
-            size, weight = await self._receive(receive, spool, held, is_json=is_json)
+            try:
+                size, weight = await self._receive(receive, spool, held, is_json=is_json)
+            except OSError as error:
+                with suppress(OSError):  # closing writes what is left
+                    spool.close()
+                raise Unavailable(f"the API has no room for an upload: {error}") from error
             await self._take_room(min(weight, _ROOM_FOR_ONE), held)
             scope["thali.release"] = held.close
             spool.seek(0)
@@ -96,14 +102,15 @@ class Uploads:
 
     async def _take_room(self, weight: int, held: ExitStack) -> None:
         while self._parsed + weight > _ROOM_BYTES:
-            self._waiting.append(freed := asyncio.Event())
+            freed = asyncio.Event()
+            self._waiting[freed] = weight
             await freed.wait()
         self._parsed += weight
         held.callback(self._free, weight)
 
     def _free(self, weight: int) -> None:
         self._parsed -= weight
-        for freed in self._waiting:
+        for freed in sorted(self._waiting, key=self._waiting.__getitem__):
             freed.set()
         self._waiting.clear()
 

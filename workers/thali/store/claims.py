@@ -1,10 +1,11 @@
 """Chooses a worker's next batch: the best priority, each of its flows in turn, by amount of work.
 
-A flow is one sender's single complaints, or its batches. So no flood holds up anybody else.
+A flow is one sender's single complaints or its batches, either the short or the long ones. So no
+flood holds up anybody else.
 """
 
 import random
-from collections.abc import Collection, Container, Iterable
+from collections.abc import Collection, Container
 from itertools import accumulate, chain, zip_longest
 from typing import Any, NamedTuple
 from uuid import uuid4
@@ -17,8 +18,8 @@ from thali_schema.db.tables import complaints, jobs
 from thali_schema.words import Pool
 
 c = jobs.c
-_FLOWS_IN_A_BATCH = 8
-_SHORT = 4  # units of work
+_LINES_IN_A_BATCH = 8
+SHORT = 16  # units of work: ten photos, or a few pages
 
 
 class _Job(NamedTuple):
@@ -29,30 +30,40 @@ class _Job(NamedTuple):
     work: int
     complaint_id: str
 
+    @property
+    def line(self) -> "_Line":
+        return _Line(self.priority, self.flow)
+
+
+class _Line(NamedTuple):
+    priority: int
+    flow: str
+
 
 class Turns:
-    """One worker's memory of whose turn it is. A flood is a flow that it left with more to do."""
+    """One worker's memory of whose turn it is. A flood is a line that it left with more to do."""
 
     def __init__(self) -> None:
-        self._floods: dict[tuple[int, str], None] = {}  # by priority, served longest ago first
+        self._floods: dict[_Line, None] = {}  # served longest ago first
         self._floods_are_due = False
 
-    def next(self, priority: int, flows: list[str], *, in_a_pause: bool) -> list[str]:
+    def next(self, lines: list[_Line], *, in_a_pause: bool) -> list[_Line]:
         """The others get every second batch, a short one of their own."""
-        floods = [flow for own, flow in self._floods if own == priority and flow in flows]
-        others = [flow for flow in flows if flow not in floods]
+        best = min(lines).priority
+        floods = [line for line in self._floods if line.priority == best and line in lines]
+        others = [line for line in lines if line not in self._floods]
         if floods and not (others and (in_a_pause or not self._floods_are_due)):
             return floods if in_a_pause else floods[:1]
-        return random.sample(others, min(len(others), _FLOWS_IN_A_BATCH))
+        random.shuffle(others)
+        return sorted(others, key=lambda line: line.priority)[:_LINES_IN_A_BATCH]
 
-    def note(self, chosen: Iterable[_Job], unfinished: Container[str]) -> None:
-        served = {(job.priority, job.flow) for job in chosen}
-        self._floods_are_due = all(
-            line not in self._floods and line[1] not in unfinished for line in served
+    def note(self, served: Collection[_Line], unfinished: Container[_Line]) -> None:
+        self._floods_are_due = not any(
+            line in self._floods or line in unfinished for line in served
         )
         for line in served:
             self._floods.pop(line, None)
-            if line[1] in unfinished:
+            if line in unfinished:
                 self._floods[line] = None
 
 
@@ -101,29 +112,32 @@ def claim(
 
     A job that was tried before is claimed alone, as it may have killed its last worker. A worker
     that already holds a batch never gets such a job, and gets only priorities in `second_batch_of`.
-    Of the priority of a batch that it has `paused`, it gets only short jobs.
+    Unless they are more urgent than the batch that it has `paused`, it gets only short jobs.
     """
     found = _read(connection, _OLDEST, pool=pool.value, limit=limit)
     if not found or (second_batch_of is not None and found[0].priority not in second_batch_of):
         return None
-    turns, in_a_pause = turns or Turns(), found[0].priority == paused
+    turns, in_a_pause = turns or Turns(), paused is not None and found[0].priority >= paused
     is_cut = len(found) == limit or sum(job.work for job in found) > limit
     heads = [found]
-    if is_cut:  # only then does the order matter
-        line = {"pool": pool.value, "priority": found[0].priority}
-        if len(flows := list(connection.scalars(_flows(connection), line))) > 1:
-            served = turns.next(found[0].priority, flows, in_a_pause=in_a_pause)
-            own = (_read(connection, _OF_FLOW, **line, flow=flow, limit=limit) for flow in served)
-            heads = list(filter(None, own)) or heads
+    # Only if more is waiting than fits does the order matter.
+    if is_cut and len(lines := _lines(connection, pool, found[0].priority)) > 1:
+        served = turns.next(lines, in_a_pause=in_a_pause)
+        own = (
+            _read(connection, _OF_FLOW, pool=pool.value, limit=limit, **line._asdict())
+            for line in served
+        )
+        heads = list(filter(None, own)) or heads
     ordered = [job for job in chain.from_iterable(zip_longest(*heads)) if job]
+    ordered.sort(key=lambda job: job.priority)
     if in_a_pause:
-        ordered = [job for job in ordered if job.work <= _SHORT and job.priority == paused]
+        ordered = [job for job in ordered if job.work <= SHORT]
     if not ordered or (second_batch_of is not None and ordered[0].attempts):
         return None
     chosen = _batch(ordered, limit)
-    taken = {job.key for job in chosen}
-    unfinished = {head[-1].flow for head in heads if len(head) == limit}
-    turns.note(chosen, unfinished | {job.flow for job in ordered if job.key not in taken})
+    unfinished = {head[-1].line for head in heads if len(head) == limit}
+    unfinished |= {job.line for job in set(ordered) - set(chosen)}
+    turns.note({job.line for job in chosen}, unfinished)
     lease = Lease(
         pool=pool,
         token=uuid4().hex,
@@ -136,6 +150,17 @@ def claim(
     held = {"keys": lease.keys, "lease_pool": pool.value, "lease_token": lease.token}
     connection.execute(_take(connection), {**held, "seconds": lease_seconds})
     return lease
+
+
+def _lines(connection: Connection, pool: Pool, best: int) -> list[_Line]:
+    """Not every poisoning has an urgent word, so a flood of those must let other live work by."""
+    return [
+        _Line(priority, flow)
+        for priority in range(best, max(best, Priority.LIVE) + 1)
+        for flow in connection.scalars(
+            _flows(connection), {"pool": pool.value, "priority": priority}
+        )
+    ]
 
 
 def _read(connection: Connection, query: Executable, **values: object) -> list[_Job]:

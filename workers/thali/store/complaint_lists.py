@@ -14,7 +14,7 @@ from thali_schema.db.tables import complaints
 from thali_schema.values import tidy_field
 
 c = complaints.c
-_MOST_CHARACTERS = 4_000_000
+_MOST_CHARACTERS = 1_000_000
 
 
 def conditions(wanted: ComplaintFilter) -> list[ColumnElement[bool]]:

@@ -94,7 +94,9 @@ def place_of(name: str, value: object) -> str | None:
 def places(metadata: Mapping[str, Scalar], home: Scope = EVERYWHERE) -> dict[str, str | None]:
     """With no place of its own it has its sender's, or it would be in no district's queue."""
     named = {name: place_of(name, metadata[name]) for name in PLACES if name in metadata}
-    return {"state": fold(home.state), "district": fold(home.district)} | named
+    state = fold(home.state)
+    is_elsewhere = state is not None and named.get("state", state) != state
+    return {"state": state, "district": None if is_elsewhere else fold(home.district)} | named
 
 
 def size_of(text: str | None, metadata: Mapping[str, Scalar]) -> int:

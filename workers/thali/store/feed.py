@@ -5,14 +5,14 @@ from a backup the feed uses its positions again, for other revisions, and the ch
 """
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from sqlalchemy import Connection, and_, bindparam, insert, or_, select, true, tuple_, update
 
 from thali.domain.errors import Conflict
 from thali.store.complaint_rows import ComplaintRow
-from thali.store.dialects import given_rows, pack, prepared, upsert
+from thali.store.dialects import given_rows, pack, prepared
 from thali.store.results import without_codes
 from thali.store.scope import EVERYWHERE, Scope
 from thali_schema.db.tables import complaints, feed, moves, results
@@ -68,12 +68,12 @@ def read(
     return documents, rows[-1].position if len(rows) == limit else last
 
 
-def note_move(connection: Connection, old: ComplaintRow) -> None:
-    """Its former place's pollers will get its next revision, emptied of all that it says."""
+def note_move(connection: Connection, old: ComplaintRow, new: Mapping[str, object]) -> None:
+    """If the `new` columns take it out of a place, that place's pollers get an empty revision."""
     place = {"state": old.state, "district": old.district}
-    if old.state or old.district:
-        move = upsert(connection.dialect.name, moves).on_conflict_do_nothing()
-        connection.execute(move.values(complaint_key=old.key, revision=old.revision + 1, **place))
+    if any(name is not None and name != new[column] for column, name in place.items()):
+        move = {"complaint_key": old.key, "revision": old.revision + 1, **place}
+        connection.execute(insert(moves).values(move))
 
 
 def _moved(document: str) -> str:

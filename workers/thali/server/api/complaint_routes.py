@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Request
+from fastapi import APIRouter, Query, Request, Response
 from starlette.concurrency import run_in_threadpool
 
 from thali.pipeline import amend
@@ -24,11 +24,19 @@ class ListQuery(ComplaintFilter):
     limit: Limit = 100
 
 
-@router.get("/complaints")
-def list_complaints(
+@router.get("/complaints", response_model=ComplaintPage)
+async def list_complaints(
     service: Shared, caller: Reader, query: Annotated[ListQuery, Query()]
-) -> ComplaintPage:
+) -> Response:
     """Complaints that meet every given condition, newest first. Large ones make a page shorter."""
+    async with service.listings:
+        page = await run_in_threadpool(
+            lambda: _page(service, caller, query).model_dump_json().encode()
+        )
+    return Response(page, media_type="application/json")
+
+
+def _page(service: Service, caller: Caller, query: ListQuery) -> ComplaintPage:
     before = int(query.after) if query.after else None
     wanted = officer_queue.conditions(caller.scope, query)
     with service.store.read() as connection:

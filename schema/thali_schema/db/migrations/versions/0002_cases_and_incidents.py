@@ -99,6 +99,14 @@ FROM complaints c WHERE c.key = complaint_key AND c.size > 0;
 
 {_QUEUE_FORGOTTEN}
 
+UPDATE complaints SET sender_state = k.state, sender_district = k.district
+FROM (
+    SELECT name, min(state) AS state, min(district) AS district FROM keys GROUP BY name
+    HAVING count(DISTINCT lower(coalesce(state, '') || '/' || coalesce(district, ''))) = 1
+) k
+WHERE k.name = sender AND coalesce(k.state, k.district) IS NOT NULL
+    AND (complaints.state IS NULL OR complaints.district IS NULL);
+
 DELETE FROM tallies;
 
 UPDATE deployment SET summarised_to = 0
@@ -145,12 +153,14 @@ def upgrade() -> None:
     _index("jobs_by_flow", "jobs", "priority", "pool", "flow", "due_at", where="state = 'pending'")
     _create_table(
         "moves",
-        ["complaint_key", "revision"],
+        ["key"],
+        *_required(_SERIAL, "key"),
         *_required(sa.BigInteger, "complaint_key"),
         *_required(sa.Integer, "revision"),
         *_optional(sa.Text, "state", "district"),
         complaint_key="complaints",
     )
+    _index("moves_by_complaint", "moves", "complaint_key")
     _create_summaries()
     _create_incidents()
 
