@@ -53,7 +53,7 @@ class Loads:
             ),
             "urgent live texts of 20,000 tokens": lambda: self._send([dense] * 64),
             'three keys\' floods of "nobody fell ill"': lambda: [
-                self._send(["nobody fell ill"] * 10_000, key=f"flood {n}") for n in range(3)
+                self._send(["nobody fell ill"] * 20_000, key=f"flood {n}") for n in range(3)
             ],
             "1,000 idle long polls": self._poll,
         }
@@ -68,9 +68,9 @@ class Loads:
 
     def _poll(self) -> None:
         key, url = self._cluster.new_key("idle", "read", "Assam"), httpx.URL(self._cluster.url)
-        head = (
-            f"GET /v1/results?wait=300 HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {key}\r\n\r\n"
-        )
+        with self._cluster.http(key) as http:
+            path = f"/v1/results?wait=300&after={http.get('/v1/results').json()['cursor']}"
+        head = f"GET {path} HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {key}\r\n\r\n"
         for _ in range(1000):
             connection = socket.create_connection((url.host, url.port))
             self._held.enter_context(connection).sendall(head.encode())

@@ -96,6 +96,23 @@ def test_live_work_goes_before_a_batch_that_was_read_ahead(rig, runner, encoder)
     assert encoder.finished == ["ab", "L", "cd", "ef"]
 
 
+@pytest.mark.parametrize(("backfill", "place"), [(False, 2), (True, 4)])
+def test_an_urgent_flood_passes_live_work_that_was_read_ahead_only_once(
+    rig, encoder, backfill, place
+):
+    def send(names, **more):
+        for name in names:
+            rig.send(name, metadata={"name": name}, **more)
+            rig.let_time_pass()
+
+    send("abcd", backfill=backfill)
+    encoder.during_first = lambda: send("UVWXYZ", text="Nobody fell ill")
+    step = Embed(rig.store, Modality.METADATA, encoder.load)
+    drain(BatchRunner(rig.store, step, rig.wake, read_ahead=True))
+    assert encoder.finished[:2] == ["ab", "UV"]
+    assert encoder.finished.index("cd") == place
+
+
 def test_a_read_batch_that_has_become_urgent_is_not_overtaken(rig, runner, encoder):
     def grave_news():
         rig.send("L", metadata={"name": "L"})

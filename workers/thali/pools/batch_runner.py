@@ -190,13 +190,16 @@ class BatchRunner:
             self.release_next()
             self._size.memory_limit = None
             self.prepare()
+        if lease and (ahead := self._next.batch):
+            ahead.was_passed = True
         return Claimed(lease) if lease else self._next.take()
 
     def _more_urgent_than_next(self, connection: Connection) -> range | None:
         """The priorities that go before the batch that was read ahead; None if there is none."""
         ahead = self._next.batch
         if ahead and (best := jobs.best_priority(connection, ahead.lease)) is not None:
-            return range(best)
+            # Live work gives way only once, or a flood of urgent words would hold it for good.
+            return range(0 if ahead.was_passed and best <= Priority.LIVE else best)
         self._next.take()  # if there was one, its complaints were all edited or erased
         return None
 

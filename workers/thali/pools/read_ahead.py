@@ -14,6 +14,7 @@ from thali.store.jobs import Lease
 class Claimed:
     lease: Lease
     finish: Finish | None = None  # None until its inputs have been read
+    was_passed: bool = False  # by a more urgent batch
     claimed_at: float = field(default_factory=time.monotonic)
 
 
