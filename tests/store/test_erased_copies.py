@@ -99,6 +99,12 @@ def test_an_ordinary_owner_drops_older_samples_and_is_told_of_the_log(
 
 
 @on_postgres
+def test_dropping_samples_leaves_photos_and_vectors_uncompressed(rig):
+    query = "SELECT attrelid::regclass::text FROM pg_attribute WHERE attstorage = 'e'"
+    assert set(run(rig, query)) == {"photo_files", "vectors", "model_files"}
+
+
+@on_postgres
 def test_search_uses_its_index_with_no_samples_of_the_words(rig):
     shelf = officer_queue.OPEN[0]
     run(

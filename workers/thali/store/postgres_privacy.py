@@ -26,7 +26,7 @@ _SAMPLED = (
 )
 _EXPOSED = text("""
     SELECT attrelid::regclass::text AS relation, quote_ident(attname) AS name,
-        format_type(atttypid, atttypmod) AS type
+        format_type(atttypid, atttypmod) AS type, attstorage AS storage
     FROM pg_attribute JOIN pg_class ON pg_class.oid = attrelid
     WHERE attrelid IN (SELECT to_regclass(unnest(:tables))) AND attname <> ALL(:sampled)
         AND atttypid = ANY('{text,varchar,json,jsonb,bytea,tsvector}'::regtype[])
@@ -34,6 +34,7 @@ _EXPOSED = text("""
             (SELECT schemaname, tablename, attname FROM pg_stats))
     ORDER BY relation, name
 """).bindparams(tables=list(metadata.tables), sampled=list(_SAMPLED))
+_STORAGE = {"p": "PLAIN", "e": "EXTERNAL", "m": "MAIN", "x": "EXTENDED"}
 _NOT_ALLOWED = ("42501", "0A000")  # the role may not; a view or a trigger needs the column
 
 
@@ -53,10 +54,12 @@ def _quieten_log(connection: Connection) -> bool:
 
 def _stop_sampling(connection: Connection) -> None:
     """Where all is done already, no table is locked."""
-    for table, name, kind in connection.execute(_EXPOSED).all():
+    for table, name, kind, storage in connection.execute(_EXPOSED).all():
         # Setting its own type again is an owner's only way to drop a column's samples. That
         # rewrites no row, but a view can forbid it, so it is a step of its own.
-        for change in ("SET STATISTICS 0", f"TYPE {kind}"):
+        # It also resets the storage mode, after which Postgres would try to compress each photo.
+        retype = f"TYPE {kind}, ALTER {name} SET STORAGE {_STORAGE[storage]}"
+        for change in ("SET STATISTICS 0", retype):
             _try(connection, f"ALTER TABLE {table} ALTER {name} {change}")
 
 
