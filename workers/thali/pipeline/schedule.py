@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from typing import NamedTuple
 
 from sqlalchemy import Connection
 
@@ -11,7 +10,8 @@ from thali.domain.modalities import KINDS
 from thali.domain.text import fold
 from thali.pipeline.merge import MergedComplaint
 from thali.settings import Settings
-from thali.store import claims, jobs, photos, vectors
+from thali.store import jobs, photos, vectors
+from thali.store.claims import SHORT, Line
 from thali.store.complaint_rows import size_of
 from thali.store.jobs import NewJob, Priority
 from thali.store.scope import Scope
@@ -23,13 +23,6 @@ _BACKFILL_DEADLINE_SECONDS = 3600
 # A unit of work is about a usual part. Any pool also has to load the complaint's row.
 _TEXT_BYTES, _PHOTO_BYTES, _ROW_CHARACTERS = 400, 5 * 2**20, 20_000
 _FIELDS = 25
-
-
-class Line(NamedTuple):
-    """Where a complaint's jobs wait."""
-
-    priority: Priority
-    flow: str
 
 
 def line_of(
@@ -92,7 +85,7 @@ def after_change(
 
     def described(job: NewJob) -> NewJob:
         job.work = work[job.complaint_key][job.pool]
-        job.flow = lines[job.complaint_key].flow + (", long" if job.work > claims.SHORT else "")
+        job.flow = lines[job.complaint_key].flow + (", long" if job.work > SHORT else "")
         return job
 
     parts = [

@@ -22,6 +22,13 @@ _LINES_IN_A_BATCH = 8
 SHORT = 16  # units of work: ten photos, or a few pages
 
 
+class Line(NamedTuple):
+    """Where a job waits."""
+
+    priority: Priority
+    flow: str
+
+
 class _Job(NamedTuple):
     key: int
     priority: int
@@ -31,23 +38,18 @@ class _Job(NamedTuple):
     complaint_id: str
 
     @property
-    def line(self) -> "_Line":
-        return _Line(self.priority, self.flow)
-
-
-class _Line(NamedTuple):
-    priority: int
-    flow: str
+    def line(self) -> Line:
+        return Line(Priority(self.priority), self.flow)
 
 
 class Turns:
     """One worker's memory of whose turn it is. A flood is a line that it left with more to do."""
 
     def __init__(self) -> None:
-        self._floods: dict[_Line, None] = {}  # served longest ago first
+        self._floods: dict[Line, None] = {}  # served longest ago first
         self._floods_are_due = False
 
-    def next(self, lines: list[_Line], *, in_a_pause: bool) -> list[_Line]:
+    def next(self, lines: list[Line], *, in_a_pause: bool) -> list[Line]:
         """The others get every second batch, a short one of their own."""
         best = min(lines).priority
         floods = [line for line in self._floods if line.priority == best and line in lines]
@@ -57,7 +59,7 @@ class Turns:
         random.shuffle(others)
         return sorted(others, key=lambda line: line.priority)[:_LINES_IN_A_BATCH]
 
-    def note(self, served: Collection[_Line], unfinished: Container[_Line]) -> None:
+    def note(self, served: Collection[Line], unfinished: Container[Line]) -> None:
         self._floods_are_due = not any(
             line in self._floods or line in unfinished for line in served
         )
@@ -152,10 +154,10 @@ def claim(
     return lease
 
 
-def _lines(connection: Connection, pool: Pool, best: int) -> list[_Line]:
+def _lines(connection: Connection, pool: Pool, best: int) -> list[Line]:
     """Not every poisoning has an urgent word, so a flood of those must let other live work by."""
     return [
-        _Line(priority, flow)
+        Line(Priority(priority), flow)
         for priority in range(best, max(best, Priority.LIVE) + 1)
         for flow in connection.scalars(
             _flows(connection), {"pool": pool.value, "priority": priority}
