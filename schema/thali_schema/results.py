@@ -6,13 +6,27 @@ from typing import Literal, Self
 from pydantic import BaseModel, Field
 
 from thali_schema.values import Open
-from thali_schema.words import Modality, PartState, Severity
+from thali_schema.words import Category, Modality, PartState, Severity
 
 
 class PartResult(BaseModel):
     state: Open[PartState]
     influence: float = Field(0.0, description="This modality's share of the score, 0 to 1.")
     error: str | None = Field(None, exclude_if=lambda error: error is None)
+
+
+class Violation(BaseModel):
+    """One thing that a part of the complaint reports as wrong."""
+
+    category: Open[Category]
+    severity: Severity
+    modality: Open[Modality]
+    quote: str = Field(description="The words or the field that tell of it, or what a photo shows.")
+    days: int | None = Field(
+        None,
+        exclude_if=lambda days: days is None,
+        description="For `no_meals`: the school days without a meal, if the complaint states them.",
+    )
 
 
 class Result(BaseModel):
@@ -30,6 +44,7 @@ class Result(BaseModel):
         default_factory=lambda given: given.get("label") or given.get("severity"),
         description="The level that counts, as the case had it at this revision.",
     )
+    violations: list[Violation] = Field([], description="Gravest first; empty if nothing is wrong.")
     reasons: list[str]
     modalities: dict[Open[Modality], PartResult]
     model: str | None
@@ -44,8 +59,8 @@ class Result(BaseModel):
         """The same revision, with nothing left of what it says."""
         nothing = dict.fromkeys(("severity", "probabilities", "label", "level", "model"))
         absent = dict.fromkeys(self.modalities, PartResult(state=PartState.ABSENT))
-        blank = {"needs_review": False, "urgent": False, "reasons": [], "modalities": absent}
-        return self.model_copy(update={"status": "erased", **nothing, **blank})
+        blank = {"needs_review": False, "urgent": False, "violations": [], "reasons": []}
+        return self.model_copy(update={"status": "erased", "modalities": absent} | nothing | blank)
 
 
 class FeedPage(BaseModel):

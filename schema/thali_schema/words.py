@@ -19,6 +19,40 @@ class Severity(StrEnum):
 LEVELS = tuple(Severity)
 
 
+class Category(StrEnum):
+    """A kind of violation, gravest first."""
+
+    ILLNESS = "illness"
+    INJURY = "injury"
+    POISON_OR_ANIMAL = "poison_or_animal"
+    CONTAMINATION = "contamination"
+    SPOILED = "spoiled"
+    NO_MEALS = "no_meals"
+    DISCRIMINATION = "discrimination"
+    THEFT = "theft"
+    DANGER = "danger"
+    BADLY_COOKED = "badly_cooked"
+    QUANTITY_OR_MENU = "quantity_or_menu"
+    HYGIENE = "hygiene"
+    UNPAID_STAFF = "unpaid_staff"
+
+    @property
+    def severity(self) -> Severity:
+        return _SEVERITY_OF[self]
+
+
+CATEGORIES = tuple(Category)
+_SEVERITY_OF = {
+    category: severity
+    for severity, names in {
+        Severity.CRITICAL: "illness injury poison_or_animal",
+        Severity.HIGH: "contamination spoiled no_meals discrimination theft danger",
+        Severity.MEDIUM: "badly_cooked quantity_or_menu hygiene unpaid_staff",
+    }.items()
+    for category in map(Category, names.split())
+}
+
+
 class Modality(StrEnum):
     IMAGE = "image"
     TEXT = "text"

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from thali.domain.reasons import CodedReason
+from thali_schema.results import Violation
 from thali_schema.values import Scalar
 from thali_schema.words import Modality, Severity
 
@@ -88,6 +89,7 @@ class Verdict:
     doubtful: bool = True  # the model itself asks for a person's review
     reasons: Sequence[CodedReason] = ()
     influence: Mapping[Modality, float] = field(default_factory=dict)
+    violations: Sequence[Violation] = ()  # gravest first
 
 
 class Scorer(Protocol):

@@ -10,7 +10,17 @@ from pydantic import BaseModel, ConfigDict
 
 from thali.domain.evidence import Floats
 from thali.domain.reasons import CodedReason
-from thali_schema.words import Modality
+from thali_schema.words import Category, Modality, Severity
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """A violation that a part may report. It is named in the result if it is likely enough."""
+
+    category: Category
+    chance: float
+    quote: str
+    days: int | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +30,7 @@ class Opinion:
     probabilities: Floats | None  # mildest level first; None if the part is no evidence
     reason: CodedReason
     doubtful: bool = False
+    findings: Sequence[Finding] = ()
 
 
 Opinions: TypeAlias = dict[Modality, Opinion]
@@ -74,6 +85,9 @@ class DecisionRule(BaseModel):
     thresholds: tuple[float, float, float] = (0.5, 0.4, 0.2)
     least_confidence: float = 0.5
     most_critical_risk: float = 0.1  # above this chance of critical, a milder level is reviewed
+
+    def threshold(self, level: Severity) -> float:
+        return (0.0, *self.thresholds)[level.rank]
 
     def rank(self, probabilities: Floats) -> NDArray[np.intp]:
         likely = at_least(probabilities)[..., 1:] >= self.thresholds

@@ -86,6 +86,7 @@ def result(
         needs_review=needs_review,
         urgent=complaint.urgent,
         label=Severity(complaint.label) if complaint.label else None,
+        violations=list(verdict.violations),
         reasons=[sentence(reason) for reason in reasons],
         reason_codes=reasons,
         modalities={

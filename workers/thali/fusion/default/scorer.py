@@ -1,6 +1,7 @@
 """The default model. With no labelled multimodal data to learn from, it fuses by a fixed rule."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from thali.fusion.decision import DecisionRule, Opinions, noisy_or, shares
 from thali.fusion.default.facts import judge_facts
 from thali.fusion.default.photo_concepts import PhotoJudge
 from thali.fusion.default.text import TextJudge
+from thali.fusion.violations import violations_of
 from thali_schema.models import ModelSpec
 from thali_schema.words import LEVELS, Modality
 
@@ -54,10 +56,11 @@ def fuse_opinions(batch: Sequence[Opinions], rule: DecisionRule) -> list[Verdict
     fused = noisy_or(each)
     ranks = rule.rank(fused)
     columns = (fused, ranks, rule.in_doubt(fused, ranks), shares(each, ranks).T, rule.rank(each).T)
-    return list(map(_verdict, batch, *(column.tolist() for column in columns)))
+    return list(map(partial(_verdict, rule), batch, *(column.tolist() for column in columns)))
 
 
 def _verdict(
+    rule: DecisionRule,
     opinions: Opinions,
     probabilities: list[float],
     rank: int,
@@ -84,4 +87,5 @@ def _verdict(
             doubtful = True
             levels = {"graver": LEVELS[ranks[grave]], "milder": LEVELS[ranks[mild]]}
             reasons.append(Reason.PARTS_DISAGREE(graver_part=grave, milder_part=mild, **levels))
-    return Verdict(LEVELS[rank], probabilities, doubtful, reasons, influence)
+    violations = violations_of(opinions, rule, LEVELS[rank])
+    return Verdict(LEVELS[rank], probabilities, doubtful, reasons, influence, violations)
