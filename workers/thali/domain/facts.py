@@ -5,6 +5,7 @@ import re
 from enum import IntEnum
 from typing import NamedTuple
 
+from thali.domain.durations import days_per_unit
 from thali.domain.text import words_of
 from thali_schema.values import Scalar
 
@@ -29,11 +30,6 @@ _WHOLE = re.compile(
     r"(?:\b(?:out )?of(?: the| total)?|/) ?\d+|(?<!\d)\d+(?: [^ \d]+)? (?:me|mein|में|मे) ?(?:se|से)"
 )
 _FRACTION = re.compile(r"(\d{1,9}) ?/ ?(\d{1,9})(/)?")
-_DAYS_IN = {
-    re.compile(r"\d ?(?:week|haft|हफ़?्त|सप्ताह)"): 6.0,
-    re.compile(r"\d ?(?:month|mah[ie]+n|महीन|माह)"): 25.0,
-    re.compile(r"\d ?(?:hour|hr|ghant|घंट)"): 1 / 24,
-}
 # Any other word beside a number may change its meaning, as in "class 5" or "45 ate, none ill".
 _HEDGES = (
     "about around approx approximately nearly over above more than at least only all to or plus "
@@ -92,8 +88,7 @@ def read_count(fact: str, value: Scalar) -> Count:
     if len(counts) > 1 or others or "%" in part:
         # The number would be a guess, so only as much is kept as makes the complaint grave.
         return Count(min(max(counts), 2.0 if is_days else 1.0), is_unclear=True)
-    unit = next((days for word, days in _DAYS_IN.items() if is_days and word.search(part)), 1)
-    return Count(counts[0] * unit)
+    return Count(counts[0] * (days_per_unit(part) if is_days else 1))
 
 
 def fact_slots(fact: str, value: Scalar) -> list[tuple[int, float]]:
