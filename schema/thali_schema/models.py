@@ -2,11 +2,17 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Mapping
 
 from pydantic import BaseModel, ConfigDict, JsonValue
 
 from thali_schema.words import Modality
+
+
+def is_default_name(name: str) -> bool:
+    """Such names are kept for the models that ship with thali."""
+    return re.fullmatch(r"default-\d+", name) is not None
 
 
 def file_digest(content: bytes) -> str:

@@ -14,6 +14,9 @@ from thali_schema.values import Scalar
 from thali_schema.words import Modality, Severity
 
 Floats: TypeAlias = NDArray[np.float32]
+Cues: TypeAlias = NDArray[np.void]
+"""Windows × tags, of `CUE`: each window's strongest token for each tag."""
+CUE = np.dtype([("logit", "<f2"), ("end", "<u4")])  # `end` is the token's offset in the text
 FileSource: TypeAlias = Callable[[str], bytes]
 """Gives a model's file by its SHA-256."""
 
@@ -42,6 +45,7 @@ class Embedding:
     vectors: Floats  # rows × width; no rows if no photo could be read
     spans: Sequence[tuple[int, int]] = ()  # text: each row's start and end in the text
     photos: Sequence[PhotoReading] = ()  # image: one per photo given; not stored with the vectors
+    cues: Cues | None = None  # text, if the encoder has a tagger
 
 
 class Unfinished(Exception):

@@ -68,11 +68,14 @@ def load_transformer(source: str, revision: str | None = None) -> Any:
 
 
 def merge_adapter(body: torch.nn.Module, adapter: bytes) -> None:
-    """Applies a LoRA adapter: adds `NAME/up @ NAME/down` to each parameter NAME."""
+    """Applies a LoRA adapter: adds `NAME/up @ NAME/down` to each parameter NAME.
+
+    If there is a `NAME/rows`, only those rows change.
+    """
     tensors = load(adapter)
     for name in {key.rpartition("/")[0] for key in tensors}:
         change = tensors[f"{name}/up"].float() @ tensors[f"{name}/down"].float()
-        body.get_parameter(name).data += change
+        body.get_parameter(name).data[tensors.get(f"{name}/rows", slice(None))] += change
 
 
 def read_state_dict(file: Path) -> dict[str, torch.Tensor]:

@@ -11,12 +11,13 @@ from numpy.typing import NDArray
 from thali.fusion.ngrams import Owners, buckets, in_chunks, ngram_hashes
 
 LATIN = "Latin"
-TAUGHT_SCRIPTS = frozenset(
-    (
-        *(LATIN, "Devanagari", "Bengali", "Gurmukhi", "Gujarati"),
-        *("Oriya", "Tamil", "Telugu", "Kannada", "Malayalam"),
-    )
-)
+SHARED_SCRIPTS = frozenset((LATIN, "Arabic"))
+"""Many languages that the model was not taught are written in these, so their spelling counts."""
+TAUGHT_SCRIPTS = SHARED_SCRIPTS | {
+    *("Devanagari", "Bengali", "Assamese", "Gurmukhi", "Gujarati"),
+    *("Oriya", "Tamil", "Telugu", "Kannada", "Malayalam"),
+}
+_LEAST_WEIGHT = 18  # six letters of another script can tell of a poisoning
 _ASSAMESE_LETTERS = frozenset("ৰৱ")
 _SEEN_BITS = 2**21
 
@@ -29,17 +30,24 @@ def _script(character: str) -> str | None:
     return unicodedata.name(plain, "unknown").partition(" ")[0].title()
 
 
-def main_script(text: str) -> str | None:
-    """The script of most letters, by its name in Unicode; None if there is no letter."""
+def scripts_in(text: str) -> list[str]:
+    """The script of most letters, then any other with enough to say something; named as in Unicode."""
     if text.isascii():
-        return LATIN if any(map(str.isalpha, text)) else None
-    counts: Counter[str] = Counter()
+        return [LATIN] if any(map(str.isalpha, text)) else []
+    weights: Counter[str] = Counter()
     for character, count in Counter(text).items():
         if script := _script(character):
             # Latin letters count less: words need more of them, and they appear in all scripts.
-            counts[script] += count if script == LATIN else 3 * count
-    script = max(counts, key=counts.__getitem__, default=None)
-    return "Assamese" if script == "Bengali" and _ASSAMESE_LETTERS.intersection(text) else script
+            weights[script] += count if script == LATIN else 3 * count
+    if _ASSAMESE_LETTERS.intersection(text):
+        weights["Assamese"] = weights.pop("Bengali")
+    by_weight = enumerate(weights.most_common())
+    return [script for n, (script, weight) in by_weight if not n or weight >= _LEAST_WEIGHT]
+
+
+def main_script(text: str) -> str | None:
+    """None if there is no letter."""
+    return next(iter(scripts_in(text)), None)
 
 
 def _spellings(texts: Sequence[str]) -> Iterator[tuple[NDArray[np.uint32], Owners, int]]:

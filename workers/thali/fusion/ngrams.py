@@ -19,7 +19,6 @@ Owners: TypeAlias = NDArray[np.uint32]
 _SIZES = (2, 3, 4, 5)
 _CHUNK_CHARACTERS = 16_384
 _LEAST_CHARACTERS = 8  # so a chunk has at most 2**11 texts, and text and bucket fit 32 bits
-_CONTEXT = 100  # characters on each side
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 _SPACE = ord(" ")
 _DEVANAGARI, _SINHALA, _BLOCK = 0x900, 0xD80, 0x80
@@ -121,8 +120,3 @@ def ngram_logits(passages: Sequence[str], weights: Floats) -> Floats:
     sums, sizes = ngram_sums(list(numbers), weights)
     logits: Floats = np.divide(sums.T, np.sqrt(sizes + 1)).T
     return logits[[numbers[passage] for passage in passages]]
-
-
-def in_context(text: str, spans: Sequence[tuple[int, int]]) -> list[str]:
-    """Each sentence with its surroundings."""
-    return [text[max(0, start - _CONTEXT) : end + _CONTEXT] for start, end in spans]

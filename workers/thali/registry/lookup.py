@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from thali.domain.errors import BadInput, Conflict
 from thali.store import models
 from thali.store.store import Store
-from thali_schema.models import EncoderSpec, ModelSpec
+from thali_schema.models import EncoderSpec, ModelSpec, is_default_name
 from thali_schema.words import Modality
 
 
@@ -23,7 +23,7 @@ def check_new_name(store: Store, name: str) -> None:
     with store.read() as connection:
         if name in models.names(connection):
             raise Conflict(f"a model named '{name}' exists, and models never change")
-    if re.fullmatch(r"default-\d+", name):
+    if is_default_name(name):
         raise BadInput(f"the name '{name}' is kept for a model that ships with thali")
 
 

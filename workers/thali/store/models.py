@@ -9,7 +9,7 @@ from thali.domain.evidence import FileSource
 from thali.store import audit
 from thali.store.dialects import now, upsert
 from thali_schema.db.tables import deployment, earlier_models, model_files, models
-from thali_schema.models import ModelSpec, file_digest
+from thali_schema.models import ModelSpec, file_digest, is_default_name
 
 _CHUNK_BYTES = 8 * 2**20
 _ACTIVE = select(models.c.spec).join(deployment, deployment.c.model == models.c.name)
@@ -90,6 +90,17 @@ def promote(connection: Connection, name: str, replacing: str, actor: str, groun
     connection.execute(insert(earlier_models).values(model=active))
     activate(connection, name)
     audit.record(connection, actor, "promote", name, f"in place of {active}: {grounds}")
+
+
+def replace_default(connection: Connection, name: str) -> None:
+    """A new default takes an earlier one's place, unless a model of the operator's was promoted.
+
+    It counts as a promotion, so that it can be rolled back.
+    """
+    active = _lock_active(connection)
+    chosen = [active, *connection.scalars(select(earlier_models.c.model))]
+    if active != name and all(map(is_default_name, [name, *chosen])):
+        promote(connection, name, active, "thali", "it is the default model of this release")
 
 
 def roll_back(connection: Connection, actor: str) -> str:

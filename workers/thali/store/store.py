@@ -31,14 +31,18 @@ class Store(Database):
         self.photos = PhotoStore(self, settings.photo_store)
 
     def migrate(self, spec: ModelSpec, files: FileSource) -> None:
-        """Create or upgrade the tables, and add this model. In a new database it is active."""
+        """Create or upgrade the tables, and add this model.
+
+        It becomes active in a new database, and in one that runs an earlier default.
+        """
         with _privileges(), self.write() as connection:
             allow_pauses(connection)
             _check_can_upgrade(connection, migrate.current_revision(connection))
             migrate.upgrade(connection)
             if spec.name not in models.names(connection):
                 models.add(connection, spec, files)
-            models.activate_if_first(connection, spec.name)
+                models.activate_if_first(connection, spec.name)
+                models.replace_default(connection, spec.name)
             if not self.is_sqlite:
                 postgres_privacy.protect(connection)
         self.disconnect()  # the database's settings may have changed

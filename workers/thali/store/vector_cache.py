@@ -9,12 +9,12 @@ import sqlite3
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from pathlib import Path
-
-import numpy as np
 
 from thali.domain.errors import SetupError
 from thali.domain.evidence import Embedding, PhotoReading
+from thali.store.vectors import unpacked
 
 _KEPT_SECONDS = 30 * 24 * 3600
 _TABLE = """CREATE TABLE IF NOT EXISTS vectors (
@@ -52,12 +52,14 @@ def save(cache: sqlite3.Connection, embeddings: Mapping[bytes, Embedding]) -> No
 
 def _packed(embedding: Embedding) -> tuple[bytes, str]:
     errors = [photo.error for photo in embedding.photos]
-    details = embedding.vectors.shape[1], embedding.spans, errors
-    return embedding.vectors.astype("<f2").tobytes(), json.dumps(details)
+    vectors = embedding.vectors.astype("<f2").tobytes()
+    details = [embedding.vectors.shape[1], embedding.spans, errors]
+    if embedding.cues is not None:
+        details.append(embedding.cues.tobytes().hex())
+    return vectors, json.dumps(details)
 
 
 def _unpacked(data: bytes, details: str) -> Embedding:
-    width, spans, errors = json.loads(details)
-    vectors = np.frombuffer(data, "<f2").astype(np.float32).reshape(-1, width)
-    photos = [PhotoReading(error=error) for error in errors]
-    return Embedding(vectors, [(start, end) for start, end in spans], photos)
+    width, spans, errors, *cues = json.loads(details)
+    embedding = unpacked(width, data, spans, bytes.fromhex("".join(cues)))
+    return replace(embedding, photos=[PhotoReading(error=error) for error in errors])

@@ -10,7 +10,7 @@ import numpy as np
 import orjson
 from sqlalchemy import Connection, Executable, bindparam, delete, select, update
 
-from thali.domain.evidence import Content, Embedding
+from thali.domain.evidence import CUE, Content, Embedding
 from thali.domain.simhash import simhash_of
 from thali.store.dialects import among_keys, prepared, upsert
 from thali_schema.db.tables import complaints, vectors
@@ -42,7 +42,7 @@ def _save(dialect: str) -> Executable:
     insert = upsert(dialect, vectors)
     replaced = {
         name: insert.excluded[name]
-        for name in ("data", "spans", "signature", "metadata_mark", "partial")
+        for name in ("data", "spans", "cues", "signature", "metadata_mark", "partial")
     }
     # RETURNING makes SQLAlchemy send many rows as one statement.
     return insert.on_conflict_do_update(
@@ -66,6 +66,7 @@ def save(
             "width": embedding.vectors.shape[1],
             "data": embedding.vectors.astype(_STORED_AS).tobytes(),
             "spans": embedding.spans,
+            "cues": None if embedding.cues is None else embedding.cues.tobytes(),
             "signature": simhash_of(embedding.vectors),
             "metadata_mark": _metadata_hash(contents[key]) if marked and contents else None,
             "partial": False,
@@ -76,9 +77,15 @@ def save(
         connection.execute(_save(connection), rows)
 
 
+def unpacked(width: int, data: bytes, spans: list[list[int]], cues: bytes | None) -> Embedding:
+    rows = np.frombuffer(data, _STORED_AS).astype(np.float32).reshape(-1, width)
+    tags = np.frombuffer(cues, CUE).reshape(len(rows), -1) if cues else None
+    return Embedding(rows, [(start, end) for start, end in spans], cues=tags)
+
+
 @prepared
 def _load(dialect: str) -> Executable:
-    vector = (c.width, c.data, c.spans)
+    vector = (c.width, c.data, c.spans, c.cues)
     return select(c.complaint_key, c.modality, *vector, c.partial, c.metadata_mark).where(
         among_keys(dialect, c.complaint_key), c.fingerprint.in_(bindparam("fingerprints"))
     )
@@ -90,9 +97,9 @@ def load(
     """Only these encoders' vectors, so that a model never reads those of another encoder."""
     wanted = {"keys": keys, "fingerprints": [encoder.fingerprint for encoder in encoders]}
     found: defaultdict[int, dict[Modality, StoredEmbedding]] = defaultdict(dict)
-    for key, modality, width, data, spans, *state in connection.execute(_load(connection), wanted):
-        rows = np.frombuffer(data, _STORED_AS).astype(np.float32).reshape(-1, width)
-        embedding = Embedding(rows, [(start, end) for start, end in spans])
+    for row in connection.execute(_load(connection), wanted):
+        key, modality, width, data, spans, cues, *state = row
+        embedding = unpacked(width, data, spans, cues)
         found[key][Modality(modality)] = StoredEmbedding(embedding, *state)
     return found
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from thali.domain.evidence import (
     Content,
+    Cues,
     Embedding,
     Encoder,
     FileSource,
@@ -17,7 +18,7 @@ from thali.domain.evidence import (
 )
 from thali.encoders.runtime.devices import Device
 from thali.encoders.runtime.loading import load_runner
-from thali.encoders.text.network import build_text_network
+from thali.encoders.text.network import TAGGER_FILE, build_text_network
 from thali.encoders.text.windows import WindowSplitter, length
 from thali_schema.models import EncoderSpec
 
@@ -32,6 +33,7 @@ class TextEncoder(Encoder):
     def __init__(self, spec: EncoderSpec, device: Device, files: FileSource) -> None:
         self._splitter = WindowSplitter(spec, files)
         self._runner = load_runner(spec, device, files, build_text_network)
+        self._has_tagger = TAGGER_FILE in spec.files
         self._batch_tokens = _GPU_BATCH_TOKENS if device.is_cuda else _CPU_BATCH_TOKENS
         self._padding_tokens = _GPU_BATCH_TOKENS if device.is_cuda else _CPU_PADDING_TOKENS
         self._cores = self._runner.concurrency
@@ -49,6 +51,7 @@ class TextEncoder(Encoder):
         lengths = list(map(length, windows))
         waiting = deque(self._group(lengths))
         found: dict[int, Floats] = {}
+        cues: dict[int, Cues] = {}
 
         def finish() -> list[Embedding]:
             groups: list[list[int]] = []
@@ -58,15 +61,18 @@ class TextEncoder(Encoder):
                 tokens += sum(lengths[n] for n in groups[-1])
             batches = (splitter.batch([windows[n] for n in group]) for group in groups)
             for group, output in zip(groups, self._runner.run(batches), strict=True):
-                found.update(
-                    (n, rows[: len(spans[n])]) for n, rows in zip(group, output, strict=True)
-                )
+                pooled = max(len(windows[n]) for n in group)
+                for n, rows in zip(group, output, strict=True):
+                    found[n] = rows[: len(spans[n])]
+                    if self._has_tagger:
+                        cues[n] = splitter.cues(windows[n], rows[pooled:])
             if waiting:
                 raise Unfinished
             return [
                 Embedding(
                     np.concatenate([found[n] for n in range(first, end)]),
                     list(chain.from_iterable(spans[first:end])),
+                    cues=np.concatenate([cues[n] for n in range(first, end)]) if cues else None,
                 )
                 for first, end in pairwise(accumulate(map(len, texts), initial=0))
             ]

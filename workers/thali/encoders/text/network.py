@@ -1,4 +1,7 @@
-"""The text network: a checkpoint, its adapter if it has one, and the pooling."""
+"""The text network: a checkpoint, its adapter and its tagger if it has them, and the pooling.
+
+A CPU worker with a warm cache imports this module, so torch is imported only inside the builders.
+"""
 
 import numpy as np
 
@@ -7,29 +10,30 @@ from thali.encoders.runtime.network import Batch, Network
 from thali_schema.models import EncoderSpec
 
 ADAPTER_FILE = "adapter.safetensors"
+TAGGER_FILE = "tagger.safetensors"
 
 
 def build_text_network(spec: EncoderSpec, files: FileSource) -> Network:
-    from torch import Tensor, nn  # not at the top: a CPU worker with a warm cache skips torch
+    from safetensors.torch import load
+    from torch import nn
 
     from thali.encoders.checkpoints import merge_adapter, stored_transformer
-
-    class PooledTransformer(nn.Module):
-        def __init__(self, body: nn.Module) -> None:
-            super().__init__()
-            self.body = body
-
-        def forward(self, ids: Tensor, mask: Tensor, weights: Tensor) -> Tensor:
-            return weights.bmm(self.body(input_ids=ids, attention_mask=mask)[0])
+    from thali.encoders.text.pooling import PooledTransformer
 
     body = stored_transformer(spec, files)
     if hasattr(body, "pooler"):
         body.pooler = None
     if ADAPTER_FILE in spec.files:
         merge_adapter(body, files(spec.files[ADAPTER_FILE]))
+    tagger = None
+    if TAGGER_FILE in spec.files:
+        weights = load(files(spec.files[TAGGER_FILE]))
+        tagger = nn.Linear(weights["weight"].shape[1], len(weights["weight"]))
+        tagger.load_state_dict(weights)
     vocabulary = body.get_input_embeddings().num_embeddings
     example, check = _dummy_batch(2, 8, vocabulary), _dummy_batch(4, 14, vocabulary)
-    return Network(PooledTransformer(body), example, dynamic_axes=(0, 1, 2), check_batches=[check])
+    module = PooledTransformer(body, tagger)
+    return Network(module, example, dynamic_axes=(0, 1, 2), check_batches=[check])
 
 
 def _dummy_batch(windows: int, tokens: int, vocabulary: int) -> Batch:

@@ -14,7 +14,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from tokenizers import Encoding, Tokenizer, normalizers
 
 from thali.domain.errors import SetupError
-from thali.domain.evidence import FileSource
+from thali.domain.evidence import CUE, Cues, FileSource, Floats
 from thali.encoders.runtime.cache import OFFLINE_HINT
 from thali.encoders.runtime.network import Batch
 from thali_schema.models import EncoderSpec
@@ -52,6 +52,7 @@ class Segment:
     """A sentence, or as much of one as fits a window."""
 
     tokens: list[int]
+    ends: list[int]  # each token's offset in the text
     span: tuple[int, int]
 
 
@@ -60,6 +61,10 @@ Window: TypeAlias = list[Segment]
 
 def length(window: Window) -> int:
     return sum([len(segment.tokens) for segment in window])
+
+
+def token_ends(window: Window) -> list[int]:
+    return [end for segment in window for end in segment.ends]
 
 
 def tokenizer_json(spec: EncoderSpec, files: FileSource) -> bytes:
@@ -111,12 +116,12 @@ class WindowSplitter:
             last = bisect_right(ends, end)
             while last - first > self._capacity:
                 cut = self._cut(text, ends, first, last)
-                found.append(Segment(tokens[first:cut], (start, ends[cut - 1])))
+                found.append(Segment(tokens[first:cut], ends[first:cut], (start, ends[cut - 1])))
                 first, start = cut, ends[cut - 1]
             if last > first:
-                found.append(Segment(tokens[first:last], (start, end)))
+                found.append(Segment(tokens[first:last], ends[first:last], (start, end)))
             first = last
-        return found or [Segment(self._filler, (0, len(text)))]
+        return found or [Segment(self._filler, [0], (0, len(text)))]
 
     def _cut(self, text: str, ends: list[int], first: int, last: int) -> int:
         """Where to cut a long sentence: into even pieces, and between words if a gap is near."""
@@ -141,6 +146,17 @@ class WindowSplitter:
         if self._pooling == "sentences":
             return [segment.span for segment in window]
         return [(window[0].span[0], window[-1].span[1])]
+
+    def positions(self, window: Window) -> slice:
+        """Where the text's own tokens lie in the window's row of a batch."""
+        return slice(len(self._prefix), len(self._prefix) + length(window))
+
+    def cues(self, window: Window, logits: Floats) -> Cues:
+        """The window's strongest token for each tag, as one row. `logits` are tags × positions."""
+        own = logits[:, self.positions(window)]
+        found = np.empty((1, len(own)), CUE)
+        found["logit"], found["end"] = own.max(1), np.take(token_ends(window), own.argmax(1))
+        return found
 
     def batch(self, windows: Sequence[Window]) -> Batch:
         """Token IDs, their attention mask, and each output row's pooling weights."""

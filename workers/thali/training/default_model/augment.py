@@ -3,6 +3,7 @@
 import random
 import re
 import unicodedata
+from collections.abc import Sequence
 
 _INDIAN_WORD = re.compile("[\u0900-\u0963\u0970-\u0d7f\u200c\u200d]+")
 _SILENT_A = ("DEVANAGARI", "BENGALI", "GUJARATI", "GURMUKHI")
@@ -15,6 +16,13 @@ _RESPELLINGS = (
     ("aa", "a"), ("a", "aa"), ("i", "ee"), ("ee", "i"), ("u", "oo"), ("oo", "u"), ("v", "w"),
     ("w", "v"), ("z", "j"), ("ph", "f"), ("chh", "ch"), ("ai", "e"), ("d", "r"), ("h", ""),
 )  # fmt: skip
+# What speech recognition mistakes for one another in Hindi, in either direction.
+_MISHEARD = (
+    ("ि", "ी"), ("ु", "ू"), ("े", "ै"), ("ो", "ौ"), ("ं", ""), ("ँ", "ं"), ("़", ""), ("्", ""),
+    ("ा", ""), ("श", "स"), ("ष", "स"), ("व", "ब"), ("ण", "न"), ("ट", "त"), ("ड", "द"), ("ड़", "र"),
+    ("ख", "क"), ("छ", "च"), ("थ", "त"), ("भ", "ब"), ("ध", "द"), ("फ", "प"), ("ई", "यी"), ("ए", "ये"),
+)  # fmt: skip
+_MISHEARINGS = (*_MISHEARD, *((new, old) for old, new in _MISHEARD if new))
 
 
 def romanised(text: str) -> str:
@@ -52,22 +60,20 @@ def _romanised_word(word: str) -> str:
 
 
 def augment_text(text: str, language: str, rng: random.Random) -> str:
-    """At random: romanises the text, drops its punctuation, and adds typos."""
+    """At random: romanises the text, misspells it as writers or speech recognition do, or both."""
     in_latin = language.endswith("-Latn")
-    if language != "en" and not in_latin and rng.random() < (0.4 if language == "hi" else 0.15):
-        text, in_latin = romanised(text), True
-    if rng.random() < 0.25:
-        text = re.sub(r"[.,!?।;:]+(\s|$)", r"\1", text)
-    typo_rate = rng.choice((0.0, 0.05, 0.12))
-    words = [
-        _respelt(word, rng) if in_latin and rng.random() < 2 * typo_rate else word
-        for word in text.split()
-    ]
-    return " ".join(_mistyped(word, rng) if rng.random() < typo_rate else word for word in words)
+    if language not in ("en", "ur") and not in_latin:
+        in_latin = rng.random() < (0.35 if language == "hi" else 0.2)
+        text = romanised(text) if in_latin else text
+    rate = rng.choice((0.0, 0.05, 0.12))
+    changes = _RESPELLINGS if in_latin else _MISHEARINGS
+    words = [_respelt(w, changes, rng) if rng.random() < 2 * rate else w for w in text.split()]
+    words = [_mistyped(word, rng) if rng.random() < rate else word for word in words]
+    return "".join(word + ("" if rng.random() < rate / 5 else " ") for word in words).rstrip()
 
 
-def _respelt(word: str, rng: random.Random) -> str:
-    possible = [(old, new) for old, new in _RESPELLINGS if old in word[1:]]
+def _respelt(word: str, changes: Sequence[tuple[str, str]], rng: random.Random) -> str:
+    possible = [(old, new) for old, new in changes if old in word[1:]]
     return word[0] + word[1:].replace(*rng.choice(possible), 1) if possible else word
 
 

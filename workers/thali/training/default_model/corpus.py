@@ -5,18 +5,26 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from thali.domain.errors import BadInput
-from thali_schema.words import Severity
+from thali_schema.words import CATEGORIES, Category
 
-SAYS_NOTHING = -1
-"""The rank of a text that tells nothing about a meal, such as "see photo"."""
-_HELD_OUT_ONE_IN = 6
+_HELD_OUT_ONE_IN = 12
 
 
 @dataclass(frozen=True, slots=True)
 class Sample:
-    rank: int
+    violations: tuple[Category, ...]
+    about_meals: bool  # false for a greeting, a signature or chatter
     language: str
     text: str
+
+    @property
+    def rank(self) -> int:
+        return max((category.severity.rank for category in self.violations), default=0)
+
+    @property
+    def tags(self) -> list[bool]:
+        """In the order of `TAGS`."""
+        return [*(category in self.violations for category in CATEGORIES), self.about_meals]
 
     @property
     def held_out(self) -> bool:
@@ -29,9 +37,9 @@ def read_corpus(folder: Path) -> list[Sample]:
     for path in sorted(folder.glob("*.tsv")):
         for number, line in enumerate(path.read_text(encoding="utf-8").splitlines()[1:], 2):
             try:
-                severity, language, text = line.split("\t")
-                rank = SAYS_NOTHING if severity == "none" else Severity(severity).rank
-                samples.append(Sample(rank, language, text))
+                label, language, text = line.split("\t")
+                names = [] if label in ("low", "none") else label.split(" ")
+                samples.append(Sample(tuple(map(Category, names)), label != "none", language, text))
             except ValueError as error:
                 raise BadInput(f"{path}, line {number}: {error}") from error
     if not samples:

@@ -27,7 +27,7 @@ from thali.encoders.image.options import ImageOptions, MergeOptions
 from thali.encoders.metadata import METADATA_ENCODER, MetadataEncoder
 from thali.encoders.runtime.devices import Device
 from thali.encoders.runtime.network import Batch
-from thali.encoders.text.network import build_text_network
+from thali.encoders.text.network import TAGGER_FILE, build_text_network
 from thali.encoders.text.windows import TOKENIZER_FILE, WindowSplitter, tokenizer_json
 from thali.registry import bundled
 from thali.training.data.examples import Example, Labelled, label_ranks
@@ -118,7 +118,8 @@ class TrainableTextEncoder:
     def __init__(self, spec: EncoderSpec, files: FileSource) -> None:
         self._spec, self._files = spec, files
         self._splitter = WindowSplitter(spec, files)
-        self.module = build_text_network(spec, files).module
+        untagged = {name: digest for name, digest in spec.files.items() if name != TAGGER_FILE}
+        self.module = build_text_network(spec.model_copy(update={"files": untagged}), files).module
         self.body = self.module.get_submodule("body")
 
     def batch(self, contents: Sequence[Content], *, augment: bool) -> tuple[Batch, Floats]:
