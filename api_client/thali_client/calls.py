@@ -50,6 +50,7 @@ class ActionDetails(TypedDict, total=False):
 class Filters(TypedDict, total=False):
     severity: str
     min_severity: str
+    category: str
     progress: str
     overdue: bool
     needs_review: bool

@@ -1,6 +1,14 @@
 """Keeps users' text as text in a spreadsheet and in a terminal."""
 
+from __future__ import annotations
+
 import re
+from collections.abc import Callable, Iterable
+from operator import attrgetter
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from thali_schema.results import Violation
 
 BYTE_ORDER_MARK = "\ufeff"  # without it, Excel reads UTF-8 as a Western code page
 # Control characters, and the marks that reorder what a terminal shows.
@@ -19,3 +27,17 @@ def inert(value: object) -> object:
     if isinstance(value, bool):
         return str(value).lower()
     return _FORMULA_START.sub(r"\1'", printable(value)) if isinstance(value, str) else value
+
+
+def category_with_days(violation: Violation) -> str:
+    days = violation.days
+    return f"{violation.category} ({days} day{'s' * (days > 1)})" if days else violation.category
+
+
+def violations_cell(
+    violations: Iterable[Violation],
+    name: Callable[[Violation], str] = category_with_days,
+    quote: Callable[[Violation], str] = attrgetter("quote"),
+) -> str:
+    """It quotes users, so a CSV file needs it `inert`."""
+    return "; ".join(f"{name(each)}: “{quote(each)}”" for each in violations)

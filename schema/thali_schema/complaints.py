@@ -21,7 +21,7 @@ from thali_schema.values import (
     Scalar,
     Text,
 )
-from thali_schema.words import Progress, Severity
+from thali_schema.words import Category, Progress, Severity
 
 Photos = Annotated[
     list[Photo],
@@ -121,6 +121,7 @@ class ComplaintFilter(Request):
 
     severity: Severity | None = Field(None, description="The case's level.")
     min_severity: Severity | None = Field(None, description="The case's level, at least.")
+    category: Category | None = Field(None, description="It has a violation of this category.")
     progress: Progress | None = None
     overdue: bool | None = None
     needs_review: bool | None = None

@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 import click
 import pytest
 
+from tests.support.scripted import violation
 from thali.cli.output import check_out, write_results
 from thali_schema.results import Result
 
@@ -64,3 +65,13 @@ def test_results_never_overwrite_the_complaints(tmp_path):
     (tmp_path / "a.csv").touch()
     with pytest.raises(click.BadParameter, match="overwrite the complaints"):
         check_out(tmp_path / "a.csv", tmp_path / "a.csv")
+
+
+def test_violations_are_in_the_table_and_in_csv_with_their_quotes_as_text(tmp_path, capsys):
+    found = [violation("no_meals", "teen din;=1", days=3), violation("theft", "चोरी")]
+    write_results([result("a", violations=found)], "table", None)
+    assert "  [no_meals (3 days), theft] कीड़े" in capsys.readouterr().out
+    write_results([result("a", violations=found), result("b")], None, tmp_path / "out.csv")
+    with (tmp_path / "out.csv").open(encoding="utf-8-sig", newline="") as file:
+        cells = [row["violations"] for row in csv.DictReader(file)]
+    assert cells == ["no_meals (3 days): “teen din;'=1”; theft: “चोरी”", ""]

@@ -111,3 +111,15 @@ def test_both_clients_offer_the_same_calls():
 
     assert calls(Client) == calls(AsyncClient)
     assert calls(Client)["label"] == ["self", "id", "severity", "note", "seen"]
+
+
+def test_both_clients_ask_for_a_category_and_refuse_an_unknown_one(stub):
+    async def listed():
+        async with AsyncClient(stub.url, "k") as client:
+            return [each async for each in client.complaints(category="theft")]
+
+    stub.answer = lambda _: (200, {"complaints": [], "cursor": None})
+    assert list(Client(stub.url, "k").complaints(category="theft")) == asyncio.run(listed()) == []
+    assert [request.path for request in stub.requests] == ["/v1/complaints?category=theft"] * 2
+    with pytest.raises(errors.Invalid, match="contamination"):
+        list(Client(stub.url, "k").complaints(category="worms"))

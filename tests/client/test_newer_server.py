@@ -25,7 +25,8 @@ RESULT = {
     },
     "model": "default-9",
     "scored_at": "2027-01-04T08:31:02Z",
-    "violations": [{"category": "illness"}],
+    "violations": [{"category": "fumes", "severity": "high", "modality": "smell", "quote": "gas"}],
+    "boxes": [],
 }
 HANDLING = {"progress": "escalated", "reopened": False, "version": 3, "outcome": "fined"}
 HANDLING |= {"owner": None, "closed_at": None}
@@ -61,6 +62,7 @@ def test_a_complaint_keeps_all_that_the_client_knows(stub):
     assert result.modalities[Modality.TEXT].state is PartState.DONE
     assert result.modalities["image"].state == "fetching"
     assert result.modalities["smell"].error == "too faint"
+    assert [(each.category, each.quote) for each in result.violations] == [("fumes", "gas")]
 
 
 def test_the_feed_goes_on_past_a_result_in_an_unknown_state(stub):

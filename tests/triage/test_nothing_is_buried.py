@@ -156,13 +156,10 @@ class Office:
     def check(self):
         levels = {truth.name: self.check_case(truth) for truth in self.truths}
         with self.rig.store.read() as connection:
-            wanted = officer_queue.conditions(EVERYWHERE, ComplaintFilter(min_severity="high"))
-            grave = {
-                row.id
-                for row in complaints.load(
-                    connection, complaint_lists.page(connection, wanted, None, 9)
-                )
-            }
+            wanted = ComplaintFilter(min_severity="high")
+            where = officer_queue.conditions(EVERYWHERE, wanted)
+            found = complaint_lists.page(connection, wanted, where, None, 9)
+            grave = {row.id for row in complaints.load(connection, found)}
             days = daily_counts.by_day(connection, EVERYWHERE, date.min, date.max).values()
             keys = listing.most_urgent(connection, EVERYWHERE, IncidentFilter(), 10)
             incidents = listing.describe(connection, EVERYWHERE, keys).values()

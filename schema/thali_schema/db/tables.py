@@ -74,7 +74,6 @@ def _partial_index(name: str, *columns: str, where: str) -> Index:
 
 _QUEUE_ORDER = ("band", "progress", "waiting_since", "key", "received_at")
 AWAITS_REVIEW = "needs_review AND (label IS NULL OR label_outdated)"
-MISSED_MEALS = "missed_days > 0"
 
 complaints = Table(
     "complaints",
@@ -104,6 +103,11 @@ complaints = Table(
     Column("severity", SmallInteger),
     Column("needs_review", Boolean),
     Column("reach", SmallInteger, nullable=False, server_default="0"),
+    # Of its violations: their names, parted by spaces; the days without a meal that they tell of;
+    # and a `Sign`. Only `thali.triage.violations` changes these.
+    Column("categories", Text, nullable=False, server_default=""),
+    Column("missed_days", SmallInteger, nullable=False, server_default="0"),
+    Column("outbreak_sign", SmallInteger, nullable=False, server_default="2"),
     Column("label", Text),
     Column("label_note", Text),
     # The active model, and the level that it gave, at the time of the label.
@@ -158,6 +162,20 @@ summaries = Table(
     Index("summaries_by_word", "words", postgresql_using="gin", sqlite_where=text("0")),
     _partial_index("summaries_by_school", "school_id", where="kitchen_id IS NOT NULL"),
     _partial_index("summaries_by_kitchen", "kitchen_id", where="kitchen_id IS NOT NULL"),
+)
+
+# A row for each of a complaint's `categories`, with a copy of its place in the queue. Lists are
+# read along these indexes, so a rare category is found as quickly as a common one.
+complaint_categories = Table(
+    "complaint_categories",
+    metadata,
+    _complaint_key(primary_key=True),
+    Column("category", Text, primary_key=True),
+    Column("band", SmallInteger, nullable=False),
+    Column("progress", Text, nullable=False),
+    Column("waiting_since", Moment, nullable=False),
+    Index("categories_by_arrival", "category", "complaint_key"),
+    Index("categories_queue", "category", "band", "progress", "waiting_since", "complaint_key"),
 )
 
 # Reports that belong together. They are an incident once they have met its rule.
@@ -236,11 +254,10 @@ incident_reports = Table(
     Column("school_name", Text),
     Column("named_kitchen", Text),
     Column("level", SmallInteger, nullable=False),
-    Column("may_be_hunger", Boolean, nullable=False),
+    Column("sign", SmallInteger, nullable=False),
     Column("is_open", Boolean, nullable=False),
     Column("missed_days", SmallInteger, nullable=False),
     Column("missed_from", Date),
-    Column("missed_until", Date),
     Column("children_ill", Integer),
     Column("photo_hashes", Text, nullable=False),
     Column("spot", Text),
@@ -250,7 +267,6 @@ incident_reports = Table(
     _incident_key("no_meals_key"),
     _partial_index("reports_by_school", "school_id", "day", where="school_id IS NOT NULL"),
     _partial_index("reports_by_kitchen", "kitchen_id", "day", where="kitchen_id IS NOT NULL"),
-    _partial_index("reports_of_missed_meals", "school_id", "day", where=MISSED_MEALS),
     _partial_index("reports_by_outbreak", "outbreak_key", where="outbreak_key IS NOT NULL"),
     _partial_index("reports_by_no_meals", "no_meals_key", where="no_meals_key IS NOT NULL"),
 )
@@ -335,6 +351,7 @@ vectors = Table(
     Column("width", Integer, nullable=False),
     Column("data", LargeBinary, nullable=False),  # little-endian float16 rows
     Column("spans", JSON, nullable=False),
+    Column("cues", LargeBinary),  # each sentence's strongest token for each tag; see `Cues`
     Column("signature", LargeBinary, nullable=False),  # for finding similar complaints
     # A hash of the metadata, if this is an image encoder that read it too.
     Column("metadata_mark", Text),

@@ -1,5 +1,7 @@
 import pytest
 
+from tests.support.scripted import script
+
 
 @pytest.mark.parametrize(
     ("reports", "flagged"),
@@ -27,12 +29,13 @@ def test_a_school_is_flagged_once_at_the_threshold_of_the_rules(report, listed, 
     assert found == [("no_meals", days) for days in flagged]
 
 
-def test_a_spell_without_meals_is_not_also_an_outbreak(report, listed):
-    for n, text in enumerate(("No food since Monday", "khana nahi bana", "The kitchen is locked")):
-        report(str(n), day=1 + n, text=text, school_id="1", kitchen_id="K")
-    report("still", day=5, text="still no food", school_id="1", kitchen_id="K")
-    report("counted", day=3, school_id="1", kitchen_id="K", days_without_meal=4)
-    for school in "23":
+def test_a_spell_without_meals_is_not_also_an_outbreak(rig, report, listed):
+    script(rig)
+    place = {"school_id": "1", "kitchen_id": "K"}
+    for n, text in enumerate(("no_meals", "no_meals: khana nahi bana", "no_meals 2: still none")):
+        rig.send(str(n), text=text, metadata=place | {"meal_date": f"2026-06-0{2 + n}"})
+    rig.work()
+    for school in "123":
         report(f"at {school}", day=3, school_id=school, kitchen_id="K", days_without_meal=4)
     assert [each["kind"] for each in listed()] == ["no_meals"] * 3
 

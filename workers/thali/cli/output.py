@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, TextIO
 
 import click
 
-from thali_client.spreadsheets import BYTE_ORDER_MARK, inert
+from thali_client.spreadsheets import BYTE_ORDER_MARK, category_with_days, inert, violations_cell
 from thali_client.spreadsheets import printable as printable  # for the other commands too
 from thali_schema.words import LEVELS, Modality
 
@@ -26,7 +26,7 @@ _CSV_COLUMNS = (
     *("complaint_id", "severity", "needs_review", "urgent", "label", "reasons"),
     *(f"p_{level}" for level in LEVELS),
     *(f"{modality}_{detail}" for modality in Modality for detail in ("state", "influence")),
-    *("errors", "status", "revision", "model", "scored_at", "level"),
+    *("errors", "status", "revision", "model", "scored_at", "level", "violations"),
 )
 
 
@@ -105,12 +105,13 @@ def _write_table(head: list[Result], rest: Iterator[Result], stream: TextIO) -> 
             f"labelled {result.label}": result.label,
             f"counts as {result.level}": result.label and result.level != result.label,
         }
+        named = ", ".join(dict.fromkeys(map(category_with_days, result.violations)))
         write(
             result.complaint_id,
             result.severity or "-",
             f"{chances[result.severity]:.0%}" if chances and result.severity else "-",
             ", ".join(flag for flag, raised in flags.items() if raised),
-            "; ".join([*result.reasons, *_errors(result)]),
+            (named and f"[{named}] ") + "; ".join([*result.reasons, *_errors(result)]),
         )
 
 
@@ -121,6 +122,7 @@ def _write_csv(results: Iterable[Result], stream: TextIO) -> None:
     for result in results:
         row = result.model_dump(mode="json", include=set(_CSV_COLUMNS))
         row |= {"reasons": "; ".join(result.reasons), "errors": "; ".join(_errors(result))}
+        row["violations"] = violations_cell(result.violations)
         row |= {f"p_{level}": chance for level, chance in (result.probabilities or {}).items()}
         for modality, part in result.modalities.items():
             row |= {f"{modality}_state": part.state, f"{modality}_influence": part.influence}

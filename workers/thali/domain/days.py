@@ -42,3 +42,7 @@ def _credible(reading: str | None, arrival: date) -> date | None:
     moment = datetime.fromisoformat(reading)
     day = (moment.astimezone(INDIA) if moment.tzinfo else moment).date()
     return day if day <= arrival else None
+
+
+def is_long_past(day: date, now: datetime) -> bool:
+    return now.astimezone(INDIA).date() - day >= _RECENT

@@ -9,7 +9,7 @@ from thali.pipeline.merge import MergedComplaint, check_metadata, inspect_photos
 from thali.store import audit, complaints, edits, feed, jobs, results, vectors
 from thali.store.keys import Caller
 from thali.store.store import Store
-from thali.triage import case_rule, views, workflow
+from thali.triage import case_rule, views, violations, workflow
 from thali_schema.cases import Action
 from thali_schema.complaints import Complaint, Edit, Labelling
 from thali_schema.results import Result
@@ -101,4 +101,5 @@ def erase(store: Store, caller: Caller, complaint_id: str) -> None:
         complaints.leave_tombstone(connection, row.key)
         audit.record(connection, caller.name, "erase", complaint_id)
         case_rule.erase(row)
+        violations.erase(row)
         publish.publish(connection, [(row, publish.tombstone(row))], scored=True)

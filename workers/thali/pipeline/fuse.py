@@ -2,19 +2,21 @@
 
 from collections.abc import Callable, Mapping
 
+from thali.domain.days import is_long_past, meal_day
 from thali.domain.evidence import Content, Evidence, Scorer, Verdict
 from thali.domain.modalities import KINDS
 from thali.domain.reasons import Reason
 from thali.pipeline import publish, schedule
 from thali.pipeline.step import Finish, Step
 from thali.store import complaints, jobs, results, vectors
+from thali.store.complaint_rows import ComplaintHead
 from thali.store.jobs import Lease, NewJob, Part, Priority
 from thali.store.store import Store
 from thali.store.vectors import StoredEmbedding
-from thali.triage import workflow
+from thali.triage import violations, workflow
 from thali_schema.models import ModelSpec
 from thali_schema.results import Result
-from thali_schema.words import Modality, PartState, Pool
+from thali_schema.words import Modality, PartState, Pool, Severity
 
 _NOT_SUMMARISED = "it is scored, but the database refuses its rows for search, plots and incidents"
 
@@ -88,6 +90,9 @@ class Fuse(Step[ModelSpec, Scorer]):
                 if _answer(old) == _answer(new[key]):
                     del new[key]
             revisions = [(rows[key], result) for key, result in new.items()]
+            for row, result in revisions:
+                is_history = row.key in rescored and _is_history(row, result, contents[row.key])
+                violations.note(row, result, may_raise_incidents=not is_history)
             workflow.take_scores(connection, revisions, rescored)
             if not publish.publish(
                 connection, revisions, scored=True, at_any_cost=lease.attempt > 1
@@ -114,7 +119,15 @@ def _outdated(
     ]
 
 
+def _is_history(row: ComplaintHead, result: Result, content: Content) -> bool:
+    """Whether a new model only names what was scored long ago, and finds it no graver."""
+    was_as_grave = (row.severity or 0) >= (result.severity or Severity.LOW).rank
+    day = meal_day(content.metadata, row.received_at).day
+    return row.version == row.scored_version and was_as_grave and is_long_past(day, row.now)
+
+
 def _answer(result: Result) -> tuple[object, ...]:
     """What a poller acts on. A rescoring that changes none of it publishes no revision."""
     states = [(part.state, part.error) for part in result.modalities.values()]
-    return result.status, result.severity, result.needs_review, states
+    named = {(each.category, each.modality, each.days) for each in result.violations}
+    return result.status, result.severity, result.needs_review, states, named

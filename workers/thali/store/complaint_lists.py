@@ -4,8 +4,9 @@ from bisect import bisect_right
 from collections.abc import Collection, Iterable, Sequence
 from itertools import accumulate
 
-from sqlalchemy import ColumnElement, Connection, select
+from sqlalchemy import ColumnElement, Connection, FromClause, select
 
+from thali.store.category_index import ENTRIES
 from thali.store.complaint_rows import PLACES, place_of
 from thali.store.dialects import among_keys
 from thali.store.scope import EVERYWHERE, Scope
@@ -30,6 +31,8 @@ def conditions(wanted: ComplaintFilter) -> list[ColumnElement[bool]]:
         found.append(c.level == wanted.severity.rank)
     if wanted.min_severity:
         found.append(c.level >= wanted.min_severity.rank)
+    if wanted.category:
+        found += [ENTRIES.c.key == c.key, ENTRIES.c.category == wanted.category]
     if wanted.since:
         found.append(c.received_at >= wanted.since)
     if wanted.until:
@@ -37,14 +40,24 @@ def conditions(wanted: ComplaintFilter) -> list[ColumnElement[bool]]:
     return found
 
 
+def ordering_table(wanted: ComplaintFilter) -> FromClause:
+    """The table whose indexes have these complaints in order. Sort by its columns."""
+    return ENTRIES if wanted.category else complaints
+
+
 def page(
-    connection: Connection, where: Iterable[ColumnElement[bool]], before: int | None, limit: int
+    connection: Connection,
+    wanted: ComplaintFilter,
+    where: Iterable[ColumnElement[bool]],
+    before: int | None,
+    limit: int,
 ) -> list[int]:
-    """Keys, newest first."""
+    """Keys, newest first. `where` includes the `conditions` of what is `wanted`."""
+    key = ordering_table(wanted).c.key
     query = select(c.key).where(*where)
     if before is not None:
-        query = query.where(c.key < before)
-    return list(connection.scalars(query.order_by(c.key.desc()).limit(limit)))
+        query = query.where(key < before)
+    return list(connection.scalars(query.order_by(key.desc()).limit(limit)))
 
 
 def sizes(

@@ -45,6 +45,9 @@ class ComplaintHead(CaseRow):
     received_at: datetime
     urgent: bool
     severity: int | None
+    categories: str
+    missed_days: int
+    outbreak_sign: int
     label: str | None
     erased: bool
     version: int

@@ -13,7 +13,7 @@ from sqlalchemy import Connection, and_, bindparam, insert, or_, select, true, t
 from thali.domain.errors import Conflict
 from thali.store.complaint_rows import ComplaintRow
 from thali.store.dialects import given_rows, pack, prepared
-from thali.store.results import without_codes
+from thali.store.results import as_served
 from thali.store.scope import EVERYWHERE, Scope
 from thali_schema.db.tables import complaints, feed, moves, results
 from thali_schema.results import Result
@@ -64,7 +64,7 @@ def read(
     if min_severity:
         query = query.where(c.reach >= min_severity.rank)
     rows = connection.execute(query.order_by(c.position).limit(limit)).all()
-    documents = [without_codes(each) if own else _moved(each) for _, each, own in rows]
+    documents = [as_served(each) if own else _moved(each) for _, each, own in rows]
     return documents, rows[-1].position if len(rows) == limit else last
 
 

@@ -21,7 +21,7 @@ _NO_STATEMENTS = {
 # the codes of schools and kitchens, the planner reads the whole queue to find one school's rows.
 _SAMPLED = (
     *("id", "subject", "sender", "actor", "owner", "state", "district", "school_id", "kitchen_id"),
-    *("progress", "outcome", "label", "shelf", "kind", "action"),
+    *("progress", "outcome", "label", "shelf", "kind", "action", "category"),
     *("pool", "flow", "token", "modality", "fingerprint", "judged_model"),
 )
 _EXPOSED = text("""

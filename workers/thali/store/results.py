@@ -26,10 +26,13 @@ class StoredResult(Result):
     reason_codes: Sequence[CodedReason] = ()
 
 
-def without_codes(document: str) -> str:
-    """A stored result as the API gives it. The codes come last, so the JSON need not be parsed."""
-    public, found, _ = document.partition(',"reason_codes":')  # in a string, `"` would be escaped
-    return public + "}" if found else document
+def as_served(document: str) -> str:
+    """A stored result as the API gives it: without the codes, and always with `violations`.
+
+    The JSON need not be parsed: the codes come last, and inside a string `"` would be escaped.
+    """
+    public = document.removesuffix("}").partition(',"reason_codes":')[0]
+    return public + ("}" if ',"violations":' in public else ',"violations":[]}')
 
 
 def _reach(result: Result) -> int:
@@ -39,7 +42,10 @@ def _reach(result: Result) -> int:
     return max((level.rank for level in (result.severity, result.label) if level), default=0)
 
 
-_NOTED = ("revision", "severity", "needs_review", "reach", "scored_version", *CASE_COLUMNS)
+_NOTED = (
+    *("revision", "severity", "needs_review", "reach", "scored_version", *CASE_COLUMNS),
+    *("categories", "missed_days", "outbreak_sign"),
+)
 _note_newest = prepared(lambda dialect: updating(dialect, *_NOTED))
 
 
@@ -54,6 +60,9 @@ def note_newest(
             "severity": result.severity.rank if result.severity else None,
             "needs_review": result.needs_review,
             "scored_version": complaint.version if scored else complaint.scored_version,
+            "categories": complaint.categories,
+            "missed_days": complaint.missed_days,
+            "outbreak_sign": complaint.outbreak_sign,
         }
         noted.append(case_values(complaint) | figures | both)
         rows.append({"complaint_key": complaint.key, "document": result.model_dump_json(), **both})

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import (
     ColumnElement,
     Connection,
+    FromClause,
     Select,
     and_,
     false,
@@ -38,14 +39,12 @@ class Shelf(NamedTuple):
     band: Band
     progress: Progress
 
-    @property
-    def condition(self) -> ColumnElement[bool]:
-        return and_(c.band == int(self.band), c.progress == self.progress)
+    def condition(self, table: FromClause = complaints) -> ColumnElement[bool]:
+        return and_(table.c.band == int(self.band), table.c.progress == self.progress)
 
-    @property
-    def overdue(self) -> ColumnElement[bool]:
+    def overdue(self, table: FromClause = complaints) -> ColumnElement[bool]:
         allowed = TIME_ALLOWED.get(self)
-        return c.waiting_since < now(-allowed.total_seconds()) if allowed else false()
+        return table.c.waiting_since < now(-allowed.total_seconds()) if allowed else false()
 
 
 OPEN = [
@@ -60,7 +59,7 @@ CLOSED = Shelf(Band.CLOSED, Progress.CLOSED)
 def conditions(scope: Scope, wanted: ComplaintFilter) -> list[ColumnElement[bool]]:
     found = [scope.condition(), *complaint_lists.conditions(wanted)]
     if wanted.overdue is not None:
-        overdue = or_(*(and_(shelf.condition, shelf.overdue) for shelf in OPEN))
+        overdue = or_(*(and_(shelf.condition(), shelf.overdue()) for shelf in OPEN))
         found.append(overdue if wanted.overdue else ~overdue)
     return found
 
@@ -93,18 +92,19 @@ class Reading:
     after: int | None = None
     newest_first: bool = False
 
-    def order(self, columns: Any = c) -> list[ColumnElement[Any]]:
-        order = (columns.waiting_since, columns.key)
+    def order(self, table: FromClause) -> list[ColumnElement[Any]]:
+        order = (table.c.waiting_since, table.c.key)
         return [by.desc() if self._is_reversed else by for by in order]
 
-    @property
-    def condition(self) -> ColumnElement[bool]:
+    def condition(self, table: FromClause) -> ColumnElement[bool]:
+        on_shelf = self.shelf.condition(table)
         if self.after is None:
-            return self.shelf.condition
+            return on_shelf
         mark = complaints.alias()
         time = select(mark.c.waiting_since).where(mark.c.key == self.after).scalar_subquery()
-        place, last = tuple_(c.waiting_since, c.key), tuple_(time, literal(self.after, c.key.type))
-        return and_(self.shelf.condition, place < last if self._is_reversed else place > last)
+        place = tuple_(table.c.waiting_since, table.c.key)
+        last = tuple_(time, literal(self.after, c.key.type))
+        return and_(on_shelf, place < last if self._is_reversed else place > last)
 
     @property
     def _is_reversed(self) -> bool:
@@ -114,9 +114,11 @@ class Reading:
 def read(connection: Connection, selection: Selection, reading: Reading) -> list[int]:
     if not selection.may_match(reading.shelf):
         return []
-    query = select(c.key).where(reading.condition, *selection.conditions).order_by(*reading.order())
+    table = complaint_lists.ordering_table(selection.wanted)
+    query = select(c.key).where(reading.condition(table), *selection.conditions)
+    query = query.order_by(*reading.order(table))
     if selection.wanted.overdue:
-        query = query.where(reading.shelf.overdue)
+        query = query.where(reading.shelf.overdue(table))
     if selection.search:
         return _search(connection, selection.search, query, reading)
     return list(connection.scalars(query.limit(reading.limit)))
@@ -146,7 +148,7 @@ def _search(connection: Connection, words: str, shelf: Select[int], reading: Rea
     matching = select(summaries.c.complaint_key).where(search.matches(connection, words, word))
     start = shelf.add_columns(c.waiting_since).limit(_FIRST_LOOK).subquery()
     match = matching.where(summaries.c.complaint_key == start.c.key).scalar_subquery()
-    along = select(start.c.key).where(match.is_not(None)).order_by(*reading.order(start.c))
+    along = select(start.c.key).where(match.is_not(None)).order_by(*reading.order(start))
     found = list(connection.scalars(along.limit(reading.limit)))
     if len(found) == reading.limit:
         return found

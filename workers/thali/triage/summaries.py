@@ -1,4 +1,4 @@
-"""Keeps search, the daily counts and incidents in step with complaints.
+"""Keeps search, the filter by category, the daily counts and incidents in step with complaints.
 
 A complaint has a summary from its first revision on, so intake pays nothing for it. The caller
 holds the complaints' locks.
@@ -12,7 +12,7 @@ from datetime import date
 from sqlalchemy import Connection, Executable, delete, exc, select
 
 from thali.domain.days import FIRST_DAY, meal_day
-from thali.store import complaints
+from thali.store import category_index, complaints
 from thali.store.complaint_rows import ComplaintRow
 from thali.store.dialects import among_keys, insert_or_replace, pack, prepared
 from thali.store.outages import is_of_data
@@ -103,6 +103,7 @@ def refresh(connection: Connection, keys: Collection[int], *, all_new: bool = Fa
     ]
     if new:
         connection.execute(_save(connection), pack(new))
+    category_index.update(connection, rows, stored.keys())
     namings = [
         kitchens.Naming(each.school_id, each.kitchen_id, each.named_on, each.state, each.district)
         for each in new

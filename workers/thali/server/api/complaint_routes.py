@@ -38,9 +38,9 @@ async def list_complaints(
 
 def _page(service: Service, caller: Caller, query: ListQuery) -> ComplaintPage:
     before = int(query.after) if query.after else None
-    wanted = officer_queue.conditions(caller.scope, query)
+    where = officer_queue.conditions(caller.scope, query)
     with service.store.read() as connection:
-        keys = complaint_lists.page(connection, wanted, before, query.limit + 1)
+        keys = complaint_lists.page(connection, query, where, before, query.limit + 1)
         shown = complaint_lists.fitting(connection, keys[: query.limit])
         found = views.by_key(connection, shown, caller.scope)
     cursor = str(shown[-1]) if len(keys) > len(shown) else None

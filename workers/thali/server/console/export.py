@@ -19,8 +19,9 @@ from thali.store.results import StoredResult
 from thali.store.store import Store
 from thali.triage import officer_queue, views
 from thali.triage.officer_queue import Reading, Selection, Shelf
-from thali_client.spreadsheets import BYTE_ORDER_MARK, inert
+from thali_client.spreadsheets import BYTE_ORDER_MARK, inert, violations_cell
 from thali_schema.complaints import Complaint
+from thali_schema.results import Violation
 
 router = pages.new_router()
 _CHUNK = 500
@@ -31,7 +32,7 @@ _FIELDS = (
 COLUMNS = (
     *("id", "received_at", "level", "label", "model_level", "urgent", "needs_review", "progress"),
     *("text", *_FIELDS, "photo_count", "reasons"),
-    *("reopened", "owner", "due_at", "closed_at", "outcome"),
+    *("reopened", "owner", "due_at", "closed_at", "outcome", "violations"),
 )
 
 
@@ -104,4 +105,11 @@ def _cells(complaint: Complaint, t: Language) -> tuple[object, ...]:
         _time(case.due_at),
         _time(case.closed_at),
         _worded(case.outcome, t),
+        _violations(result.violations if result else [], t),
     )
+
+
+def _violations(violations: Iterable[Violation], t: Language) -> str:
+    if t.code == "en":
+        return violations_cell(violations)
+    return violations_cell(violations, t.category, t.quote)

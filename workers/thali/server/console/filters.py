@@ -13,7 +13,7 @@ from thali.triage.case_rule import Band
 from thali.triage.officer_queue import CLOSED, OPEN, Selection, Shelf
 from thali_schema.complaints import ComplaintFilter
 from thali_schema.values import Place
-from thali_schema.words import Progress, Severity
+from thali_schema.words import Category, Progress, Severity
 
 Day = Annotated[date, Field(ge=date(1995, 1, 1), le=date(9000, 1, 1))]
 
@@ -25,6 +25,7 @@ class QueueFilters(BaseModel):
     school: Place = None
     kitchen: Place = None
     level: Severity | None = None
+    category: Category | None = None
     review: bool = False
     overdue: bool = False
     since: Day | None = None
@@ -57,6 +58,7 @@ class QueueFilters(BaseModel):
         shelves = {"open": OPEN, "closed": [CLOSED], "all": [*OPEN, CLOSED]}[self.show]
         wanted = ComplaintFilter(
             severity=self.level,
+            category=self.category,
             overdue=self.overdue or None,
             state=self.state,
             district=self.district,

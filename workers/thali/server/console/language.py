@@ -12,9 +12,11 @@ from babel.messages.pofile import read_po
 
 from thali.domain.days import INDIA
 from thali.domain.reasons import sentence
+from thali.server.console.names import NAMES
 from thali.store.results import StoredResult
 from thali_schema.complaints import Complaint
-from thali_schema.words import Severity
+from thali_schema.results import Violation
+from thali_schema.words import Modality, Severity
 
 _GRAVE = (Severity.HIGH, Severity.CRITICAL)
 
@@ -56,6 +58,19 @@ class Language:
         except KeyError:
             translated = []
         return list(map(_capitalised, translated or map(self, result.reasons)))
+
+    def category(self, violation: Violation) -> str:
+        """One of a later release is shown by its code."""
+        name = self(NAMES.get(violation.category, violation.category))
+        if not violation.days:
+            return name
+        one, many = "{category}, {n} day", "{category}, {n} days"
+        return self.count(violation.days, one, many, category=name)
+
+    def quote(self, violation: Violation) -> str:
+        """What a photo shows is in the model's words. Anything else is in the sender's."""
+        is_sight = violation.modality == Modality.IMAGE
+        return self(violation.quote) if is_sight else violation.quote
 
     def why_grave(self, complaint: Complaint, shown: int) -> str | None:
         """The model's first reason, unless it only quotes the `shown` start of the text."""

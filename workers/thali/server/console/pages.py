@@ -16,7 +16,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from thali.server import access
 from thali.server.console import names, session
 from thali.server.console.language import Language
-from thali_schema.words import LEVELS, Outcome
+from thali_schema.words import CATEGORIES, LEVELS, Outcome
 
 _DONE_COOKIE = "thali_done"
 _HEADERS = {
@@ -47,6 +47,7 @@ def _templates() -> Environment:
     )
     templates.filters["path"] = complaint_path
     templates.globals.update(LEVELS=LEVELS, OUTCOMES=Outcome, VERSION=version("thali"))
+    templates.globals.update(CATEGORIES=CATEGORIES)
     templates.globals.update(FIELDS=names.FIELDS, HIDDEN=names.HIDDEN_FIELDS, NAMES=names.NAMES)
     return templates
 

@@ -18,7 +18,7 @@ _Link: TypeAlias = tuple[Report, Report]
 
 def outbreaks(reports: Iterable[Report]) -> list[list[Report]]:
     """Grave reports from one kitchen or one school, each within days of the one before."""
-    grave = [report for report in reports if report.is_grave]
+    grave = [report for report in reports if report.counts_for_outbreak]
     links = [
         (earlier, later)
         for source in ("kitchen_id", "school_id")

@@ -5,23 +5,10 @@ from collections.abc import Iterable
 from datetime import date, timedelta
 from itertools import count, islice
 
-from thali.domain.text import words_of
-
 # The threshold of the Mid-Day Meal Rules, 2015.
 _DAYS_RUNNING, _DAYS_IN_A_MONTH = 3, 5
 _SUNDAY = 6
-UNREPORTED = timedelta(days=3)
-_NEGATIONS = frozenset(
-    words_of(
-        "no not t without never stopped closed locked hungry nahi nahin nhi na band bina bhukhe "
-        "नहीं ना बंद बिना भूखे नाही না নেই বন্ধ নাই ਨਹੀਂ નથી ନାହିଁ இல்லை లేదు ಇಲ್ಲ ഇല്ല نہیں"
-    )
-)
-
-
-def may_tell_of(text: str | None) -> bool:
-    """A text about missed meals says that something did not happen. One about worms need not."""
-    return not _NEGATIONS.isdisjoint(words_of(text or ""))
+MOST_DAYS = 365  # that one report can count for
 
 
 def days_of(last: date, n: int) -> list[date]:

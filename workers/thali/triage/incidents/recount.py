@@ -3,37 +3,25 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
-from datetime import datetime, time, timedelta
+from datetime import datetime, time
 
-from sqlalchemy import (
-    ColumnElement,
-    Connection,
-    Executable,
-    and_,
-    case,
-    func,
-    insert,
-    literal_column,
-    or_,
-    select,
-)
+from sqlalchemy import ColumnElement, Connection, Executable, and_, case, func, insert, select
 
-from thali.domain.days import INDIA
-from thali.store.dialects import among_keys, given_rows, now, pack, prepared
+from thali.domain.days import INDIA, is_long_past
+from thali.domain.outbreak_signs import Sign
+from thali.store.dialects import among_keys, now, prepared
 from thali.triage.incidents import missed_meals, records
-from thali.triage.incidents.missed_meals import UNREPORTED
 from thali.triage.incidents.records import Record, Share
-from thali.triage.incidents.reports import CRITICAL, GRAVE, Report
+from thali.triage.incidents.reports import CRITICAL, GRAVE
 from thali_schema.db.tables import incident_actions, incident_reports
 from thali_schema.words import Progress
 
 c = incident_reports.c
 COUNTS_FOR: dict[str, ColumnElement[bool]] = {
-    "outbreak": c.level >= GRAVE,
+    "outbreak": and_(c.level >= GRAVE, c.sign > int(Sign.NONE)),
     "no_meals": c.missed_days > 0,
 }
 _GRAVE_REPORTS, _CRITICAL_REPORTS = 3, 2
-_RECENT = timedelta(days=7)
 _Places = dict[tuple[str, str], tuple[int, int]]  # complaints, and the open ones among them
 
 
@@ -86,7 +74,7 @@ def _shares(
     by_place = {(share.state, share.district): share for share in stored}
     # An archive's incidents stand by their own dates, or an import would push today's out of view.
     day_began = datetime.combine(record.last_day, time(), INDIA)
-    news_at = moment if moment - day_began < _RECENT else day_began
+    news_at = day_began if is_long_past(record.last_day, moment) else moment
     for place, (total, still_open) in places.items():
         was = by_place.get(place)
         if not (was or total):
@@ -129,22 +117,11 @@ _PLACES = {
 
 @prepared
 def _outbreak_figures(dialect: str) -> Executable:
-    other = incident_reports.alias().c
-    covers_its_day = and_(
-        other.missed_days > 1, c.day.between(other.missed_from, other.missed_until)
-    )
-    follows = and_(c.missed_days > 0, other.day < c.day, c.day <= other.missed_until)
-    precedes = and_(c.day < other.day, other.day <= c.missed_until)
-    in_a_spell = select(other.complaint_key).where(
-        other.missed_days > literal_column("0"),  # as its index says
-        other.school_id == c.school_id,
-        or_(covers_its_day, follows, precedes),
-    )
     # Missed meals are grave too, and have their own incident. They count as one for a school.
-    is_of_hunger = and_(c.level < CRITICAL, c.may_be_hunger, in_a_spell.exists())
+    school = "school " + func.coalesce(c.school_id, "")
     members = select(
         *(c.outbreak_key, c.level, c.day, c.original),
-        case((is_of_hunger, "school " + c.school_id)).label("hungry_school"),
+        case((c.sign == int(Sign.HUNGER), school)).label("hungry_school"),
     ).where(among_keys(dialect, c.outbreak_key), COUNTS_FOR["outbreak"])
     m = members.subquery().c
     return select(
@@ -192,18 +169,3 @@ def _count_missed_meals(connection: Connection, stored: Mapping[int, Record]) ->
             first_day=min(missed),
             last_day=max(row.day for row in rows),
         )
-
-
-@prepared
-def _beside(dialect: str) -> Executable:
-    given = given_rows(dialect, c.school_id, c.missed_from, c.missed_until)
-    meanwhile = c.day.between(given.c.missed_from, given.c.missed_until)
-    query = select(c.outbreak_key).join(given, and_(c.school_id == given.c.school_id, meanwhile))
-    return query.where(c.outbreak_key.is_not(None)).distinct()
-
-
-def outbreaks_beside(connection: Connection, hungry: Collection[Report]) -> set[int]:
-    """The outbreaks with a report from the same school, around the days that these call missed."""
-    spans = {(r.school_id, (r.missed_from or r.day) - UNREPORTED, r.missed_until) for r in hungry}
-    given = pack({"school_id": code, "missed_from": a, "missed_until": b} for code, a, b in spans)
-    return set(connection.scalars(_beside(connection), given)) if spans else set()

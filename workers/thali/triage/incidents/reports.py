@@ -1,6 +1,6 @@
 """A report is what incidents need of a complaint that is grave, or tells of missed meals."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, fields
 from datetime import date, timedelta
 from operator import attrgetter
@@ -11,7 +11,9 @@ from sqlalchemy.types import Date
 from thali.domain import phash
 from thali.domain.days import meal_day
 from thali.domain.facts import read_count
+from thali.domain.outbreak_signs import Sign
 from thali.domain.text import fold
+from thali.domain.urgent import has_urgent_field
 from thali.store.complaint_rows import ComplaintRow
 from thali.store.dialects import among_keys, given_rows, insert_or_replace, pack, prepared
 from thali.store.photos import PhotoRow, readable
@@ -22,7 +24,7 @@ from thali_schema.words import Outcome, Progress, Severity
 
 c = incident_reports.c
 GRAVE, CRITICAL = Severity.HIGH.rank, Severity.CRITICAL.rank
-_MOST_MISSED, _MOST_ILL = 365, 10**6
+_MOST_ILL = 10**6
 # Of the reports that are alike in place, day and incident, so many stand for them all.
 _SAMPLE = 20
 
@@ -38,11 +40,10 @@ class Report:
     school_name: str | None
     named_kitchen: str | None
     level: int
-    may_be_hunger: bool  # it may be grave only for missed meals
+    sign: int  # of an outbreak, if it is grave; see `Sign`
     is_open: bool
     missed_days: int
     missed_from: date | None
-    missed_until: date | None  # a spell may go on unreported for a few days
     children_ill: int | None
     photo_hashes: str
     spot: str | None  # latitude and longitude, to about 10 km
@@ -53,8 +54,8 @@ class Report:
     no_meals_key: int | None = None
 
     @property
-    def is_grave(self) -> bool:
-        return self.level >= GRAVE
+    def counts_for_outbreak(self) -> bool:
+        return self.level >= GRAVE and self.sign > Sign.NONE
 
     @property
     def incident_keys(self) -> set[int]:
@@ -67,16 +68,16 @@ own_facts = attrgetter(*_NAMES[: _NAMES.index("kitchen_id")])
 
 
 def may_count(row: ComplaintRow) -> bool:
-    is_alarming = (row.level or 0) >= GRAVE or _count(row, "days_without_meal", _MOST_MISSED)
+    is_alarming = (row.level or 0) >= GRAVE or _missed_days(row)
     return bool(is_alarming and (row.school_id or kitchens.named_by(row)))
 
 
-def report_of(row: ComplaintRow, photos: Iterable[PhotoRow]) -> Report:
+def report_of(row: ComplaintRow, photos: Sequence[PhotoRow]) -> Report:
     day = meal_day(row.metadata, row.received_at).day
     is_closed = row.progress == Progress.CLOSED
     is_dismissed = is_closed and row.outcome == Outcome.NOT_A_COMPLAINT
     counts_days = row.school_id and not is_dismissed and not (row.label and row.level == 0)
-    missed = (_count(row, "days_without_meal", _MOST_MISSED) or 0) if counts_days else 0
+    missed = _missed_days(row) if counts_days else 0
     hashes = (each.fields.get(phash.FIELD) for each in readable(photos) if each.fields)
     return Report(
         complaint_key=row.key,
@@ -88,15 +89,33 @@ def report_of(row: ComplaintRow, photos: Iterable[PhotoRow]) -> Report:
         school_name=fold(row.metadata.get("school_name")),
         named_kitchen=kitchens.named_by(row),
         level=0 if is_dismissed else row.level or 0,
-        may_be_hunger=not row.urgent and (bool(missed) or missed_meals.may_tell_of(row.text)),
+        sign=_sign(row, has_photos=bool(photos)),
         is_open=not is_closed,
         missed_days=missed,
         missed_from=missed_meals.days_of(day, missed)[-1] if missed else None,
-        missed_until=day + missed_meals.UNREPORTED if missed else None,
         children_ill=_count(row, "children_ill", _MOST_ILL),
         photo_hashes=" ".join(map(str, filter(None, hashes))),
         spot=_spot(row),
     )
+
+
+def _missed_days(row: ComplaintRow) -> int:
+    """A label below `high` says that the model misread the text, but not that a field is wrong."""
+    told = row.missed_days if (row.level or 0) >= GRAVE else 0
+    return max(told, _count(row, "days_without_meal", missed_meals.MOST_DAYS) or 0)
+
+
+def _sign(row: ComplaintRow, *, has_photos: bool) -> Sign:
+    """Any hint of illness outranks the violations, which the model may have misnamed."""
+    if (
+        row.level == CRITICAL
+        or row.urgent
+        or has_urgent_field(row.metadata)
+        or _count(row, "children_ill", _MOST_ILL)
+    ):
+        return Sign.FOOD
+    is_only_a_count = not (row.text or has_photos or row.categories) and _missed_days(row)
+    return Sign.HUNGER if is_only_a_count else Sign(row.outbreak_sign)
 
 
 def _count(row: ComplaintRow, fact: str, most: int) -> int | None:
@@ -155,7 +174,7 @@ def _sample_around(dialect: str, source: Column[str]) -> Executable:
     given = given_rows(dialect, source, column("first", Date), column("last", Date))
     alike = ("school_id", "kitchen_id", "district", "state", "day", "outbreak_key", "no_meals_key")
     newest_first = func.row_number().over(
-        partition_by=[*(c[name] for name in alike), c.missed_days, c.level >= GRAVE],
+        partition_by=[*(c[name] for name in alike), c.missed_days, c.level >= GRAVE, c.sign],
         order_by=c.complaint_key.desc(),
     )
     near = and_(source == given.c[source.name], c.day.between(given.c.first, given.c.last))

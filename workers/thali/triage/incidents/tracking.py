@@ -47,8 +47,8 @@ _KINDS = (
         "outbreak",
         grouping.outbreaks,
         fewest=2,
-        counts=attrgetter("is_grave"),
-        grouped_by=attrgetter(*_PLACEMENT, "kitchen_id", "spot", "is_grave"),
+        counts=attrgetter("counts_for_outbreak"),
+        grouped_by=attrgetter(*_PLACEMENT, "kitchen_id", "spot", "counts_for_outbreak"),
     ),
     _Kind(
         "no_meals",
@@ -91,8 +91,7 @@ def update(
     if changed or erased:
         touched |= _link(connection, changed, before, {row.key: row.text for row in counting})
     news = {key for n, report in changed.items() for key in _is_news_to(report, before.get(n))}
-    hungry = [each for each in (*before.values(), *changed.values()) if each.missed_days]
-    recount.update(connection, touched | recount.outbreaks_beside(connection, hungry), news)
+    recount.update(connection, touched, news)
 
 
 def _is_news_to(report: Report, old: Report | None) -> set[int]:

@@ -134,11 +134,16 @@ def upgrade() -> None:
         sa.Column("earlier_severity", sa.SmallInteger),
         sa.Column("resume_progress", sa.Text),
         sa.Column("resume_since", _MOMENT),
+        sa.Column("categories", sa.Text, nullable=False, server_default=""),
+        sa.Column("missed_days", sa.SmallInteger, nullable=False, server_default="0"),
+        sa.Column("outbreak_sign", sa.SmallInteger, nullable=False, server_default="2"),
     ):
         op.add_column("complaints", column)
     op.add_column("jobs", sa.Column("flow", sa.Text, nullable=False, server_default=""))
     op.add_column("jobs", sa.Column("work", sa.Integer, nullable=False, server_default="1"))
     op.add_column("notes", sa.Column("audit_key", sa.BigInteger))
+    # each sentence's strongest token for each tag; see `Cues`
+    op.add_column("vectors", sa.Column("cues", sa.LargeBinary))
     op.add_column("deployment", sa.Column("summarised_to", sa.BigInteger))
     statements = _FILL
     for name, spelling in _SPELLINGS[op.get_bind().dialect.name].items():
@@ -162,6 +167,7 @@ def upgrade() -> None:
     )
     _index("moves_by_complaint", "moves", "complaint_key")
     _create_summaries()
+    _create_categories()
     _create_incidents()
 
 
@@ -209,6 +215,21 @@ def _create_summaries() -> None:
     )
     _index("summaries_by_school", "summaries", "school_id", given="kitchen_id")
     _index("summaries_by_kitchen", "summaries", "kitchen_id", given="kitchen_id")
+
+
+def _create_categories() -> None:
+    table = "complaint_categories"
+    _create_table(
+        table,
+        ["complaint_key", "category"],
+        *_required(sa.BigInteger, "complaint_key"),
+        *_required(sa.Text, "category", "progress"),
+        *_required(sa.SmallInteger, "band"),
+        *_required(_MOMENT, "waiting_since"),
+        complaint_key="complaints",
+    )
+    _index("categories_by_arrival", table, "category", "complaint_key")
+    _index("categories_queue", table, "category", *_QUEUE_ORDER[:3], "complaint_key")
 
 
 def _create_incidents() -> None:
@@ -262,9 +283,9 @@ def _create_incidents() -> None:
         *_required(sa.Integer, "version"),
         *_required(sa.Date, "day"),
         *_optional(sa.Text, "state", "district", "school_id", "named_kitchen", "kitchen_id"),
-        *_required(sa.SmallInteger, "level", "missed_days"),
-        *_required(sa.Boolean, "may_be_hunger", "is_open"),
-        *_optional(sa.Date, "missed_from", "missed_until"),
+        *_required(sa.SmallInteger, "level", "sign", "missed_days"),
+        *_required(sa.Boolean, "is_open"),
+        *_optional(sa.Date, "missed_from"),
         *_optional(sa.Integer, "children_ill"),
         *_required(sa.Text, "photo_hashes", "original"),
         *_optional(sa.Text, "school_name", "spot"),
@@ -275,6 +296,5 @@ def _create_incidents() -> None:
     )
     _index("reports_by_school", reports, "school_id", "day", given="school_id")
     _index("reports_by_kitchen", reports, "kitchen_id", "day", given="kitchen_id")
-    _index("reports_of_missed_meals", reports, "school_id", "day", where="missed_days > 0")
     _index("reports_by_outbreak", reports, "outbreak_key", given="outbreak_key")
     _index("reports_by_no_meals", reports, "no_meals_key", given="no_meals_key")
