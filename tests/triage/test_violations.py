@@ -94,7 +94,9 @@ def test_a_quote_is_kept_nowhere_after_erasure(rig, tell, having, visitor, caplo
     tell("a", "no_meals 4: Ramesh locked it", school_id="1")
     rig.label("a", "high")
     assert "Ramesh" in stored()
-    assert "Ramesh" not in caplog.text + visitor("admin").get("/metrics").text
+    admin = visitor("admin")
+    metrics = admin.get("/metrics", headers={"Authorization": f"Bearer {admin.key}"})
+    assert "Ramesh" not in caplog.text + metrics.raise_for_status().text
     amend.erase(rig.store, OFFICER, "a")
     assert "Ramesh" not in stored() and "no_meals" not in stored()
     assert [each.violations for each in rig.feed()] == [[]]

@@ -80,6 +80,14 @@ def test_a_provisional_result_takes_no_days_back(rig, tell, missed):
     assert missed() == [4]
 
 
+def test_closing_a_spell_leaves_other_grave_violations_open(rig, tell, listed, officer):
+    tell("hungry", "no_meals 4\nunpaid_staff")
+    tell("robbed", "no_meals 3\ntheft")
+    [spell] = listed()
+    officer.api(f"/incidents/{spell['id']}/actions", {"action": "close", "seen": spell["version"]})
+    assert [rig.case(name).progress for name in ("hungry", "robbed")] == ["closed", "new"]
+
+
 def test_a_new_model_raises_incidents_for_the_last_week_only(rig, tell, missed):
     script(rig, naming_nothing)
     tell("old", "no_meals 4")

@@ -11,13 +11,14 @@ from thali.store.scope import Scope
 from thali.triage import workflow
 from thali.triage.incidents import listing, records
 from thali.triage.incidents.records import Record
-from thali.triage.incidents.reports import CRITICAL
+from thali.triage.incidents.reports import CRITICAL, GRAVE
 from thali.triage.trail import REPEAT_SECONDS
 from thali_schema.cases import Action, TrailEntry
 from thali_schema.db.tables import incident_actions
-from thali_schema.words import LEVELS, Progress
+from thali_schema.words import LEVELS, Category, Progress
 
 a = incident_actions.c
+_OTHER_GRAVE = {each for each in Category if each.severity.rank >= GRAVE} - {Category.NO_MEALS}
 
 
 def act(
@@ -75,7 +76,8 @@ def _not_covered(
 ) -> set[int]:
     critical = {row.key for row in rows if row.level == CRITICAL}
     if record.kind == "no_meals":  # serving meals again says nothing of illness or bad food
-        return critical | listing.in_open_outbreaks(connection, record.key, scope)
+        others = {row.key for row in rows if _OTHER_GRAVE.intersection(row.categories.split())}
+        return critical | others | listing.in_open_outbreaks(connection, record.key, scope)
     seen = listing.gravest_members(connection, record.key, record.kind, scope, shown)
     return critical - set(seen)
 
