@@ -24,11 +24,23 @@ class Reason(Enum):
     TEXT_HAS_NO_WORDS = "the text has no words"
     URGENT_WORD = "the text has a word for illness, poison or a dead animal"
     TEXT_POINTS_TO = "the text points to {level}: “{quote}”"
+    TEXT_IS_GARBLED = "the text cannot be read: {why}"
+    TEXT_IS_PARTLY_GARBLED = "part of the text cannot be read: {why}"
+    WRONG_ENCODING = (
+        "it was opened in the wrong encoding; import the original file, or open it as UTF-8"
+    )
+    LOST_LETTERS = (
+        "its letters were replaced by question marks; save the original as .xlsx or as CSV UTF-8"
+    )
+    LEGACY_FONT = (
+        "it was typed in a font such as Kruti Dev; convert it to Unicode and send it again"
+    )
 
     PHOTO_LOOKS_LIKE = "the photo looks like {sight}"
     ONE_PHOTO_LOOKS_LIKE = "one photo looks like {sight}"
     OR_POSSIBLY = "{sight}, or possibly {graver}"
     PHOTO_RESEMBLES = "the photo resembles those labelled {level}"
+    PHOTO_HOLDS_WRITING = "a photo holds writing, which was not read"
     NO_PHOTO_READ = "no photo could be read"
 
     METADATA_REPORTS = "the metadata reports {facts}"
@@ -38,12 +50,15 @@ class Reason(Enum):
     DAY_WITHOUT_MEAL = "{n} day without a meal"
     DAYS_WITHOUT_MEAL = "{n} days without a meal"
     NOT_A_COUNT = "a value for {field} that is not a count"
+    FIELD = "“{quote}”"
+    UNCLEAR_FIELD = "“{quote}”, which could not be read with certainty"
     DOUBTFUL_DATE = "the date of the meal is unclear, so it counts on the day of arrival"
     ABOUT = "about {n}"
     AND = "{first} and {second}"
     METADATA_POINTS_TO = "the metadata points to {level}"
     FIELDS_POINT_TO = "the metadata points to {level} ({fields})"
 
+    ALSO = "{first}; {second}"
     PARTS_DISAGREE = "the {graver_part} points to {graver}, the {milder_part} to {milder}"
     LABELS_CHANGE_LEVEL = "labels on similar complaints change the default model's level"
     ONLY_METADATA = "there is no text or photo to judge by"

@@ -9,6 +9,7 @@ from thali.domain.evidence import Embedding, Evidence, FileSource, Verdict
 from thali.domain.reasons import Reason
 from thali.fusion.decision import DecisionRule, Opinions, noisy_or, shares
 from thali.fusion.default.facts import judge_facts
+from thali.fusion.default.garbled_text import allow_for_garbling
 from thali.fusion.default.photo_concepts import PhotoJudge
 from thali.fusion.default.text import TextJudge
 from thali.fusion.violations import violations_of
@@ -33,12 +34,13 @@ class DefaultScorer:
         found: list[Opinions] = [{} for _ in batch]
         parts = _parts(batch, Modality.TEXT)
         texts = [batch[n].content.text or "" for n in parts]
-        for n, opinion in zip(parts, self._texts.judge(texts, list(parts.values())), strict=True):
-            found[n][Modality.TEXT] = opinion
+        judged = self._texts.judge(texts, list(parts.values()))
+        for n, text, opinion in zip(parts, texts, judged, strict=True):
+            found[n][Modality.TEXT] = allow_for_garbling(opinion, text, self.rule)
         for n, part in _parts(batch, Modality.IMAGE).items():
             found[n][Modality.IMAGE] = self._photos.judge(part)
         for n, part in _parts(batch, Modality.METADATA).items():
-            found[n][Modality.METADATA] = judge_facts(part)
+            found[n][Modality.METADATA] = judge_facts(part, batch[n].content.metadata)
         return found
 
 

@@ -32,11 +32,20 @@ def build_concepts() -> bytes:
     prompts = [concept.pop("prompts") for concept in concepts]
     vectors = _embed_prompts([prompt for own in prompts for prompt in own])
     owners = np.repeat(np.arange(len(concepts), dtype=np.int16), [len(own) for own in prompts])
+    writing = described["writing"]
+    scenes = writing.pop("scenes")
+    written, other = (_mean_vector(scenes, writing.pop(key)) for key in ("kinds", "others"))
     return save(
-        {"vectors": vectors.astype(np.float16), "owners": owners},
+        {"vectors": vectors.astype(np.float16), "owners": owners, "writing": written - other},
         # One entry only: safetensors writes several in any order, which would change the digest.
         metadata={"concepts": json.dumps({**described, "concepts": concepts})},
     )
+
+
+def _mean_vector(scenes: Sequence[str], things: Sequence[str]) -> Floats:
+    prompts = [f"{scene} and {thing}." for scene in scenes for thing in things]
+    mean: Floats = _embed_prompts(prompts).mean(0)
+    return mean
 
 
 def _embed_prompts(prompts: Sequence[str]) -> Floats:

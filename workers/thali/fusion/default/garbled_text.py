@@ -1,0 +1,26 @@
+"""Keeps a garbled text from getting an arbitrary level, or from passing as mild."""
+
+from dataclasses import replace
+
+from thali.domain.garbled import Cause, garbling
+from thali.domain.reasons import Reason
+from thali.fusion.decision import DecisionRule, Opinion
+
+_CAUSE_AND_CURE = {
+    Cause.WRONG_ENCODING: Reason.WRONG_ENCODING,
+    Cause.LOST_LETTERS: Reason.LOST_LETTERS,
+    Cause.LEGACY_FONT: Reason.LEGACY_FONT,
+}
+
+
+def allow_for_garbling(opinion: Opinion, text: str, rule: DecisionRule) -> Opinion:
+    """What is left of a text can show that something is wrong, but never that all is well."""
+    if not (found := garbling(text)):
+        return opinion
+    why = _CAUSE_AND_CURE[found.cause]()
+    if not found.partly_readable:
+        return Opinion(None, Reason.TEXT_IS_GARBLED(why=why), doubtful=True)
+    gap = Reason.TEXT_IS_PARTLY_GARBLED(why=why)
+    if opinion.probabilities is None or not rule.rank(opinion.probabilities):
+        return Opinion(None, gap, doubtful=True)
+    return replace(opinion, reason=Reason.ALSO(first=opinion.reason, second=gap), doubtful=True)
