@@ -2,7 +2,7 @@ import unicodedata
 
 import pytest
 
-from thali.domain.urgent import is_urgent
+from thali.domain.urgent import has_urgent_field, is_urgent
 
 
 @pytest.mark.parametrize(
@@ -54,3 +54,9 @@ def test_idioms_and_parts_of_words_are_not_urgent(text):
 @pytest.mark.parametrize("form", ["NFC", "NFD"])
 def test_every_encoding_of_a_word_counts(poison, form):
     assert is_urgent(unicodedata.normalize(form, f"खाने में {poison} था"))
+
+
+@pytest.mark.parametrize(("yes", "no"), [("yes", "no"), ("हाँ", "नहीं"), (True, False), ("2", "0")])
+def test_a_yes_to_an_urgent_question_is_urgent_and_a_no_is_not(yes, no):
+    assert has_urgent_field({"ambulance_called": yes})
+    assert not has_urgent_field({"ambulance_called": no, "meal_served": yes})

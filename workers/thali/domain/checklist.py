@@ -43,9 +43,11 @@ def read_field(name: str, value: Scalar) -> FieldReport:
         # "Lizard/insects found" is no group, and the graver half may be the true one.
         if report.categories and group.is_urgent and not question.is_urgent:
             report = report._replace(is_unclear=True)
-    if isinstance(value, str) and not _holds_a_name(question):
-        return _joined([report, *(_read_choice(question, each) for each in _choices(value))])
-    return report
+    if not isinstance(value, str):
+        return report
+    if _holds_a_name(question):
+        return _joined([report, _read_as_name(value)])
+    return _joined([report, *(_read_choice(question, each) for each in _choices(value))])
 
 
 @lru_cache(maxsize=4096)
@@ -53,7 +55,8 @@ def _read_name(name: str) -> tuple[Phrase, Phrase]:
     """The question, and its group. The group is part of a question that needs it."""
     prefix = found[0] if (found := _GROUP.match(name)) else ""
     own, group = read_phrase(name.removeprefix(prefix)), read_phrase(prefix)
-    changes_sense = group.has(Role.NEGATION, Role.ABSENCE, Role.PRECAUTION)
+    is_safeguard = group.has(Role.PRECAUTION) and not own.has(Role.REPORT)
+    changes_sense = is_safeguard or group.has(Role.NEGATION, Role.ABSENCE)
     stands_alone = own.defects or own.standards or own.has(Role.NAMING, Role.TOPIC)
     if (stands_alone or _holds_a_name(own)) and not changes_sense:
         return own, group
@@ -67,11 +70,20 @@ def _holds_a_name(question: Phrase) -> bool:
     return only_a_place or question.has(Role.NAMING)
 
 
+def _read_as_name(value: str) -> FieldReport:
+    """People write their complaint in the first box that they meet."""
+    words = read_phrase(value)
+    tells_of_illness = Category.ILLNESS in words.defects and len(value.split()) > 2
+    return _if_grave(words) if tells_of_illness or words.has(Role.REPORT) else _NOTHING
+
+
 def _read_reply(question: Phrase, value: Scalar, is_coded: bool) -> FieldReport:
     count, is_unclear = read_count("children_ill", value)
     if isinstance(value, str) and (answer := _answer(value, question)):
         return _read_yes_or_no(question, answer is Answer.YES)
     if (count is None and not is_unclear) or not str(value).strip("-"):  # left blank
+        return _NOTHING
+    if question.has(Role.NAMING) and not question.defects:  # the hospital's telephone
         return _NOTHING
     if count is None or is_unclear or count in _NO_ANSWER_CODES or (is_coded and count != 1):
         is_rating = not question.defects and not question.is_urgent

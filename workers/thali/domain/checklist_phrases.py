@@ -20,6 +20,7 @@ class Role(StrEnum):
     SERVED = auto()
     REPORT = auto()
     DISH = auto()
+    IN_THE_FOOD = auto()
     PREMISES = auto()
     DAYS = auto()
     TOPIC = auto()
@@ -75,6 +76,8 @@ def read_phrase(text: str) -> Phrase:
         at += match.length if match else 1
     defects, standards = found["defects"], found["standards"]
     roles, urgent = frozenset(map(Role, found["roles"])), is_urgent(plain)
+    if Role.IN_THE_FOOD in roles:
+        roles |= {Role.REPORT, Role.DISH}
     if _ANIMAL in defects and not urgent:  # "raat ko", "snake gourd"
         defects.remove(_ANIMAL)
     elif _ANIMAL in defects and _is_only_nearby(roles):

@@ -15,10 +15,10 @@ _COMMON = re.compile(
 _KRUTI_SHAPE = re.compile(
     r"""
     [\[;'"?/.=]k(?![aeo])(?!i[^k]) | [a-z]\[k | [HF]k   # ख य श ष घ ध ण त्र भ थ
-    | [bfgjpvwyzBLMNPVY]k[b-df-gj-kmnp-tv-zS;]   # a consonant and ा
+    | [bfgjpvyBLMNPVY]k[b-df-gj-kmnp-tv-zS;]   # a consonant and ा
     | k[jvx]k | kk[^aeiouhylr] | kk$ | ksa | kS | [a-z]Z | ^[dglxtcijN]q(?!u)[a-zA-Z] | [M<]\+[a-z]
     | ^f[b-dgkmnpvxzDFHJLMNPVY'"\[/;] | ^[cd]Pp | ^[a-z][CDLY][a-zV] | [a-z][sk][VM] | ^vk[a-zS]
-    | ^[a-z]{1,3}[BCDIMPQTVY][a-z]{1,2}$ | ^[BQ][hk]d
+    | ^[a-z]{1,3}[BCDIMPQTVY][a-z]{1,2}$ | ^[BQ][hk]d | ^iz[fk]
     | [a-zA-Z];[a-zA-Z]*;   # Bamini, for Tamil
     """,
     re.VERBOSE,
@@ -35,12 +35,13 @@ _PLAIN_WORD = re.compile(
     re.VERBOSE,
 )
 _FEWEST = 3  # distinct telling words, in a text that also has plain ones
+_LONGEST_WORD = 100  # characters; the patterns are slow on far longer ones
 _WIDEST_GAP = 5  # words
 
 
 def without_legacy_words(text: str) -> str:
     """The text itself, unless telling words stand close together or make up half of it."""
-    words = text.split()
+    words = [word[:_LONGEST_WORD] for word in text.split()]
     passages: list[list[int]] = []
     for n, word in enumerate(words):
         if _is_telling(word):

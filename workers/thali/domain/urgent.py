@@ -10,6 +10,7 @@ from functools import cache
 from itertools import groupby
 from pathlib import Path
 
+from thali.domain.facts import read_count
 from thali_schema.values import COUNT_FIELDS, Scalar
 
 WORD_LIST = Path(__file__).with_name("urgent_words.txt")
@@ -40,11 +41,14 @@ def is_urgent(text: str) -> bool:
 
 
 def has_urgent_field(metadata: Mapping[str, Scalar]) -> bool:
-    """Such as `remark: one has died`, or `deaths: 1`. The known counts are read elsewhere."""
+    """Such as `remark: one has died`, `deaths: 1` or `ambulance: yes`, but not `ambulance: no`.
+
+    The known counts are read elsewhere.
+    """
     return any(
-        is_urgent(value if isinstance(value, str) and not value.isdecimal() else name)
+        is_urgent(str(value)) or (is_urgent(name) and read_count("children_ill", value).least)
         for name, value in metadata.items()
-        if value and value != "0" and name not in COUNT_FIELDS
+        if name not in COUNT_FIELDS
     )
 
 
