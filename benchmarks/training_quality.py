@@ -17,11 +17,12 @@ from thali.cli.labels import labelled_rows
 from thali.cli.sheets import SheetRun
 from thali.encoders.runtime.devices import pick_device
 from thali.fusion.loading import load_scorer
+from thali.fusion.trained.fields import field_encoder
 from thali.registry import bundled
 from thali.training.data.examples import Example, file_examples
 from thali.training.evaluation.evaluate import predict
 from thali.training.evaluation.metrics import measure
-from thali.training.fusion.metadata_fields import field_encoder, with_fields
+from thali.training.fusion.metadata_fields import with_fields
 from thali.training.fusion.trainer import Trained, TrainingConfig, train_model
 from thali_client.files import ReadOptions
 from thali_schema.words import Modality

@@ -27,7 +27,9 @@ def random_inputs(count, seed, widths=WIDTHS):
     inputs, present = Inputs(), torch.ones(count, dtype=torch.bool)
     for n, (modality, width) in enumerate(widths.items()):
         vectors = torch.randn(count, width, generator=chance)
-        inputs[modality] = ModalityInputs(present, vectors, opinions[:, n], priors[:, n].exp())
+        inputs[modality] = ModalityInputs(
+            present, vectors, opinions[:, n], priors[:, n].exp(), present
+        )
     return inputs
 
 

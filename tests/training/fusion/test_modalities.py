@@ -25,7 +25,7 @@ from thali.domain.evidence import Content, Embedding, Evidence
 from thali.fusion.loading import load_scorer
 from thali.registry import bundled
 from thali.registry.archive import read_archive
-from thali.training.fusion.metadata_fields import field_encoder
+from thali.fusion.trained.fields import field_encoder
 
 released, files = read_archive(Path("tests/released/0001/model.thali"))
 content = Content(metadata={"fridge": "broken", "days_without_meal": 1})

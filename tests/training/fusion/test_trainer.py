@@ -10,10 +10,11 @@ from thali.domain.errors import BadInput
 from thali.domain.evidence import Content, Evidence
 from thali.fusion.loading import load_scorer
 from thali.fusion.strategies import STRATEGIES
+from thali.fusion.trained.fields import field_encoder
 from thali.training.evaluation.comparison import answers, compare
 from thali.training.fusion.calibrating import FROM_SCRATCH, fit_calibration, fit_rule
 from thali.training.fusion.cross_validation import Candidate, simplest_of_the_best
-from thali.training.fusion.metadata_fields import field_encoder, with_fields
+from thali.training.fusion.metadata_fields import with_fields
 from thali.training.fusion.report import report_page
 
 pytestmark = pytest.mark.model

@@ -96,11 +96,9 @@ def train(
     from thali.training.fusion.trainer import TrainingConfig
 
     by_date = split == "date" or bool(date_field)
-    config = TrainingConfig(strategy, ignore, keep, by_date, date_field, seed)
+    config = TrainingConfig(strategy, ignore, keep, by_date, date_field, seed, from_scratch)
     paired = [modality for modality, choices in own.items() if len(choices) == 2]
-    report = train_and_register(
-        store, name, examples, encoders, files, config, from_scratch, paired, say
-    )
+    report = train_and_register(store, name, examples, encoders, files, config, paired, say)
     show_report(report, as_json, html)
     on = f" --on {shlex.quote(str(file))}" if file else ""
     click.echo(f"Saved '{name}'. To use it: thali models promote {name}{on}", err=True)

@@ -46,6 +46,7 @@ class Reason(Enum):
 
     PARTS_DISAGREE = "the {graver_part} points to {graver}, the {milder_part} to {milder}"
     LABELS_CHANGE_LEVEL = "labels on similar complaints change the default model's level"
+    DEFAULT_FINDS_CRITICAL = "the default model finds something critical in it"
     ONLY_METADATA = "there is no text or photo to judge by"
     UNTAUGHT_PART = "the model was not taught to read {part}"
     PART_UNREADABLE = "{part} could not be read"

@@ -4,13 +4,14 @@ import torch
 from torch import Tensor, nn
 
 from thali.fusion.strategies.base import Strategy, strategy_class
+from thali.fusion.trained.centres import anonymous_centres
 from thali.fusion.trained.inputs import Inputs, Widths
 from thali.fusion.trained.modality_head import Kernel
 from thali.fusion.trained.network import Calibration
 from thali_schema.words import LEVELS, Modality
 
 _SHARES = (0.5, 0.35, 0.65, 0.2, 0.8)  # that a blend may give to the feature fusion
-_REMEMBERED = 512  # the most labelled complaints that corrections are made near
+_CENTRES = 512
 _SHARPNESS = 1.5
 _RIDGE = 0.5
 _REACH = 4.0  # in logits: the most that a level is moved by
@@ -82,18 +83,23 @@ class Corrections(Strategy):
         super().__init__(widths)
         # Sharing a district does not make two complaints alike, so the metadata is ignored.
         read = [modality for modality in widths if modality is not Modality.METADATA]
-        self._kernel_of = {m: Kernel(widths[m], _REMEMBERED, _SHARPNESS) for m in read}
+        self._kernel_of = {m: Kernel(widths[m], _CENTRES, _SHARPNESS) for m in read}
         self.kernels = nn.ModuleList(self._kernel_of.values())
 
     def prepare(self, inputs: Inputs, ranks: Tensor) -> None:
         errors = nn.functional.one_hot(ranks, len(LEVELS)) - inputs.prior
         shares = errors / inputs.only(self._kernel_of).present.sum(1, keepdim=True)
         for modality, kernel in self._kernel_of.items():
-            rows = (inputs[modality].present & inputs.prior.any(1)).nonzero()[-_REMEMBERED:, 0]
-            count, vectors = len(rows), inputs[modality].vectors[rows]
-            kernel.centres[:count] = vectors
-            alike = kernel.nearness(vectors)[:, :count] + _RIDGE * torch.eye(count)
-            kernel.weights[:count] = _REACH * torch.linalg.solve(alike, shares[rows])
+            rows = inputs[modality].present & inputs.prior.any(1)
+            if not rows.any():
+                continue
+            vectors = inputs[modality].vectors[rows]
+            kernel.centres[:] = anonymous_centres(vectors, _CENTRES, torch.initial_seed())
+            whitening = kernel.whitening()
+            features = kernel.nearness(vectors) @ whitening
+            gram = features.T @ features + _RIDGE * torch.eye(_CENTRES)
+            moves = torch.linalg.solve(gram, features.T @ shares[rows])
+            kernel.weights[:] = _REACH * whitening @ moves
 
     def forward(self, inputs: Inputs) -> Tensor:
         moves = [inputs[m].masked(k(inputs[m].vectors)) for m, k in self._kernel_of.items()]

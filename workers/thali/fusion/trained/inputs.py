@@ -25,9 +25,11 @@ class ModalityInputs:
     vectors: Tensor
     opinion: Tensor  # log-probabilities, from this modality's own head
     prior: Tensor  # the default model's probabilities from this modality; zeros if it has none
+    stands: Tensor  # the part is evidence by itself, and not only context for the others
 
     def rows(self, at: Tensor) -> Self:
-        return type(self)(self.present[at], self.vectors[at], self.opinion[at], self.prior[at])
+        tensors = self.present, self.vectors, self.opinion, self.prior, self.stands
+        return type(self)(*(tensor[at] for tensor in tensors))
 
     def missing(self) -> Self:
         return replace(self, present=torch.zeros_like(self.present))
@@ -43,6 +45,11 @@ class Inputs(dict[Modality, ModalityInputs]):
     def present(self) -> Tensor:
         """Complaints × modalities."""
         return torch.stack([part.present for part in self.values()], 1)
+
+    @property
+    def evidence(self) -> Tensor:
+        """Complaints × modalities: the parts that are enough for a level."""
+        return torch.stack([part.present & part.stands for part in self.values()], 1)
 
     @property
     def opinions(self) -> Tensor:
@@ -97,9 +104,10 @@ def pool(batch: Sequence[Evidence], widths: Widths, priors: Sequence[Opinions]) 
             if part := usable(evidence, modality):
                 present[row] = True
                 vectors[row] = _mean(part) if width else 0
-                if (said := priors[row].get(modality)) and said.probabilities is not None:
-                    prior[row] = said.probabilities
-        arrays = present, vectors, opinion, prior
+            # Even of fields that the model leaves out, the default model's opinion counts.
+            if (said := priors[row].get(modality)) and said.probabilities is not None:
+                present[row], prior[row] = True, said.probabilities
+        arrays = present, vectors, opinion, prior, present
         inputs[modality] = ModalityInputs(*map(torch.from_numpy, arrays))
     return inputs
 

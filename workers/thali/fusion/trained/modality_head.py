@@ -29,6 +29,12 @@ class Kernel(nn.Module):
         # Bounded, because arithmetic on subnormal floats is a hundred times slower.
         return (-self._sharpness * distances).clamp(-30, 0).exp()
 
+    def whitening(self) -> Tensor:
+        """Turns nearness into features whose products are the kernel (Nyström's approximation)."""
+        among_centres = self.nearness(self.centres).double() + 1e-3 * torch.eye(len(self.centres))
+        inverse: Tensor = torch.linalg.inv(torch.linalg.cholesky(among_centres))
+        return inverse.T.float()
+
     def forward(self, vectors: Tensor) -> Tensor:
         return self.nearness(vectors) @ self.weights
 

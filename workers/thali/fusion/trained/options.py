@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from thali.fusion.decision import DecisionRule
+from thali.fusion.trained.rule import TrainedRule
 from thali_schema.models import ModelSpec
 from thali_schema.words import Modality, Severity
 
@@ -27,6 +27,9 @@ class Coverage(BaseModel):
     centres: tuple[_Size, ...]  # per modality: the size of its head's kernel
     facts: bool  # enough examples reported illness or missed meals
     scarce: list[Severity]  # grave levels with too few examples to learn
+    # The default model's gaps that the labels showed, and whether they taught each: see
+    # `screening.py`. None in models of earlier releases.
+    gaps: dict[str, bool] | None = None
 
     @property
     def width_of(self) -> dict[Modality, int]:
@@ -43,7 +46,8 @@ class TrainedOptions(BaseModel):
     strategy: str
     parts: list[str] = []  # the two strategies that a combination joins
     coverage: Coverage
-    decision: DecisionRule
+    decision: TrainedRule
     fields: list[str] = []  # the metadata fields that the model uses, most influential first
-    start: ModelSpec | None = None  # `Prior.model`
+    start: ModelSpec | None = None  # the default model
     follows_start: bool = False  # `Prior.followed`
+    from_scratch: bool = False  # `start` only lends its doubts and violations

@@ -24,8 +24,14 @@ from thali_schema.words import LEVELS, Modality
 class Prior:
     """Without a default model, it judges only the reported facts, which need no encoder."""
 
-    def __init__(self, model: ModelSpec | None, files: FileSource, followed: bool = False) -> None:
-        self.model = model
+    def __init__(
+        self,
+        model: ModelSpec | None,
+        files: FileSource,
+        followed: bool = False,
+        from_scratch: bool = False,
+    ) -> None:
+        self.model = None if from_scratch else model  # the one to build on
         self.followed = followed  # the labels are too few to overrule its thresholds and doubts
         self._scorer = DefaultScorer(model, files) if model else None
         self.rule = self._scorer.rule if self._scorer else DecisionRule()
@@ -38,6 +44,12 @@ class Prior:
         parts = (usable(evidence, Modality.METADATA) for evidence in batch)
         return [{Modality.METADATA: judge_facts(part)} if part else {} for part in parts]
 
+    def weighed(self, opinions: list[Opinions]) -> list[Opinions]:
+        """The opinions that may move a level. From scratch, those are only the reported facts."""
+        if self.model:
+            return opinions
+        return [{m: said[m] for m in said if m is Modality.METADATA} for said in opinions]
+
 
 def learnt_inputs(inputs: Inputs, coverage: Coverage) -> Inputs:
     """Hides the modalities, and the prior's opinions, that the labels could not teach."""
@@ -47,10 +59,12 @@ def learnt_inputs(inputs: Inputs, coverage: Coverage) -> Inputs:
     return learnt
 
 
-def with_fallback(own: Tensor, inputs: Inputs, coverage: Coverage) -> Tensor:
+def with_fallback(own: Tensor, inputs: Inputs, coverage: Coverage, followed: bool) -> Tensor:
     """The model's own probabilities, raised by the prior. Zeros if neither has an answer."""
     learnt = learnt_inputs(inputs, coverage)
-    reached = at_least((own * learnt.present.any(1, keepdim=True)).numpy())
+    # A model that follows the prior adjusts its answer, so without one it has nothing to say.
+    speaks = (learnt.prior if followed else learnt.evidence).any(1, keepdim=True)
+    reached = at_least((own * speaks).numpy())
     if coverage.scarce:
         floor = at_least(learnt.prior.numpy()) * [level in coverage.scarce for level in LEVELS]
         reached = np.maximum.accumulate(np.maximum(reached, floor)[:, ::-1], 1)[:, ::-1]

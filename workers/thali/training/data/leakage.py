@@ -1,4 +1,4 @@
-"""Finds the fields that a model must not learn from: identifiers, and leaks of the label."""
+"""Finds the fields that a model must not learn from: places, identifiers and leaks."""
 
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -11,9 +11,11 @@ from sklearn.tree import DecisionTreeClassifier
 
 from thali.domain.errors import BadInput
 from thali.domain.facts import FACTS
+from thali.fusion.trained.fields import is_place
 from thali_schema.values import CODE_FIELDS, Scalar
 from thali_schema.words import LEVELS
 
+_A_PLACE = "a place says nothing about a meal"
 _FEWEST_ROWS = 20  # below this, anything looks like a pattern
 _FEWEST_OF_A_LEVEL = 10
 _GIVES_ALL_AWAY = 0.9  # macro-F1 from one field alone
@@ -37,11 +39,15 @@ def fields_to_leave_out(
         if name.casefold() not in known:
             fields = ", ".join(names) or "none"
             raise BadInput(f"no labelled complaint has a field '{name}'; there are: {fields}")
+    for name in filter(is_place, keep):
+        raise BadInput(f"'{name}' cannot be kept: {_A_PLACE}")
     ignored, kept = ({name.casefold() for name in given} for given in (ignore, (*keep, *FACTS)))
     found = {}
     for name in names:
         values = [str(row.get(name, ""))[:200].casefold() for row in rows]
-        if name.casefold() in ignored:
+        if is_place(name):
+            found[name] = _A_PLACE
+        elif name.casefold() in ignored:
             found[name] = "you asked to ignore it"
         elif name.casefold() not in kept and len(rows) >= _FEWEST_ROWS:
             found[name] = _as_identifier(name, values) or _as_leak(values, ranks)

@@ -13,6 +13,7 @@ from torch import Tensor
 from thali.domain.evidence import Floats
 from thali.fusion.decision import DecisionRule, at_least
 from thali.fusion.trained.network import Calibration, prior_logits, subset_numbers
+from thali.fusion.trained.rule import SURELY_CRITICAL, TrainedRule
 from thali_schema.words import LEVELS
 
 # The mean and spread that regularise each weight: the scale of the strategy's logits, the trust in
@@ -24,7 +25,9 @@ FROM_PRIOR = ((0, 0.5), (1, 0.25), (0, 3), *[(0, 1)] * len(LEVELS))
 FROM_SCRATCH = ((1, 1), (0, 1), (0, 1), *[(0, 1)] * len(LEVELS))
 Doubles: TypeAlias = NDArray[np.float64]
 _THRESHOLDS = np.arange(0.2, 0.81, 0.025).round(3)
-_MOST_CRITICAL_THRESHOLD = 0.5  # what is more likely critical than not is always called so
+_LEVEL_WEIGHTS = (0.5, 0.65, 0.8, 1.0, 1.25, 1.55, 2.0)
+_CLEAR_GAIN = 0.01  # in expected macro-F1. Thresholds err less far, so they win a near tie.
+_FEWEST_OF_A_SUBSET = 10
 
 
 def fit_calibration(
@@ -55,8 +58,6 @@ def _fit_weights(
     terms: Doubles, ranks: NDArray[np.intp], means: Doubles, spreads: Doubles
 ) -> tuple[Doubles, Doubles]:
     """Weights for `terms` (rows × levels × terms), the first three positive, and the losses."""
-    if not len(ranks):
-        return means, np.zeros(0)
     flat, labelled = terms.reshape(-1, len(means)), (np.arange(len(ranks)), ranks)
     labelled_terms = terms[labelled].sum(0)
 
@@ -70,29 +71,52 @@ def _fit_weights(
         return (strayed @ strayed / 2 - logs[labelled].sum()) / len(ranks), slope / len(ranks)
 
     bounds = [(0, None)] * 3 + [(None, None)] * len(LEVELS)
-    weights = minimize(objective, means, jac=True, bounds=bounds, tol=1e-6).x
+    weights = means
+    if len(ranks) >= _FEWEST_OF_A_SUBSET:
+        weights = minimize(objective, means, jac=True, bounds=bounds, tol=1e-6).x
     return weights, -log_chances(weights)[labelled]
 
 
-def fit_rule(probabilities: Floats) -> DecisionRule:
-    """The thresholds with the best expected macro-F1, given calibrated probabilities.
+def fit_rule(probabilities: Floats) -> TrainedRule:
+    """The rule with the best expected macro-F1, given calibrated probabilities.
 
-    No label is read, so the thresholds cannot overfit the labels.
+    No label is read, so the rule cannot overfit the labels.
     """
+
+    def expected(rule: TrainedRule) -> float:
+        given = np.eye(len(LEVELS))[rule.rank(answered)].T @ answered
+        return float(_macro_f1(given[None])[0])
+
+    answered = probabilities[probabilities.any(1)]
+    by_thresholds = TrainedRule(thresholds=_best_thresholds(answered))
+    choices = product((1.0,), *[_LEVEL_WEIGHTS] * 3)
+    weighted = (by_thresholds.model_copy(update={"weights": weights}) for weights in choices)
+    best = max(weighted, key=expected)
+    return best if expected(best) > expected(by_thresholds) + _CLEAR_GAIN else by_thresholds
+
+
+def _macro_f1(confusions: Doubles) -> Doubles:
+    """One for each matrix of levels given × true levels."""
+    sizes = confusions.sum(2) + confusions.sum(1) + 1e-9
+    scores: Doubles = (2 * confusions.diagonal(0, 1, 2) / sizes).mean(1)
+    return scores
+
+
+def _best_thresholds(probabilities: Floats) -> tuple[float, float, float]:
     # Complaints by the highest threshold that they pass, for each of the three levels.
     passed = np.searchsorted(_THRESHOLDS, at_least(probabilities)[:, 1:], "right")
     cells = np.zeros((len(_THRESHOLDS) + 1,) * 3 + (len(LEVELS),))
     np.add.at(cells, tuple(passed.T), probabilities)
     below = cells.cumsum(0).cumsum(1).cumsum(2)
     total = below[-1, -1, -1]
-    critical = np.flatnonzero(_THRESHOLDS <= _MOST_CRITICAL_THRESHOLD)
+    critical = np.flatnonzero(_THRESHOLDS <= SURELY_CRITICAL)
     every = range(len(_THRESHOLDS))
     first, second, third = np.array(list(product(every, every, critical))).T
     milder = below[first, second, third], below[-1, second, third], below[-1, -1, third]
     # The expected confusion matrix for each choice of thresholds.
     given = np.diff(np.stack(np.broadcast_arrays(0 * total, *milder, total), 1), axis=1)
-    scores = (given.diagonal(0, 1, 2) / (given.sum(2) + total + 1e-9)).sum(1)
     choices = _THRESHOLDS[np.stack((first, second, third), 1)]
     # Where the data leaves a threshold open, it stays near the default's.
     strayed = np.abs(choices - DecisionRule().thresholds).sum(1)
-    return DecisionRule(thresholds=choices[(scores - 1e-3 * strayed).argmax()].tolist())
+    medium, high, gravest = choices[(_macro_f1(given) - 5e-4 * strayed).argmax()].tolist()
+    return medium, high, gravest

@@ -12,8 +12,8 @@ from thali.fusion.strategies import STRATEGIES
 from thali.fusion.strategies.base import Strategy, strategy_class
 from thali.fusion.strategies.combinations import Combination
 from thali.fusion.trained.inputs import Inputs
-from thali.fusion.trained.network import Calibration, subset_numbers
-from thali.fusion.trained.prior import Prior, learnt_inputs, with_fallback
+from thali.fusion.trained.network import TRUSTED, Calibration, answer, subset_numbers
+from thali.fusion.trained.prior import Prior, learnt_inputs
 from thali.training.data.splits import Split
 from thali.training.fusion import calibrating
 from thali.training.fusion.features import Features
@@ -26,7 +26,6 @@ SHUFFLED, WHOLE = 0, -1
 
 _FEW_LABELS, _VERY_FEW_LABELS = 300, 100
 _FAR_BETTER = 0.2  # in log loss
-_TRUSTED = 0.5  # from this weight, the default model knows more of the task than few labels do
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,8 +80,19 @@ class CrossValidation:
 
     def probabilities(self, candidate: Candidate, view: int = WHOLE) -> Tensor:
         """Out of fold, as the finished model would give them."""
-        own = candidate.calibration(candidate.logits[view], self._present[view], self._priors[view])
-        return with_fallback(own.exp(), self._views[view], self._coverage)
+
+        def alone(modality: Modality) -> Tensor:
+            return candidate.logits[self._subsets.index({modality})]
+
+        logits, inputs, followed = (
+            candidate.logits[view],
+            self._views[view],
+            self.follows(candidate),
+        )
+        return answer(logits, alone, candidate.calibration, inputs, self._coverage, followed)
+
+    def follows(self, candidate: Candidate) -> bool:
+        return self.follows_prior or strategy_class(candidate.name).corrects_prior
 
     def refit(self, candidate: Candidate) -> Strategy:
         """Trains the strategy on every complaint."""
@@ -125,12 +135,14 @@ class CrossValidation:
         answered = self._priors[WHOLE].any(1)
         alone, losses = self._calibrated(0 * self._priors, self._priors, calibrating.FROM_PRIOR)
         trust = alone.trust[subset_numbers(self._present[WHOLE])]
-        if answered.float().mean() < 0.5 or trust[answered].mean() < _TRUSTED:
+        if answered.float().mean() < 0.5 or trust[answered].mean() < TRUSTED:
             return False
         gain = (losses - self._single("average").losses).mean()
         return bool(len(losses) < _VERY_FEW_LABELS or gain < _FAR_BETTER)
 
     def _fitted(self, name: str, rows: Tensor) -> Strategy:
+        readable = rows[self._present[WHOLE][rows].any(1)]
+        rows = readable if len(readable) else rows
         return fit_strategy(name, self._learnt[WHOLE].rows(rows), self._ranks[rows], self._seed)
 
     def _calibrated(

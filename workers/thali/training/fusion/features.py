@@ -14,18 +14,23 @@ from torch import Tensor
 from thali.domain.errors import BadInput
 from thali.domain.evidence import Floats
 from thali.fusion.ngrams import ngram_matrix
+from thali.fusion.trained.centres import anonymous_centres
 from thali.fusion.trained.inputs import Inputs, Widths, pool, usable
 from thali.fusion.trained.modality_head import NGRAM_BUCKETS, ModalityHead
 from thali.fusion.trained.options import Coverage
 from thali.fusion.trained.prior import Prior
+from thali.fusion.trained.screening import Screen, screened
 from thali.training.data.examples import Example, label_ranks
 from thali.training.data.splits import Split
+from thali.training.fusion.gaps import find_gaps
 from thali_schema.words import LEVELS, Modality, Severity
 
 _FEWEST_EXAMPLES = 10  # with a modality, for it to be learnt
 _FEWEST_OF_A_LEVEL = 5
 _FEWEST_FACTS = 20
 _MOST_CENTRES = 768
+_CENTRES_PER_EXAMPLE = 2
+_FEWEST_TEXTS_OF_AN_NGRAM = 3
 _KERNEL_PENALTIES = (0.3, 1.0, 3.0)
 _NGRAM_PENALTY = 1.5
 _NGRAM_STEPS = 20
@@ -56,14 +61,21 @@ def learnable_widths(examples: Sequence[Example], modalities: Iterable[Modality]
 
 
 def prepare_features(
-    examples: Sequence[Example], widths: Widths, split: Split, prior: Prior, seed: int
+    examples: Sequence[Example],
+    widths: Widths,
+    fields: Sequence[str],
+    split: Split,
+    prior: Prior,
+    seed: int,
 ) -> Features:
     """Fits each modality's head, and finds what the labels cover."""
     ranks, batch = torch.from_numpy(label_ranks(examples)), [e.evidence for e in examples]
-    inputs, heads = pool(batch, widths, prior.opinions(batch)), {}
+    opinions = prior.opinions(batch)
+    inputs, heads = pool(batch, widths, prior.weighed(opinions)), {}
     for modality, part in inputs.items():
         rows = (part.present & (widths[modality] > 0)).nonzero()[:, 0]
-        head = ModalityHead(modality, widths[modality], min(len(rows), _MOST_CENTRES))
+        centres = min(_CENTRES_PER_EXAMPLE * len(rows), _MOST_CENTRES)
+        head = ModalityHead(modality, widths[modality], centres)
         if len(rows):
             texts = [batch[row].content.text or "" for row in rows.tolist()]
             folds = split.folds[rows.numpy()]
@@ -79,8 +91,10 @@ def prepare_features(
         centres=tuple(len(head.kernel.centres) for head in heads.values()),
         facts=int(inputs.only({Modality.METADATA}).prior.any(1).sum()) >= _FEWEST_FACTS,
         scarce=[level for level in grave if (ranks == level.rank).sum() < _FEWEST_OF_A_LEVEL],
+        gaps=find_gaps(batch, opinions, inputs, ranks, filter(widths.get, widths)),
     )
-    return Features(coverage, heads, inputs, ranks)
+    standings = Screen(coverage, fields).standings(batch, opinions)
+    return Features(coverage, heads, screened(inputs, standings), ranks)
 
 
 def _fit_head(
@@ -124,11 +138,8 @@ def _by_kernel(
 ) -> Fit:
     """Nyström's approximation, with the penalty that does best out of fold."""
     kernel = head.kernel
-    order = torch.from_numpy(np.random.default_rng(seed).permutation(len(vectors)))
-    kernel.centres[:] = vectors[order[: len(kernel.centres)]]
-    among_centres = kernel.nearness(kernel.centres).double()
-    among_centres += 1e-3 * torch.eye(len(among_centres))
-    whitening = torch.linalg.inv(torch.linalg.cholesky(among_centres)).T.float()
+    kernel.centres[:] = anonymous_centres(vectors, len(kernel.centres), seed)
+    whitening = kernel.whitening()
     features = kernel.nearness(vectors) @ whitening
     own = [features[~rows].T @ features[~rows] for rows in learns.T]
     grams = [sum(own) - gram for gram in own]
@@ -144,12 +155,16 @@ def _by_kernel(
 
 
 def _by_ngrams(head: ModalityHead, texts: Sequence[str], targets: Tensor, learns: Tensor) -> Fit:
-    """TF-IDF of character n-grams. Those of a single text are left out, as they identify it."""
+    """TF-IDF of character n-grams. Rare ones are left out, as they could spell a name."""
     hits = ngram_matrix(texts, NGRAM_BUCKETS)
     counts = np.bincount(hits.indices, minlength=NGRAM_BUCKETS)
-    idf = ((1 + np.log((len(texts) + 1) / (counts + 1))) * (counts > 1)).astype(np.float32)
+    distinct = list(
+        {" ".join(text.casefold().split()): row for row, text in enumerate(texts)}.values()
+    )
+    kept = np.bincount(hits[distinct].indices, minlength=NGRAM_BUCKETS) >= _FEWEST_TEXTS_OF_AN_NGRAM
+    idf = ((1 + np.log((len(texts) + 1) / (counts + 1))) * kept).astype(np.float32)
     hits.data = idf[hits.indices]
-    features = hits[:, counts > 1]
+    features = hits[:, kept]
     features = (sparse.diags_array((features.power(2).sum(1) + 1) ** -0.5) @ features).tocsr()
     mask = learns[..., None].expand_as(targets).flatten(1).numpy()
     duals = _conjugate_gradients(
@@ -159,7 +174,7 @@ def _by_ngrams(head: ModalityHead, texts: Sequence[str], targets: Tensor, learns
     weights = features.T @ duals
     head.ngrams[:, -1] = torch.from_numpy(idf**2)
     table = np.zeros((NGRAM_BUCKETS, len(LEVELS)), np.float32)
-    table[counts > 1] = weights[:, -len(LEVELS) :] * idf[counts > 1, None]
+    table[kept] = weights[:, -len(LEVELS) :] * idf[kept, None]
     scores = torch.from_numpy(features @ weights).float().view_as(targets)
     return _held_out(scores, learns), torch.from_numpy(table)
 

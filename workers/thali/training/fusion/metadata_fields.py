@@ -6,13 +6,11 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from thali.domain.evidence import Embedding, Evidence
 from thali.encoders.metadata import MetadataEncoder
-from thali.encoders.runtime.devices import Device
+from thali.fusion.trained.fields import with_fields_encoded, without_places
 from thali.fusion.trained.modality_head import ModalityHead
 from thali.training.data.examples import Example
 from thali_schema.models import EncoderSpec
-from thali_schema.words import Modality
 
 
 def ignoring(spec: EncoderSpec, fields: Collection[str]) -> EncoderSpec:
@@ -22,21 +20,15 @@ def ignoring(spec: EncoderSpec, fields: Collection[str]) -> EncoderSpec:
     return spec.model_copy(update={"options": options | ignore})
 
 
-def field_encoder(spec: EncoderSpec) -> MetadataEncoder:
-    return MetadataEncoder(spec, Device("cpu", 1), {"": b""}.__getitem__)
-
-
 def with_fields(example: Example, encoder: MetadataEncoder) -> Example:
-    embeddings, content = example.evidence.embeddings, example.evidence.content
-    metadata = {Modality.METADATA: Embedding(encoder.vector(content.metadata)[None])}
-    return replace(example, evidence=Evidence({**embeddings, **metadata}, content))
+    return replace(example, evidence=with_fields_encoded(example.evidence, encoder))
 
 
 def field_effects(
     examples: Sequence[Example], head: ModalityHead, encoder: MetadataEncoder
 ) -> dict[str, float]:
     """How far the metadata's own probabilities move without each field, largest first."""
-    rows = [example.evidence.content.metadata for example in examples]
+    rows = [without_places(example.evidence.content.metadata) for example in examples]
     whole = np.stack([encoder.vector(row) for row in rows])
     before, effects = head.opinion(torch.from_numpy(whole)).exp(), {}
     for name in sorted({name for row in rows for name in row}):

@@ -9,6 +9,7 @@ from safetensors.numpy import load
 from thali.domain.errors import BadInput
 from thali.domain.evidence import Content, Evidence, FileSource
 from thali.fusion.loading import load_scorer
+from thali.fusion.trained.fields import field_encoder
 from thali.fusion.trained.options import ORIGINAL_MODALITIES, TrainedOptions
 from thali.registry import lookup
 from thali.registry.archive import read_archive
@@ -18,7 +19,6 @@ from thali.training.data.embedding import EncoderSpecs, overlay
 from thali.training.data.examples import Example
 from thali.training.encoders.pairing import tune
 from thali.training.evaluation.comparison import HELD_OUT_FILE
-from thali.training.fusion.metadata_fields import field_encoder
 from thali.training.fusion.report import REPORT_FILE, TrainingReport
 from thali.training.fusion.trainer import TrainingConfig, train_model
 from thali_schema.models import ModelSpec
@@ -32,7 +32,6 @@ def train_and_register(
     encoders: EncoderSpecs,
     files: FileSource,
     config: TrainingConfig,
-    from_scratch: bool,
     paired: Iterable[Modality],
     say: Callable[[str], None],
 ) -> TrainingReport:
@@ -47,7 +46,7 @@ def train_and_register(
         encoders, examples = {**encoders, modality: tuned.spec}, tuned.examples
         new_files |= tuned.files
     say(f"Training on {len(examples):,} labelled complaints")
-    default = None if from_scratch else lookup.default_for(store, encoders)
+    default = lookup.default_for(store, encoders)
     trained = train_model(name, examples, encoders, overlay(new_files, files), config, default)
     _register(store, trained.spec, trained.files)
     return trained.report

@@ -7,7 +7,7 @@ from pathlib import Path
 from jinja2 import Environment, StrictUndefined
 from pydantic import BaseModel
 
-from thali.fusion.decision import DecisionRule
+from thali.fusion.trained.rule import TrainedRule
 from thali.training.evaluation.metrics import Figure, Quality
 from thali.training.evaluation.tables import (
     Rows,
@@ -40,7 +40,7 @@ class TrainingReport(BaseModel):
     seed: int
     strategy: str
     parts: list[str]
-    decision: DecisionRule
+    decision: TrainedRule
     left_out: dict[str, str]  # field → why
     notes: list[str]
     quality: Quality
@@ -54,12 +54,14 @@ class TrainingReport(BaseModel):
 
 def summary(report: TrainingReport) -> Rows:
     parts = f" of {' and '.join(report.parts)}" if report.parts else ""
-    thresholds = zip(LEVELS[1:], report.decision.thresholds, strict=True)
+    rule, numbers = "thresholds", zip(LEVELS[1:], report.decision.thresholds, strict=True)
+    if report.decision.weights:
+        rule, numbers = "weights", zip(LEVELS, report.decision.weights, strict=True)
     return [
         ("strategy", report.strategy + parts),
         ("labels", ", ".join(f"{count:,} {level}" for level, count in report.labels.items())),
         ("tested by", f"{report.split}; seed {report.seed}"),
-        ("thresholds", ", ".join(f"{level} {chance:g}" for level, chance in thresholds)),
+        (rule, ", ".join(f"{level} {number:g}" for level, number in numbers)),
         *((f"{modality} encoder", source) for modality, source in report.encoders.items()),
         ("influence", ", ".join(f"{m} {share:.0%}" for m, share in report.influence.items())),
     ]

@@ -16,10 +16,12 @@ from thali.domain.modalities import KINDS
 from thali.fusion.decision import DecisionRule
 from thali.fusion.loading import load_scorer
 from thali.fusion.strategies.base import strategy_class
+from thali.fusion.trained.fields import field_encoder, is_place
 from thali.fusion.trained.inputs import usable
 from thali.fusion.trained.network import WEIGHTS_FILE, FusionNetwork
 from thali.fusion.trained.options import TrainedOptions
 from thali.fusion.trained.prior import Prior
+from thali.fusion.trained.rule import TrainedRule
 from thali.training.data import splits
 from thali.training.data.embedding import EncoderSpecs, overlay
 from thali.training.data.examples import Example, label_ranks
@@ -49,6 +51,7 @@ class TrainingConfig:
     by_date: bool = False
     date_field: str | None = None
     seed: int = 0
+    from_scratch: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,15 +77,18 @@ def train_model(
     left_out = fields_to_leave_out(rows, label_ranks(examples), config.ignore, config.keep)
     encoders = dict(encoders)
     if metadata := encoders.get(Modality.METADATA):
-        encoders[Modality.METADATA] = metadata = metadata_fields.ignoring(metadata, left_out)
-        fields = metadata_fields.field_encoder(metadata)
+        # The scorer drops places itself, so they are no cause to embed stored complaints again.
+        ignored = [name for name in left_out if not is_place(name)]
+        encoders[Modality.METADATA] = metadata = metadata_fields.ignoring(metadata, ignored)
+        fields = field_encoder(metadata)
         examples = [metadata_fields.with_fields(example, fields) for example in examples]
     widths = learnable_widths(examples, encoders)
     examples = [e for e in examples if any(widths[m] and usable(e.evidence, m) for m in widths)]
-    ranks, prior = label_ranks(examples), Prior(default, files)
-    if not default and len(np.unique(ranks)) < 2:
+    ranks, prior = label_ranks(examples), Prior(default, files, from_scratch=config.from_scratch)
+    if not prior.model and len(np.unique(ranks)) < 2:
         raise BadInput("every label is the same, and there is no default model to start from")
-    if not default and config.strategy != "auto" and strategy_class(config.strategy).corrects_prior:
+    corrects = config.strategy != "auto" and strategy_class(config.strategy).corrects_prior
+    if corrects and not prior.model:
         needs = "the default model, and its encoders, to start from"
         raise BadInput(f"'{config.strategy}' needs {needs}")
     if config.by_date:
@@ -90,14 +96,16 @@ def train_model(
     else:
         split = splits.by_groups(examples, ranks, config.seed)
 
-    features = prepare_features(examples, widths, split, prior, config.seed)
+    names = sorted({name for row in rows for name in row} - left_out.keys())
+    features = prepare_features(examples, widths, names, split, prior, config.seed)
     validation = CrossValidation(features, split, prior, config.seed)
     tried = validation.candidates(config.strategy)
     chosen = simplest_of_the_best([c for c in tried if config.strategy in ("auto", c.name)])
-    prior.followed = validation.follows_prior or strategy_class(chosen.name).corrects_prior
+    prior.followed = validation.follows(chosen)
 
-    def rule_for(chances: Tensor) -> DecisionRule:
-        return prior.rule if prior.followed else fit_rule(chances.numpy())
+    def rule_for(chances: Tensor) -> TrainedRule:
+        kept = TrainedRule.model_validate(prior.rule.model_dump())
+        return kept if prior.followed else fit_rule(chances.numpy())
 
     def scored(chances: Tensor, rule: DecisionRule | None = None, at: RowFilter = _ALL) -> Score:
         return _score(_predictions(chances[at], features.ranks[at], rule or rule_for(chances[at])))
@@ -110,14 +118,18 @@ def train_model(
     if Modality.METADATA in learnt:
         effects = metadata_fields.field_effects(sample, features.heads[Modality.METADATA], fields)
         shuffled = scored(validation.probabilities(chosen, SHUFFLED), rule)
+    coverage = features.coverage
+    if prior.followed:  # then it overrules none of the prior's doubts
+        coverage = coverage.model_copy(update={"gaps": dict.fromkeys(coverage.gaps or (), False)})
     options = TrainedOptions(
         strategy=chosen.name,
         parts=list(chosen.parts),
-        coverage=features.coverage,
+        coverage=coverage,
         decision=rule,
-        fields=list(effects),
-        start=prior.model,
+        fields=list(dict.fromkeys([*effects, *names])) if effects else [],
+        start=default,
         follows_start=prior.followed,
+        from_scratch=config.from_scratch,
     )
     network = FusionNetwork(features.heads.values(), validation.refit(chosen), chosen.calibration)
     marks = torch.tensor([example.mark for example in examples])
@@ -137,7 +149,8 @@ def train_model(
         )
         return spec, overlay(contents, files)
 
-    alone = {f"{m} alone": scored(inputs[m].opinion.exp(), at=inputs[m].present) for m in learnt}
+    read = [modality for modality in learnt if inputs[modality].present.any()]
+    alone = {f"{m} alone": scored(inputs[m].opinion.exp(), at=inputs[m].present) for m in read}
     if prior.model:
         alone[prior.model.name] = scored(inputs.prior, prior.rule)
     without = {
