@@ -25,8 +25,8 @@ FROM_PRIOR = ((0, 0.5), (1, 0.25), (0, 3), *[(0, 1)] * len(LEVELS))
 FROM_SCRATCH = ((1, 1), (0, 1), (0, 1), *[(0, 1)] * len(LEVELS))
 Doubles: TypeAlias = NDArray[np.float64]
 _THRESHOLDS = np.arange(0.2, 0.81, 0.025).round(3)
-_LEVEL_WEIGHTS = (0.5, 0.65, 0.8, 1.0, 1.25, 1.55, 2.0)
-_CLEAR_GAIN = 0.01  # in expected macro-F1. Thresholds err less far, so they win a near tie.
+_LEVEL_WEIGHTS = (0.4, 0.55, 0.75, 1.0, 1.35, 1.8, 2.5)
+_CLEAR_GAIN = 0.003  # in expected macro-F1. Thresholds err less far, so they win a near tie.
 _FEWEST_OF_A_SUBSET = 10
 
 
