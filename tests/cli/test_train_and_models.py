@@ -18,6 +18,7 @@ from thali.domain.evidence import Content
 from thali.encoders.runtime.devices import pick_device
 from thali.pools.maintenance.rescoring import queue_rescoring
 from thali.registry import bundled
+from thali.registry.plain_cases import plain_cases
 from thali.settings import sqlite_url
 from thali.store import models
 from thali.training.data import embedding
@@ -47,13 +48,15 @@ LABEL_MAP = ["--label-map", ",".join(f"{own}={level}" for own, level in LEVEL_OF
 def encoded(tmp_path_factory):
     """What the commands had encoded, with a vector cache of their own and shared encoders."""
     seen, folder = [], tmp_path_factory.mktemp("cache")
+    plain = [case.content for case in plain_cases()]
 
     class Counting:
         def __init__(self, spec, device, files):
             self.spec = spec
 
         def encode(self, contents):
-            seen.extend(contents if self.spec.modality is not Modality.METADATA else ())
+            if self.spec.modality is not Modality.METADATA:
+                seen.extend(content for content in contents if content not in plain)
             return shared_encoder(self.spec).encode(contents)
 
     with pytest.MonkeyPatch.context() as patch:
@@ -91,6 +94,7 @@ def test_training_on_a_file_reports_what_it_left_out_and_promotes_nothing(office
     assert done.exit_code == 1
     assert "line 86: refused: the severity 'P9'" in done.stderr
     assert "The field 'call' is left out: it is an identifier" in done.stdout
+    assert done.stdout.startswith(f"The new model is better than {DEFAULT}")
     assert "mine: training report" in (home / "report.html").read_text()
     assert run(home, "models", "show", "mine").stdout == done.stdout
     report = json.loads(run(home, "models", "show", "mine", "--json").stdout)
@@ -106,7 +110,7 @@ def test_training_on_a_file_reports_what_it_left_out_and_promotes_nothing(office
         (["train", "--name", "new"], "no stored complaint has a label"),
         (["train", "--name", "new", "--label-map", "P1=grave"], "write YOURS=LEVEL"),
         (["models", "promote", "yours"], "no model is named 'yours'"),
-        (["models", "promote", "mine"], "too few labels to tell"),
+        (["models", "promote", "mine"], "fails plain cases ("),
         (["models", "rollback"], "no model was active before"),
     ],
 )
@@ -116,7 +120,7 @@ def test_a_command_that_cannot_be_done_says_why(office, args, cause):
     assert cause in done.stderr
 
 
-def test_an_imported_model_passes_the_comparison_that_the_default_then_fails(
+def test_a_model_on_another_scale_must_be_forced_and_the_default_then_fails_on_its_labels(
     office, tmp_path, encoded
 ):
     on = ["--on", office[0] / "labels.csv", *LABEL_MAP, "--label-map", "P9=low"]
@@ -126,7 +130,9 @@ def test_an_imported_model_passes_the_comparison_that_the_default_then_fails(
     compared = run(tmp_path, "models", "compare", "theirs", *on).stdout
     assert "theirs learnt from 84 of them" in compared
     assert "would change level" in compared
-    assert run(tmp_path, "models", "promote", "theirs", *on).exit_code == 0
+    assert "plain case that it fails" in compared
+    assert run(tmp_path, "models", "promote", "theirs", *on).exit_code == 2
+    run(tmp_path, "models", "promote", "theirs", "--force")
     refused = run(tmp_path, "models", "promote", DEFAULT, *on)
     assert (refused.exit_code, active(tmp_path)) == (2, "theirs")
     assert "worse on critical recall" in refused.stderr
@@ -135,6 +141,25 @@ def test_an_imported_model_passes_the_comparison_that_the_default_then_fails(
         assert active(tmp_path) == expected
         run(tmp_path, "models", "rollback")
     assert [content.text for content in encoded] == ["no milk"]  # the rest came from the cache
+
+
+def test_a_few_sane_labels_are_enough_to_promote_and_harmful_ones_are_refused(tmp_path):
+    def promoted(name, levels, *options):
+        with (tmp_path / "few.csv").open("w", newline="") as file:
+            rows = [(text, levels[priority], "Saran") for text, priority in ROWS[:60]]
+            csv.writer(file).writerows([("text", "severity", "district"), *rows])
+        run(tmp_path, "train", tmp_path / "few.csv", "--name", name, *options)
+        return run(tmp_path, "models", "promote", name)
+
+    sane = {"P4": "high", "P3": "low", "P2": "medium", "P1": "medium"}
+    harmful = promoted("harmful", sane | {"P3": "critical"}, "--from-scratch")
+    assert (harmful.exit_code, active(tmp_path)) == (2, DEFAULT)
+    assert "fails plain cases" in harmful.stderr
+    failed = json.loads(run(tmp_path, "models", "compare", "harmful", "--json").stdout)
+    assert failed["failed_plain_cases"]["a meal photo with praise and a place"] == "critical"
+    again = json.loads(run(tmp_path, "models", "compare", "harmful", "harmful", "--json").stdout)
+    assert again["verdict"] == "no worse"  # the old model's failures excuse the new one's
+    assert (promoted("sane", sane).exit_code, active(tmp_path)) == (0, "sane")
 
 
 def other_weights(members, spec):
@@ -182,7 +207,7 @@ def test_stored_labels_train_a_model_that_running_workers_take_up(tmp_path, post
         run(tmp_path, "train", "--name", "local", "--strategy", "average", url=url)
         compared = json.loads(run(tmp_path, "models", "compare", "local", "--json", url=url).stdout)
         assert "new" in [change["complaint_id"] for change in compared["changes"]]
-        assert run(tmp_path, "models", "promote", "local", url=url).exit_code == 0
+        assert run(tmp_path, "models", "promote", "local", "--force", url=url).exit_code == 0
         assert not encoded
 
         queue_rescoring(rig.store)

@@ -34,10 +34,41 @@ def test_importing_again_adds_nothing_and_changes_are_reported(env, client, name
     assert client.get(f"{name}2").text == "No egg"
 
 
-def test_a_key_that_cannot_wait_sends_nothing(env, service, client, name, tmp_path):
-    (tmp_path / "a.csv").write_text(f"text,district\nNo egg,{name}\n")
+def test_labels_come_only_when_asked_for_and_replace_none(env, service, client, name, tmp_path):
+    file = tmp_path / "a.csv"
+    file.write_text("id,text,severity\n1,Worms,P2\n2,No egg,low\n3,Late,\n4,Raw rice,grave\n")
+    command = "import", file, "--id-prefix", name
+    assert thali(*command, env=env).returncode == 0
+    assert client.get(f"{name}1").label is None
+
+    client.label(f"{name}2", "medium")
+    env["THALI_API_KEY"] = service.new_key(name, "review")
+    first, again = (thali(*command, "--labels", "--label-map", "P2=high", env=env) for _ in "12")
+    assert first.returncode == 1
+    assert f"line 3: label refused: '{name}2' is labelled medium already" in first.stderr
+    assert "line 5: label refused: the severity 'grave'" in first.stderr
+    assert "labels: 1 new, 0 already there, 2 refused" in first.stderr
+    assert "labels: 0 new, 1 already there, 2 refused" in again.stderr
+    labels = [client.get(name + n).label for n in "1234"]
+    assert [label and label.severity for label in labels] == ["high", "medium", None, None]
+    [entry] = client.actions(f"{name}1")
+    assert (entry.actor, entry.action, entry.note) == (name, "label", "imported from a.csv, line 2")
+
+
+def test_a_rows_label_does_not_lower_what_the_row_lacks(env, client, name, tmp_path):
+    client.submit(id=f"{name}1", text="Late", metadata={"children_ill": 12}, wait=60)
+    (tmp_path / "a.csv").write_text("id,text,severity\n1,Late,low\n2,Late,low\n")
+    done = thali("import", tmp_path / "a.csv", "--id-prefix", name, "--labels", env=env)
+    assert f"'{name}1' holds more than this row" in done.stderr
+    assert [client.get(name + n).case.level for n in "12"] == ["critical", "low"]
+
+
+@pytest.mark.parametrize("option", ["--wait", "--labels"])
+def test_a_key_that_can_only_send_sends_nothing(option, env, service, client, name, tmp_path):
+    (tmp_path / "a.csv").write_text(f"text,district,severity\nNo egg,{name},low\n")
     env["THALI_API_KEY"] = service.new_key(name, "ingest")
-    assert thali("import", tmp_path / "a.csv", "--wait", env=env).returncode == 2
+    done = thali("import", tmp_path / "a.csv", option, env=env)
+    assert (done.returncode, "needs a key with the role" in done.stderr) == (2, True)
     assert not list(client.complaints(district=name))
 
 

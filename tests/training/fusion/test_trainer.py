@@ -11,11 +11,12 @@ from thali.domain.evidence import Content, Evidence
 from thali.fusion.loading import load_scorer
 from thali.fusion.strategies import STRATEGIES
 from thali.fusion.trained.fields import field_encoder
+from thali.fusion.trained.rule import TrainedRule
 from thali.training.evaluation.comparison import answers, compare
 from thali.training.fusion.calibrating import FROM_SCRATCH, fit_calibration, fit_rule
 from thali.training.fusion.cross_validation import Candidate, simplest_of_the_best
 from thali.training.fusion.metadata_fields import with_fields
-from thali.training.fusion.report import report_page
+from thali.training.fusion.report import report_lines, report_page
 
 pytestmark = pytest.mark.model
 
@@ -82,10 +83,9 @@ def test_a_verdict_has_reasons_and_influence_whatever_else_is_in_the_batch(model
     assert any(examples[3].evidence.content.text in reason for reason in sentences(alone))
 
 
-def test_no_evidence_gives_no_level_and_bare_metadata_goes_to_review(model):
+def test_no_evidence_gives_no_level(model):
     [nothing] = load_scorer(model.spec, model.files).score([Evidence({}, Content())])
     assert (nothing.severity, nothing.probabilities, nothing.doubtful) == (None, None, True)
-    assert all(v.doubtful for v in verdicts(model, made_up(4, fields=fields), METADATA))
 
 
 def test_reported_illness_is_critical_though_no_label_taught_it(model):
@@ -127,6 +127,7 @@ def test_a_seeded_run_repeats_to_the_byte():
         (made_up(20, levels=(2,)), {}, "every label is the same"),
         (made_up(20), {"strategy": "corrections"}, "needs the default model"),
         (made_up(20), {"ignore": ["distrct"]}, "no labelled complaint has a field 'distrct'"),
+        (made_up(20, fields=lambda *_: {"block": "A"}), {"keep": ["block"]}, "cannot be kept"),
         (made_up(20), {"by_date": True}, "needs a date"),
     ],
 )
@@ -148,8 +149,68 @@ def test_on_its_own_training_data_a_model_is_not_credited_with_memory():
     encoder = field_encoder(ENCODERS[METADATA])
     found = answers(model.spec, model.files, [with_fields(e, encoder) for e in noise])
     assert found.learnt_from == 80
-    accuracy = compare(noise, found, found).figures["accuracy"].new
-    assert accuracy == pytest.approx(model.report.quality.accuracy.value)
+    accuracy = compare(noise, found, found, {}).figures["accuracy"].new
+    assert 0 < accuracy <= model.report.quality.accuracy.value
+    assert accuracy < np.mean(found.served == found.predictions.truth)
+
+
+def test_a_complaint_that_is_served_no_level_is_not_credited_with_its_out_of_fold_one(model):
+    learnt = made_up(120, fields=fields)
+    emptied = [replace(e, evidence=replace(e.evidence, embeddings={})) for e in learnt]
+    found = answers(model.spec, model.files, emptied)
+    assert found.learnt_from == 120
+    assert compare(emptied, found, found, {}).figures["critical recall"].new == 0
+
+
+def test_the_report_opens_by_saying_whether_the_labels_taught_anything(model):
+    assert report_lines(model.report)[0].startswith("The new model is better than always giving")
+    assert model.report.verdict in report_page(model.report)
+    noise = trained(made_up(60, levels=(0, 0, 0, 0, 0, 3), noise=50), strategy="average")
+    assert "is not clearly better than" in noise.report.verdict
+
+
+def test_fields_are_evidence_by_themselves_only_if_the_labels_followed_them(model):
+    def fridge(row, rank):
+        return {"fridge": "broken" if rank >= 2 else "works"}
+
+    taught = trained(made_up(80, fields=fridge), strategy="average")
+    works, _, broken = verdicts(taught, made_up(3, fields=fridge), METADATA)
+    assert works.severity.rank < 2 <= broken.severity.rank
+    assert works.doubtful
+    unknown = made_up(1, fields=lambda *_: {"cooks": 2})
+    assert verdicts(taught, unknown, METADATA)[0].severity is None
+    assert verdicts(model, made_up(1, fields=fields), METADATA)[0].severity is None
+
+
+def test_modalities_that_no_label_had_together_give_the_graver_of_their_levels():
+    def cut(examples, modality):
+        parts = ({modality: e.evidence.embeddings[modality]} for e in examples)
+        pairs = zip(examples, parts, strict=True)
+        return [replace(e, evidence=replace(e.evidence, embeddings=own)) for e, own in pairs]
+
+    labels = cut(made_up(60, levels=(0, 3)), TEXT) + cut(made_up(60, 1, levels=(0, 3)), IMAGE)
+    apart = trained(labels, strategy="concat")
+    # In each of the middle two, one part looks critical and the other low.
+    found = verdicts(apart, made_up(4, seed=2, noise=0.1))
+    assert [verdict.severity for verdict in found] == ["low", *["critical"] * 3]
+    assert min(verdict.probabilities[3] for verdict in found[1:]) > 0.8
+
+
+def test_without_a_default_model_a_script_that_no_label_had_goes_to_review(model):
+    [example] = made_up(1, seed=1, noise=0.1)
+    thai = replace(example.evidence, content=Content("เด็กอาเจียนหลังอาหาร"))
+    known, unknown = verdicts(model, [example, replace(example, evidence=thai)])
+    assert (known.doubtful, unknown.doubtful) == (False, True)
+
+
+def test_classes_with_no_order_are_not_settled_on_a_level_that_lies_between_them():
+    chance = np.random.default_rng(0)
+    pairs = np.eye(4)[[[0, 2], [1, 3]] * 500]  # each doubt is between levels two apart
+    found = np.einsum("np,npl->nl", chance.dirichlet((2, 2), 1000), pairs)
+    found[::4] = chance.dirichlet((3, 1, 3, 0.01), 250)
+    rule = fit_rule(found.astype(np.float32))
+    assert rule.rank(np.array([[0.42, 0.16, 0.42, 0]]))[0] != 1
+    assert TrainedRule(weights=(9, 1, 1, 1)).rank(np.array([[0.5, 0, 0, 0.5]]))[0] == 3
 
 
 def test_a_tie_goes_to_the_simpler_strategy_and_a_clear_gain_does_not():

@@ -35,23 +35,38 @@ label_map_option = click.option(
 )
 
 
+def require_labels(run: SheetRun) -> None:
+    if not run.sheet.has_labels:
+        raise BadInput("the file has no severity column; name it with --map severity=HEADER")
+
+
+def level_in(cell: str | None, label_map: Mapping[str, str]) -> Severity | None:
+    """None for a blank cell. Raises `BadInput` for an unknown name."""
+    from thali_client.files.rows import quoted
+
+    given = (cell or "").strip()
+    label = label_map.get(given.casefold(), given.lower())
+    if label and label not in LEVELS:
+        raise BadInput(f"the severity {quoted(cell)} is not {' or '.join(LEVELS)}")
+    return Severity(label) if label else None
+
+
 def labelled_rows(
     run: SheetRun, label_map: Mapping[str, str] | None = None
 ) -> Iterator["Labelled"]:
     """Rows with a blank label are left out and counted; an unknown label refuses its row."""
     from thali.training.data.examples import Labelled
-    from thali_client.files.rows import quoted
 
-    if not run.sheet.has_labels:
-        raise BadInput("the file has no severity column; name it with --map severity=HEADER")
+    require_labels(run)
     blank = 0
     for row in run:
-        given = (row.label or "").strip()
-        label = (label_map or {}).get(given.casefold(), given.lower())
-        if label in LEVELS:
-            yield Labelled(row.submission, Severity(label))
-        elif label:
-            run.refuse(row.line, f"the severity {quoted(row.label)} is not {' or '.join(LEVELS)}")
+        try:
+            level = level_in(row.label, label_map or {})
+        except BadInput as error:
+            run.refuse(row.line, str(error))
+            continue
+        if level:
+            yield Labelled(row.submission, level)
         else:
             blank += 1
     if blank:

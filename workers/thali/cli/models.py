@@ -172,8 +172,7 @@ def promote(
         rows = labelled_rows(run, label_map) if run else None
         comparison = compare_models(store, old, new, rows, device, progress)
         judged = comparison.verdict, comparison.because
-    advice = "see 'thali models compare'" if file else "name a labelled file with --on"
-    grounds = promotion.grounds_for(name, old.name, judged, advice)
+    grounds = promotion.grounds_for(name, old.name, judged)
     promotion.promote(store, name, old.name, getpass.getuser(), grounds, say)
     click.echo(f"Promoted '{name}' in place of '{old.name}': {grounds}", err=True)
     if run:

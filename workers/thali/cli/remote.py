@@ -6,7 +6,7 @@ import json
 import sys
 import tempfile
 from collections import Counter, deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
 from itertools import islice
 from pathlib import Path
@@ -14,6 +14,8 @@ from typing import IO, TYPE_CHECKING
 
 import click
 
+from thali.cli.import_labels import Labeller, RowLabel, check_role
+from thali.cli.labels import label_map_option, require_labels
 from thali.cli.output import check_out, output_options, printable, write_results
 from thali.cli.sheets import SheetRun, sheet_options
 from thali_schema.words import LEVELS
@@ -34,6 +36,10 @@ _LOOKED_UP = 500
 @click.option("--dry-run", is_flag=True, help="Check the file and send nothing. Needs no server.")
 @click.option("--show-rows", is_flag=True, help="A dry run that prints each row as JSON.")
 @click.option("--wait", is_flag=True, help="Wait for the results, and print them.")
+@click.option(
+    "--labels", is_flag=True, help="Store the severity column as labels. Needs a review key."
+)
+@label_map_option
 @output_options
 @sheet_options
 def import_file(
@@ -41,6 +47,8 @@ def import_file(
     dry_run: bool,
     show_rows: bool,
     wait: bool,
+    labels: bool,
+    label_map: Mapping[str, str],
     output_format: str | None,
     out: Path | None,
     reading: ReadOptions,
@@ -51,22 +59,35 @@ def import_file(
     """
     if (output_format or out) and not wait:
         raise click.UsageError("--format and --out are for the results that --wait prints")
+    if label_map and not labels:
+        raise click.UsageError("--label-map is for the labels that --labels sends")
     check_out(out, file)
+
+    def opened(doing: str) -> tuple[SheetRun, Labeller | None]:
+        run = SheetRun(file, reading, doing)
+        if labels:
+            require_labels(run)
+        elif run.sheet.has_labels:
+            run.say("the severity column is not sent; --labels stores it as labels")
+        return run, Labeller(run, label_map, file.name) if labels else None
+
     if dry_run or show_rows:
-        run = SheetRun(file, reading, "checking")
-        _dry_run(run, show_rows)
-        return run.exit()
-    with _connect() as client, tempfile.TemporaryFile("w+", encoding="utf-8") as accepted:
-        if wait:
-            next(client.feed(limit=1), None)  # so that a key that cannot read fails before sending
-        run = SheetRun(file, reading, "importing")
-        if run.sheet.has_labels:
-            run.say("the severity column is not sent: 'thali train' and 'thali evaluate' read it")
-        _send(run, client, accepted if wait else None)
-        if wait:
-            accepted.seek(0)
-            write_results(_awaited(client, accepted, run), output_format, out)
-    return run.exit()
+        run, labeller = opened("checking")
+        _dry_run(run, show_rows, labeller)
+    else:
+        with _connect() as client, tempfile.TemporaryFile("w+", encoding="utf-8") as accepted:
+            if wait:  # a key that cannot read must fail before sending
+                next(client.feed(limit=1), None)
+            if labels:
+                check_role(client)
+            run, labeller = opened("importing")
+            _send(run, client, accepted if wait else None, labeller)
+            if wait:
+                accepted.seek(0)
+                write_results(_awaited(client, accepted, run), output_format, out)
+    run.exit()
+    if labeller and labeller.outcomes["refused"]:
+        raise click.exceptions.Exit(1)
 
 
 @click.command()
@@ -159,11 +180,13 @@ def _connect(must_be_up: bool = True) -> closing[Client]:
     return closing(client)
 
 
-def _dry_run(run: SheetRun, show_rows: bool) -> None:
+def _dry_run(run: SheetRun, show_rows: bool, labeller: Labeller | None) -> None:
     rows = photos = 0
     for row in run:
         rows += 1
         photos += len(row.submission.photos)
+        if labeller:
+            labeller.take(RowLabel.of(row), None)
         if show_rows:
             shown = row.submission.model_dump(exclude={"photos"})
             shown |= {"photos": len(row.submission.photos), "label": row.label}
@@ -171,20 +194,23 @@ def _dry_run(run: SheetRun, show_rows: bool) -> None:
     run.say(f"dry run: {rows:,} rows with {photos:,} photos would be sent")
 
 
-def _send(run: SheetRun, client: Client, accepted: IO[str] | None) -> None:
+def _send(
+    run: SheetRun, client: Client, accepted: IO[str] | None, labeller: Labeller | None
+) -> None:
     from thali_client.errors import ClientError
 
-    in_flight: deque[tuple[int, str, bool]] = deque()
+    in_flight: deque[tuple[RowLabel, bool]] = deque()
     outcomes: Counter[str] = Counter()
 
     def submissions() -> Iterator[Submission]:
         for row in run:
-            in_flight.append((row.line, row.id, row.joins_earlier))
+            in_flight.append((RowLabel.of(row), row.joins_earlier))
             yield row.submission
 
     try:
         for receipt in client.submit_many(submissions(), backfill=True):
-            line, id, joins_earlier = in_flight.popleft()
+            sent, joins_earlier = in_flight.popleft()
+            line, id = sent.line, sent.id
             outcomes[receipt.outcome] += 1
             if receipt.problem:
                 run.refuse(line, f"'{id}': {receipt.problem.detail}")
@@ -193,6 +219,8 @@ def _send(run: SheetRun, client: Client, accepted: IO[str] | None) -> None:
                     run.warn(line, f"'{id}' was updated with new fields or photos")
                 if accepted:
                     accepted.write(f"{id}\n")
+            if labeller and not receipt.problem:
+                labeller.take(sent, client)
     except ClientError as error:
         if not outcomes:
             raise
@@ -203,6 +231,8 @@ def _send(run: SheetRun, client: Client, accepted: IO[str] | None) -> None:
         f"{outcomes['created']:,} new, {outcomes['updated']:,} updated, "
         f"{outcomes['repeat']:,} already there, {run.refused:,} refused"
     )
+    if labeller:
+        run.say(labeller.summary())
 
 
 def _awaited(client: Client, lines: Iterable[str], run: SheetRun) -> Iterator[Result]:

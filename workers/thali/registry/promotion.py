@@ -8,10 +8,12 @@ from typing import Literal, Protocol
 from thali.domain.errors import Conflict, SetupError
 from thali.store import models, workers
 from thali.store.store import Store
+from thali_schema.words import Severity
 
 _FEWEST_CRITICAL = 20
+_NAMED_CASES = 5
 _POLL_SECONDS = 0.2
-Outcome = Literal["no worse", "worse", "too few labels"]
+Outcome = Literal["no worse", "worse"]
 Say = Callable[[str], None]
 
 
@@ -25,32 +27,45 @@ class Paired(Protocol):
     def is_clearly_lower(self) -> bool: ...
 
 
-def judge(critical: int, figures: Mapping[str, Paired]) -> tuple[Outcome, str]:
-    """The promotion check. `critical` is the number of complaints with that label."""
-    if critical < _FEWEST_CRITICAL:
-        return "too few labels", (
-            f"there are too few labels to tell: {critical} complaints are labelled critical, "
-            f"and {_FEWEST_CRITICAL} are needed"
-        )
-    recall, f1 = figures["critical recall"], figures["macro-F1"]
-    moves = (
-        f"critical recall goes from {recall.old:.3f} to {recall.new:.3f}, "
-        f"macro-F1 from {f1.old:.3f} to {f1.new:.3f}"
+def judge(
+    critical: int, figures: Mapping[str, Paired], failed: Mapping[str, Severity | None]
+) -> tuple[Outcome, str]:
+    """The promotion check. `critical` is the number of complaints with that label.
+
+    `failed` are the plain cases that only the new model gets wrong, with its levels.
+    """
+    recall, f1 = figures.get("critical recall"), figures.get("macro-F1")
+    moves = ", ".join(
+        f"{name} goes from {figure.old:.3f} to {figure.new:.3f}"
+        for name, figure in (("critical recall", recall), ("macro-F1", f1))
+        if figure
     )
-    if recall.new < recall.old:
-        return "worse", f"it is worse on critical recall: {moves}"
-    if f1.is_clearly_lower:  # as a model that called everything critical would be
-        return "worse", f"it is clearly worse on macro-F1: {moves}"
-    return "no worse", moves
+    faults = [_failures(failed)] if failed else []
+    if recall and recall.new < recall.old:
+        faults.append(f"it is worse on critical recall: {moves}")
+    elif f1 and f1.is_clearly_lower:  # as a model that called everything critical would be
+        faults.append(f"it is clearly worse on macro-F1: {moves}")
+    if faults:
+        return "worse", ", and ".join(faults)
+    grounds = ["it passes the plain cases", moves]
+    if critical < _FEWEST_CRITICAL:
+        grounds.append(f"with {critical} complaints labelled critical, the labels say little")
+    return "no worse", "; ".join(filter(None, grounds))
 
 
-def grounds_for(name: str, active: str, judged: tuple[Outcome, str] | None, advice: str) -> str:
+def _failures(failed: Mapping[str, Severity | None]) -> str:
+    named = [f"'{name}' gets {level or 'no level'}" for name, level in failed.items()]
+    more = [f"{len(named) - _NAMED_CASES} more"] if len(named) > _NAMED_CASES else []
+    return f"it fails plain cases ({', '.join(named[:_NAMED_CASES] + more)})"
+
+
+def grounds_for(name: str, active: str, judged: tuple[Outcome, str] | None) -> str:
     """Refuses a model that was not shown to be no worse, unless the check was skipped (`None`)."""
     outcome, because = judged or ("no worse", "forced")
     if outcome != "no worse":
         raise Conflict(
             f"'{name}' does not replace '{active}', as {because}. "
-            f"Use --force to promote it anyway, or {advice}"
+            f"Use --force to promote it anyway, or see 'thali models compare'"
         )
     return because
 

@@ -15,7 +15,7 @@ def anonymous_centres(vectors: Tensor, count: int, seed: int) -> Tensor:
 
     Copies count once, and no two groups overlap, so no vector can be solved for.
     """
-    chance, distinct = torch.Generator().manual_seed(seed), vectors.unique(dim=0)
+    chance, distinct = torch.Generator().manual_seed(seed), torch.unique(vectors, dim=0)
     centres = torch.randn(count, vectors.shape[1], generator=chance) * _NOISE
     groups = min(count, len(distinct) // _GROUP)
     if not groups:

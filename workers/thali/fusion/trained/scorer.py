@@ -12,10 +12,11 @@ from torch import Tensor
 from thali.domain.errors import SetupError
 from thali.domain.evidence import Content, Evidence, FileSource, Verdict
 from thali.domain.modalities import KINDS
+from thali.domain.place_fields import without_places
 from thali.domain.reasons import CodedReason, Reason
 from thali.fusion.decision import Opinion, Opinions, at_least
 from thali.fusion.strategies.base import strategy_class
-from thali.fusion.trained.fields import field_encoder, with_fields_encoded, without_places
+from thali.fusion.trained.fields import field_encoder, with_fields_encoded
 from thali.fusion.trained.inputs import Inputs, pool
 from thali.fusion.trained.modality_head import ModalityHead
 from thali.fusion.trained.network import (

@@ -12,9 +12,9 @@ from typing import TypeAlias
 import torch
 
 from thali.domain.evidence import Evidence
+from thali.domain.place_fields import without_places
 from thali.fusion.decision import Opinion, Opinions
 from thali.fusion.languages import main_script
-from thali.fusion.trained.fields import without_places
 from thali.fusion.trained.inputs import Inputs
 from thali.fusion.trained.options import Coverage
 from thali_schema.words import Modality

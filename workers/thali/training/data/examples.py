@@ -1,7 +1,5 @@
 """Embedded complaints, from a user's file or from the database."""
 
-import hashlib
-import json
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -20,6 +18,7 @@ from thali.store.complaint_rows import ComplaintRow
 from thali.store.store import Store
 from thali.training.data.embedding import CachingEmbedder, Embedder, EncoderSpecs
 from thali_schema.complaints import Submission
+from thali_schema.models import file_digest
 from thali_schema.words import Severity
 
 _CHUNK = 256
@@ -38,14 +37,7 @@ class Example:
     label: Severity | None
     received_at: datetime | None = None
     lost_a_photo: bool = False
-
-    @property
-    def mark(self) -> int:
-        """A hash that recognises the complaint, in a file or stored, without revealing it."""
-        content = self.evidence.content
-        fields = sorted((name, str(value)) for name, value in content.metadata.items())
-        described = json.dumps([content.text or self.id, fields]).encode()
-        return int.from_bytes(hashlib.sha256(described).digest()[:8], signed=True)
+    photo_digests: Sequence[str] = ()  # of the readable photos, as they were sent
 
 
 Progress: TypeAlias = Callable[[Iterable[Example], str, int], Iterable[Example]]
@@ -66,9 +58,11 @@ def embed_rows(rows: Iterable[Labelled], embedder: Embedder) -> Iterator[Example
 
     for evidence in embedder.embed(contents()):
         row = ahead.popleft()
-        unreadable = any(p.error for part in evidence.embeddings.values() for p in part.photos)
-        lost = unreadable or bool(row.submission.photo_errors)
-        yield Example(row.submission.id or "", evidence, row.label, lost_a_photo=lost)
+        readings = [p for part in evidence.embeddings.values() for p in part.photos]
+        sent = zip(row.submission.photos, readings, strict=False)
+        digests = [file_digest(photo) for photo, reading in sent if not reading.error]
+        lost = any(reading.error for reading in readings) or bool(row.submission.photo_errors)
+        yield Example(row.submission.id or "", evidence, row.label, None, lost, digests)
 
 
 def file_examples(
@@ -119,7 +113,9 @@ def stored_examples(
         for key, row in chunk.items():
             if found[key] or modalities_of(contents[key]):  # else it was erased meanwhile
                 evidence = Evidence(found[key], contents[key])
-                yield Example(row.id, evidence, row.taught_level, row.received_at)
+                lost = photos.errors(photo_rows[key]) is not None
+                digests = [photo.digest for photo in photos.readable(photo_rows[key])]
+                yield Example(row.id, evidence, row.taught_level, row.received_at, lost, digests)
 
 
 def _with_photos(store: Store, content: Content, rows: Sequence[photos.PhotoRow]) -> Content:

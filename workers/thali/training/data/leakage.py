@@ -11,7 +11,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from thali.domain.errors import BadInput
 from thali.domain.facts import FACTS
-from thali.fusion.trained.fields import is_place
+from thali.domain.place_fields import is_place
 from thali_schema.values import CODE_FIELDS, Scalar
 from thali_schema.words import LEVELS
 

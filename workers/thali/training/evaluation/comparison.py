@@ -1,12 +1,12 @@
 """Two models on the same complaints, and whether the new one may replace the old."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import tee
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import BaseModel
-from safetensors.numpy import load
 
 from thali.domain.evidence import FileSource
 from thali.encoders.runtime.devices import pick_device
@@ -16,19 +16,19 @@ from thali.store import complaints
 from thali.store.store import Store
 from thali.training.data.examples import Example, Labelled, Progress, file_examples, stored_examples
 from thali.training.evaluation.evaluate import predict
+from thali.training.evaluation.held_out import HELD_OUT_FILE, stored_answers
 from thali.training.evaluation.metrics import (
     Figure,
     Predictions,
     Weights,
     bootstrap,
     confusion,
+    level_of,
     macro_f1,
 )
+from thali.training.evaluation.plain_check import newly_failed
 from thali_schema.models import ModelSpec
-from thali_schema.words import LEVELS, Severity
-
-HELD_OUT_FILE = "held_out.safetensors"
-"""A trained model's out-of-fold answer to each complaint that it learnt from."""
+from thali_schema.words import Severity
 
 _CRITICAL = Severity.CRITICAL.rank
 
@@ -36,7 +36,8 @@ _CRITICAL = Severity.CRITICAL.rank
 @dataclass(frozen=True, slots=True)
 class Answers:
     model: str
-    predictions: Predictions
+    served: NDArray[np.intp]  # the rank that the model gives each complaint
+    predictions: Predictions  # those that it is measured by
     learnt_from: int  # the number of complaints that were in its training data
 
 
@@ -65,6 +66,7 @@ class Comparison(BaseModel):
     critical: int
     answered_out_of_fold: dict[str, int]
     figures: dict[str, Paired]
+    failed_plain_cases: dict[str, Severity | None]  # by the new model only, with its level
     verdict: promotion.Outcome
     because: str
     changes: list[Change]
@@ -95,38 +97,41 @@ def compare_models(
             (by_id[e.id], e) for e in progress(second, "reading", len(stored)) if e.id in by_id
         ]
     before, after = [pair[0] for pair in pairs], [pair[1] for pair in pairs]
-    return compare(after, answers(old, files, before), answers(new, files, after))
+    failed = newly_failed(old, new, files, device)
+    return compare(after, answers(old, files, before), answers(new, files, after), failed)
 
 
 def answers(spec: ModelSpec, files: FileSource, examples: Sequence[Example]) -> Answers:
-    """On a model's own training data its out-of-fold answer counts, so memorising gains nothing."""
-    predictions = predict(load_scorer(spec, files), examples)
-    held_out = {}
+    """On its own training data a model is right only if its out-of-fold answer was right too.
+
+    So memorising gains nothing, and no answer is credited that serving would not give.
+    """
+    served = predict(load_scorer(spec, files), examples)
+    ranks, learnt_from = served.ranks.copy(), 0
     if HELD_OUT_FILE in spec.files:
-        tensors = load(files(spec.files[HELD_OUT_FILE]))
-        held_out = dict(zip(tensors["marks"].tolist(), tensors["ranks"].tolist(), strict=True))
-    marks = [example.mark for example in examples]
-    ranks = [held_out.get(*pair) for pair in zip(marks, predictions.ranks.tolist(), strict=True)]
-    learnt_from = sum(mark in held_out for mark in marks)
-    return Answers(spec.name, replace(predictions, ranks=np.array(ranks, np.intp)), learnt_from)
+        for row, rank in enumerate(stored_answers(files(spec.files[HELD_OUT_FILE]), examples)):
+            learnt_from += rank is not None
+            if rank is not None and ranks[row] == served.truth[row]:
+                ranks[row] = rank
+    return Answers(spec.name, served.ranks, replace(served, ranks=ranks), learnt_from)
 
 
-def compare(examples: Sequence[Example], old: Answers, new: Answers) -> Comparison:
+def compare(
+    examples: Sequence[Example],
+    old: Answers,
+    new: Answers,
+    failed_plain_cases: Mapping[str, Severity | None],
+) -> Comparison:
     labelled = [row for row, example in enumerate(examples) if example.label]
     before, after = (each.predictions.subset(labelled) for each in (old, new))
-    critical = int((before.truth == _CRITICAL).sum())
-    measures = {"macro-F1": macro_f1, "accuracy": _accuracy} if labelled else {}
-    if critical:
-        measures["critical recall"] = _critical_recall
-    figures = {name: _paired(measure, before, after) for name, measure in measures.items()}
-    levels = (*LEVELS, None)
-    ranks = zip(examples, old.predictions.ranks, new.predictions.ranks, strict=True)
+    critical, figures = int((before.truth == _CRITICAL).sum()), paired_figures(before, after)
+    ranks = zip(examples, old.served, new.served, strict=True)
     changes = [
-        Change(complaint_id=example.id, label=example.label, old=levels[was], new=levels[now])
+        Change(complaint_id=example.id, label=example.label, old=level_of(was), new=level_of(now))
         for example, was, now in ranks
         if was != now
     ]
-    verdict, because = promotion.judge(critical, figures)
+    verdict, because = promotion.judge(critical, figures, failed_plain_cases)
     return Comparison(
         old=old.model,
         new=new.model,
@@ -135,10 +140,19 @@ def compare(examples: Sequence[Example], old: Answers, new: Answers) -> Comparis
         critical=critical,
         answered_out_of_fold={a.model: a.learnt_from for a in (old, new) if a.learnt_from},
         figures=figures,
+        failed_plain_cases=dict(failed_plain_cases),
         verdict=verdict,
         because=because,
         changes=sorted(changes, key=lambda change: change.old != Severity.CRITICAL),
     )
+
+
+def paired_figures(old: Predictions, new: Predictions) -> dict[str, Paired]:
+    """Those that the labels can show."""
+    measures = {"macro-F1": macro_f1, "accuracy": _accuracy} if len(old) else {}
+    if (old.truth == _CRITICAL).any():
+        measures["critical recall"] = _critical_recall
+    return {name: _paired(measure, old, new) for name, measure in measures.items()}
 
 
 def _paired(

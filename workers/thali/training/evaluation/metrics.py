@@ -22,6 +22,10 @@ _CALIBRATION_BINS = 10
 _Z = 1.96
 
 
+def level_of(rank: int) -> Severity | None:
+    return None if rank == NO_LEVEL else LEVELS[rank]
+
+
 @dataclass(frozen=True, slots=True)
 class Predictions:
     truth: NDArray[np.intp]

@@ -53,7 +53,7 @@ def comparison_lines(comparison: Comparison) -> list[str]:
         f"{new} against {old} on {comparison.complaints:,} complaints: "
         f"{comparison.labelled:,} labelled, {comparison.critical:,} of them critical",
         *(
-            f"{name} learnt from {count:,} of them; for those, its out-of-fold answers count"
+            f"{name} learnt from {count:,} of them; for those, it must be right out of fold too"
             for name, count in comparison.answered_out_of_fold.items()
         ),
     ]
@@ -65,11 +65,15 @@ def comparison_lines(comparison: Comparison) -> list[str]:
         (change.complaint_id, change.label or "-", change.old or "none", change.new or "none")
         for change in changes[:_LISTED_CHANGES]
     ]
+    failed = [("plain case that it fails", new)] + [
+        (name, level or "none") for name, level in comparison.failed_plain_cases.items()
+    ]
     rest = "; --json lists them all" if len(changes) > _LISTED_CHANGES else ""
     return paragraphs(
         heading,
         table_lines(figures),
         [f"{len(changes):,} would change level{rest}", *table_lines(listed)],
+        table_lines(failed),
         [f"{new}: {comparison.because}"],
     )
 

@@ -6,8 +6,9 @@ from dataclasses import replace
 import numpy as np
 import torch
 
+from thali.domain.place_fields import without_places
 from thali.encoders.metadata import MetadataEncoder
-from thali.fusion.trained.fields import with_fields_encoded, without_places
+from thali.fusion.trained.fields import with_fields_encoded
 from thali.fusion.trained.modality_head import ModalityHead
 from thali.training.data.examples import Example
 from thali_schema.models import EncoderSpec

@@ -18,7 +18,7 @@ from thali.store.store import Store
 from thali.training.data.embedding import EncoderSpecs, overlay
 from thali.training.data.examples import Example
 from thali.training.encoders.pairing import tune
-from thali.training.evaluation.comparison import HELD_OUT_FILE
+from thali.training.evaluation.held_out import HELD_OUT_FILE
 from thali.training.fusion.report import REPORT_FILE, TrainingReport
 from thali.training.fusion.trainer import TrainingConfig, train_model
 from thali_schema.models import ModelSpec

@@ -33,6 +33,7 @@ class Score(BaseModel):
 class TrainingReport(BaseModel):
     """Every figure is out of fold."""
 
+    verdict: str = ""  # in plain words; reports of earlier releases have none
     model: str
     encoders: dict[Modality, str]
     labels: dict[Severity, int]
@@ -99,6 +100,7 @@ def field_rows(report: TrainingReport) -> Rows:
 
 def report_lines(report: TrainingReport) -> list[str]:
     return paragraphs(
+        [report.verdict] if report.verdict else [],
         warnings(report),
         table_lines(summary(report)),
         table_lines(score_rows("strategy", report.strategies | report.alone)),

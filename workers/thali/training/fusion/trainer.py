@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
-import torch
 from safetensors.torch import save
 from sklearn.metrics import average_precision_score
 from torch import Tensor
@@ -13,10 +12,11 @@ from torch import Tensor
 from thali.domain.errors import BadInput
 from thali.domain.evidence import FileSource
 from thali.domain.modalities import KINDS
+from thali.domain.place_fields import is_place
 from thali.fusion.decision import DecisionRule
 from thali.fusion.loading import load_scorer
 from thali.fusion.strategies.base import strategy_class
-from thali.fusion.trained.fields import field_encoder, is_place
+from thali.fusion.trained.fields import field_encoder
 from thali.fusion.trained.inputs import usable
 from thali.fusion.trained.network import WEIGHTS_FILE, FusionNetwork
 from thali.fusion.trained.options import TrainedOptions
@@ -26,13 +26,15 @@ from thali.training.data import splits
 from thali.training.data.embedding import EncoderSpecs, overlay
 from thali.training.data.examples import Example, label_ranks
 from thali.training.data.leakage import fields_to_leave_out
-from thali.training.evaluation.comparison import HELD_OUT_FILE
+from thali.training.evaluation.evaluate import predict
+from thali.training.evaluation.held_out import HELD_OUT_FILE, pack_answers
 from thali.training.evaluation.metrics import NO_LEVEL, Predictions, bootstrap, macro_f1, measure
 from thali.training.fusion import metadata_fields
 from thali.training.fusion.calibrating import fit_rule
 from thali.training.fusion.cross_validation import SHUFFLED, CrossValidation, simplest_of_the_best
 from thali.training.fusion.features import Features, learnable_widths, prepare_features
 from thali.training.fusion.report import REPORT_FILE, Score, TrainingReport
+from thali.training.fusion.verdict import plain_verdict
 from thali_schema.models import ModelSpec, digested
 from thali_schema.words import LEVELS, Modality, Severity
 
@@ -132,10 +134,9 @@ def train_model(
         from_scratch=config.from_scratch,
     )
     network = FusionNetwork(features.heads.values(), validation.refit(chosen), chosen.calibration)
-    marks = torch.tensor([example.mark for example in examples])
     own = {
         WEIGHTS_FILE: save(network.state_dict()),
-        HELD_OUT_FILE: save({"marks": marks, "ranks": torch.from_numpy(held_out.ranks).byte()}),
+        HELD_OUT_FILE: pack_answers(examples, held_out.ranks),
     }
 
     def packed() -> tuple[ModelSpec, FileSource]:
@@ -159,7 +160,9 @@ def train_model(
         if (having := inputs.only(inputs.keys() - {m}).present.any(1)).any()
     }
     verdicts = load_scorer(*packed()).score([example.evidence for example in sample])
+    rival = (default.name, predict(load_scorer(default, files), examples)) if default else None
     report = TrainingReport(
+        verdict=plain_verdict(held_out, rival),
         model=name,
         encoders={modality: spec.source for modality, spec in encoders.items()},
         labels={level: int((ranks == level.rank).sum()) for level in LEVELS},
