@@ -17,15 +17,12 @@ from thali.cli.labels import labelled_rows
 from thali.cli.sheets import SheetRun
 from thali.encoders.runtime.devices import pick_device
 from thali.fusion.loading import load_scorer
-from thali.fusion.trained.fields import field_encoder
 from thali.registry import bundled
 from thali.training.data.examples import Example, file_examples
 from thali.training.evaluation.evaluate import predict
 from thali.training.evaluation.metrics import measure
-from thali.training.fusion.metadata_fields import with_fields
 from thali.training.fusion.trainer import Trained, TrainingConfig, train_model
 from thali_client.files import ReadOptions
-from thali_schema.words import Modality
 
 _FEW = 150
 
@@ -36,9 +33,7 @@ def embedded(file: Path) -> list[Example]:
     return list(file_examples(rows, encoders, bundled.default_file, pick_device()))
 
 
-def on_test(model: Trained, tests: Sequence[Example]) -> str:
-    encoder = field_encoder(model.spec.encoders[Modality.METADATA])
-    examples = [with_fields(e, encoder) for e in tests if e.label]
+def on_test(model: Trained, examples: Sequence[Example]) -> str:
     scorer, started = load_scorer(model.spec, model.files), time.process_time()
     scorer.score([example.evidence for example in examples])
     pace = len(examples) / (time.process_time() - started)

@@ -38,11 +38,11 @@ def test_labels_come_only_when_asked_for_and_replace_none(env, service, client, 
     file = tmp_path / "a.csv"
     file.write_text("id,text,severity\n1,Worms,P2\n2,No egg,low\n3,Late,\n4,Raw rice,grave\n")
     command = "import", file, "--id-prefix", name
+    env["THALI_API_KEY"] = service.new_key(name, "review")
     assert thali(*command, env=env).returncode == 0
     assert client.get(f"{name}1").label is None
 
     client.label(f"{name}2", "medium")
-    env["THALI_API_KEY"] = service.new_key(name, "review")
     first, again = (thali(*command, "--labels", "--label-map", "P2=high", env=env) for _ in "12")
     assert first.returncode == 1
     assert f"line 3: label refused: '{name}2' is labelled medium already" in first.stderr

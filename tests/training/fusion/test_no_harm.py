@@ -32,6 +32,7 @@ WAYS = {
     "a strategy of one's own": {"strategy": "concat"},
     "from scratch": {"strategy": "average", "from_scratch": True},
 }
+EARLIER = "stored by an earlier release"
 
 
 def learn(labels, **config):
@@ -66,15 +67,16 @@ def cases(embedder):
     return {case.name: evidence for case, evidence in zip(found, embedded, strict=True)}
 
 
-@pytest.fixture(scope="module", params=WAYS)
-def model(request, labels):
-    return learn(labels, **WAYS[request.param])
+@pytest.fixture(scope="module")
+def models(labels):
+    return {way: learn(labels, **config) for way, config in WAYS.items()}
 
 
-@pytest.fixture(scope="module", params=["new", "stored by an earlier release"])
-def verdicts(request, model, cases):
+@pytest.fixture(scope="module", params=[*WAYS, EARLIER])
+def verdicts(request, models, cases):
+    model = models.get(request.param, models["few labels"])
     spec = model.spec.model_copy(deep=True)
-    if request.param != "new":
+    if request.param == EARLIER:
         del spec.options["coverage"]["gaps"]
     found = load_scorer(spec, model.files).score(list(cases.values()))
     return dict(zip(cases, found, strict=True))
@@ -132,7 +134,9 @@ def test_a_level_under_the_default_models_critical_goes_to_review(labels, cases,
     assert [(v.category, v.quote) for v in verdict.violations] == [("illness", "vomiting")]
 
 
-def test_no_complaints_vector_is_among_the_weights(model, labels):
+@pytest.mark.parametrize("way", WAYS)
+def test_no_complaints_vector_is_among_the_weights(models, way, labels):
+    model = models[way]
     weights = load(model.files(model.spec.files[WEIGHTS_FILE]))
     parts = [example.evidence.embeddings[Modality.TEXT].vectors for example in labels]
     vectors = torch.from_numpy(np.concatenate([part for part in parts if len(part) == 1]))

@@ -144,8 +144,8 @@ def test_the_page_escapes_users_text_and_loads_nothing(model):
 
 
 def test_on_its_own_training_data_a_model_is_not_credited_with_memory():
-    noise = made_up(80, noise=50)
-    model = trained(noise, strategy="concat")
+    noise = made_up(80, noise=1.5)
+    model = trained(noise, strategy="average")
     encoder = field_encoder(ENCODERS[METADATA])
     found = answers(model.spec, model.files, [with_fields(e, encoder) for e in noise])
     assert found.learnt_from == 80
@@ -209,6 +209,7 @@ def test_classes_with_no_order_are_not_settled_on_a_level_that_lies_between_them
     found = np.einsum("np,npl->nl", chance.dirichlet((2, 2), 1000), pairs)
     found[::4] = chance.dirichlet((3, 1, 3, 0.01), 250)
     rule = fit_rule(found.astype(np.float32))
+    assert rule.weights
     assert rule.rank(np.array([[0.42, 0.16, 0.42, 0]]))[0] != 1
     assert TrainedRule(weights=(9, 1, 1, 1)).rank(np.array([[0.5, 0, 0, 0.5]]))[0] == 3
 

@@ -13,8 +13,8 @@ from thali_schema.words import LEVELS, Modality
 _SHARES = (0.5, 0.35, 0.65, 0.2, 0.8)  # that a blend may give to the feature fusion
 _CENTRES = 512
 _SHARPNESS = 1.5
-_RIDGE = 1.0
-_REACH = 4.0  # in logits: the most that a level is moved by
+_RIDGE = 0.1
+_REACH = 3.0  # in logits: the most that a level is moved by
 
 
 class Combination(Strategy):

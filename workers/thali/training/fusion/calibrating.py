@@ -26,7 +26,9 @@ FROM_SCRATCH = ((1, 1), (0, 1), (0, 1), *[(0, 1)] * len(LEVELS))
 Doubles: TypeAlias = NDArray[np.float64]
 _THRESHOLDS = np.arange(0.2, 0.81, 0.025).round(3)
 _LEVEL_WEIGHTS = (0.4, 0.55, 0.75, 1.0, 1.35, 1.8, 2.5)
-_CLEAR_GAIN = 0.003  # in expected macro-F1. Thresholds err less far, so they win a near tie.
+# Thresholds err less far, so weights must gain this much expected macro-F1, and this many
+# complaints' worth of it.
+_CLEAR_GAIN, _CLEAR_COMPLAINTS = 0.003, 3
 _FEWEST_OF_A_SUBSET = 10
 
 
@@ -92,7 +94,8 @@ def fit_rule(probabilities: Floats) -> TrainedRule:
     choices = product((1.0,), *[_LEVEL_WEIGHTS] * 3)
     weighted = (by_thresholds.model_copy(update={"weights": weights}) for weights in choices)
     best = max(weighted, key=expected)
-    return best if expected(best) > expected(by_thresholds) + _CLEAR_GAIN else by_thresholds
+    margin = max(_CLEAR_GAIN, _CLEAR_COMPLAINTS / (len(answered) + 1))
+    return best if expected(best) > expected(by_thresholds) + margin else by_thresholds
 
 
 def _macro_f1(confusions: Doubles) -> Doubles:
