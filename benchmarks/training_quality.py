@@ -21,6 +21,7 @@ from thali.registry import bundled
 from thali.training.data.examples import Example, file_examples
 from thali.training.evaluation.evaluate import predict
 from thali.training.evaluation.metrics import measure
+from thali.training.fusion.report import summary
 from thali.training.fusion.trainer import Trained, TrainingConfig, train_model
 from thali_client.files import ReadOptions
 
@@ -53,7 +54,7 @@ def table(train: list[Example], tests: list[Example], config: TrainingConfig) ->
             took, found = time.process_time() - started, model.report
             scores = (found.alone | found.strategies).items()
             column = {name: f"{score.macro_f1.value:.3f}" for name, score in scores}
-            column["auto chose"] = " ".join([found.strategy, *found.parts])
+            column["auto chose"] = dict(summary(found))["strategy"]
             column["auto on test.csv"] = on_test(model, tests)
             columns[f"{len(rows):,} rows{metadata}"] = column
             click.echo(f"{len(rows)} rows{metadata}, {took:.0f} s of CPU: {column}", err=True)

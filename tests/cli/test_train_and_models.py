@@ -7,10 +7,12 @@ import stat
 import zipfile
 from itertools import product
 
+import numpy as np
 import pytest
 from click.testing import CliRunner
 from sqlalchemy import select
 
+from tests.support.commands import ROOT
 from tests.support.rig import jpeg, open_rig, shared_encoder
 from thali.cli.main import main
 from thali.domain.errors import Conflict
@@ -22,8 +24,11 @@ from thali.registry.plain_cases import plain_cases
 from thali.settings import sqlite_url
 from thali.store import models
 from thali.training.data import embedding
+from thali.training.data.examples import Labelled, file_examples, labelled_examples
+from thali.training.evaluation.held_out import pack_answers, stored_answers
+from thali_schema.complaints import Submission
 from thali_schema.db.tables import audit
-from thali_schema.words import Modality
+from thali_schema.words import Modality, Severity
 
 pytestmark = pytest.mark.model
 
@@ -223,6 +228,19 @@ def test_stored_labels_train_a_model_that_running_workers_take_up(tmp_path, post
         with rig.store.read() as connection:
             actions = list(connection.scalars(select(audit.c.action)))
         assert actions == ["label"] * len(ROWS) + ["promote", "rollback"]
+
+
+def test_a_complaint_is_recognised_by_its_photo_whether_stored_or_in_a_file(tmp_path):
+    photos = [(ROOT / "docs/examples/photos" / n).read_bytes() for n in ("meal.jpg", "plate.jpg")]
+    arguments = bundled.default_spec().encoders, bundled.default_file, pick_device("cpu")
+    rows = [Labelled(Submission(text="See photo", photos=[p]), Severity.LOW) for p in photos]
+    learnt = pack_answers(list(file_examples(rows, *arguments)), np.array([0, 2]))
+    with open_rig(tmp_path, sqlite_url(tmp_path)) as rig:
+        rig.send("a", text="See photo", photos=photos[1:])
+        rig.work()
+        rig.label("a", "low")
+        stored = labelled_examples(rig.store, *arguments, lambda examples, *_: examples)
+    assert stored_answers(learnt, stored) == [2]
 
 
 def test_a_promotion_judged_against_a_model_that_has_since_gone_is_refused(tmp_path):

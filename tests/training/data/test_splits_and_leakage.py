@@ -58,7 +58,7 @@ def test_by_date_each_fold_is_a_stretch_of_time():
         ("token", lambda row, rank: f"x{row * 7919}", "identifier"),
         ("sr", lambda row, rank: 5000 + row, "identifier"),
         ("caller", lambda row, rank: 9_800_000_000 + row**3, "identifier"),
-        ("district", lambda row, rank: "abc"[row % 3], None),
+        ("menu", lambda row, rank: "abc"[row % 3], None),
         ("kind", lambda row, rank: rank if row % 3 else row % 7, None),
         ("budget", lambda row, rank: row * 7919 % 100_003, None),
         ("meal_date", lambda row, rank: f"{1800 + row * 37 % 211}-01-01", None),

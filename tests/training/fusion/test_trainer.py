@@ -39,10 +39,16 @@ def verdicts(model, examples, *only):
     return load_scorer(model.spec, model.files).score(cut)
 
 
+def fitted(probabilities):
+    """A rule for labels that are drawn from the probabilities."""
+    drawn = np.random.default_rng(0).random((len(probabilities), 1))
+    return fit_rule(probabilities, (drawn > probabilities.cumsum(1)[:, :-1]).sum(1))
+
+
 def test_auto_tries_every_strategy_and_beats_each_modality_alone(model):
     report, unseen = model.report, made_up(200, seed=1)
     assert set(report.strategies) == set(STRATEGIES) - {"corrections"}
-    assert all(score.macro_f1.value < 0.65 for score in report.alone.values())
+    assert all(score.macro_f1.value < 0.7 for score in report.alone.values())
     right = [v.severity is e.label for v, e in zip(verdicts(model, unseen), unseen, strict=True)]
     assert np.mean(right) > 0.9
     assert report.quality.accuracy.value == pytest.approx(np.mean(right), abs=0.08)
@@ -167,6 +173,8 @@ def test_the_report_opens_by_saying_whether_the_labels_taught_anything(model):
     assert model.report.verdict in report_page(model.report)
     noise = trained(made_up(60, levels=(0, 0, 0, 0, 0, 3), noise=50), strategy="average")
     assert "is not clearly better than" in noise.report.verdict
+    guessing = trained(made_up(60, noise=50), strategy="average")
+    assert "wrong more often than right" in guessing.report.verdict
 
 
 def test_fields_are_evidence_by_themselves_only_if_the_labels_followed_them(model):
@@ -203,14 +211,16 @@ def test_without_a_default_model_a_script_that_no_label_had_goes_to_review(model
     assert (known.doubtful, unknown.doubtful) == (False, True)
 
 
-def test_classes_with_no_order_are_not_settled_on_a_level_that_lies_between_them():
+def test_levels_get_weights_only_if_the_labels_are_not_steps_of_a_scale():
     chance = np.random.default_rng(0)
-    pairs = np.eye(4)[[[0, 2], [1, 3]] * 500]  # each doubt is between levels two apart
-    found = np.einsum("np,npl->nl", chance.dirichlet((2, 2), 1000), pairs)
-    found[::4] = chance.dirichlet((3, 1, 3, 0.01), 250)
-    rule = fit_rule(found.astype(np.float32))
-    assert rule.weights
-    assert rule.rank(np.array([[0.42, 0.16, 0.42, 0]]))[0] != 1
+    near = np.exp(-((chance.normal(size=(4000, 1)) - (-1.2, -0.4, 0.4, 1.2)) ** 2) / 3)
+    steps = (near / near.sum(1, keepdims=True)).astype(np.float32)
+    assert fitted(steps).weights is None
+    assert fitted(steps[:, [2, 0, 3, 1]]).rank(np.array([[0.45, 0.1, 0.4, 0.05]])) == [0]
+    assert fitted(steps[:, [2, 0, 3, 1]]).weights
+
+
+def test_whatever_the_weights_what_is_probably_critical_is_critical():
     assert TrainedRule(weights=(9, 1, 1, 1)).rank(np.array([[0.5, 0, 0, 0.5]]))[0] == 3
 
 
@@ -236,5 +246,5 @@ def test_each_set_of_modalities_has_a_calibration_of_its_own():
 def test_the_threshold_of_a_rare_critical_level_is_low_and_never_above_a_half():
     chance = np.random.default_rng(0)
     rare, common = (chance.dirichlet((2, 2, 2, n), 2000).astype(np.float32) for n in (0.3, 12))
-    assert fit_rule(rare).thresholds[2] < 0.3
-    assert fit_rule(common).thresholds[2] == 0.5
+    assert fitted(rare).thresholds[2] < 0.3
+    assert fitted(common).thresholds[2] == 0.5

@@ -15,7 +15,7 @@ from thali.domain.evidence import Evidence, FileSource
 from thali.fusion.decision import DecisionRule, Opinions, at_least, exactly
 from thali.fusion.default.facts import judge_facts
 from thali.fusion.default.scorer import DefaultScorer
-from thali.fusion.trained.inputs import Inputs, fuse_by_noisy_or, usable
+from thali.fusion.trained.inputs import Inputs, fuse_by_noisy_or
 from thali.fusion.trained.options import Coverage
 from thali_schema.models import ModelSpec
 from thali_schema.words import LEVELS, Modality
@@ -41,7 +41,7 @@ class Prior:
     def opinions(self, batch: Sequence[Evidence]) -> list[Opinions]:
         if self._scorer:
             return self._scorer.opinions(batch)
-        parts = (usable(evidence, Modality.METADATA) for evidence in batch)
+        parts = (evidence.embeddings.get(Modality.METADATA) for evidence in batch)
         return [{Modality.METADATA: judge_facts(part)} if part else {} for part in parts]
 
     def weighed(self, opinions: list[Opinions]) -> list[Opinions]:

@@ -105,14 +105,15 @@ def train_model(
     chosen = simplest_of_the_best([c for c in tried if config.strategy in ("auto", c.name)])
     prior.followed = validation.follows(chosen)
 
-    def rule_for(chances: Tensor) -> TrainedRule:
+    def rule_for(chances: Tensor, truth: Tensor) -> TrainedRule:
         kept = TrainedRule.model_validate(prior.rule.model_dump())
-        return kept if prior.followed else fit_rule(chances.numpy())
+        return kept if prior.followed else fit_rule(chances.numpy(), truth.numpy())
 
     def scored(chances: Tensor, rule: DecisionRule | None = None, at: RowFilter = _ALL) -> Score:
-        return _score(_predictions(chances[at], features.ranks[at], rule or rule_for(chances[at])))
+        rows = chances[at], features.ranks[at]
+        return _score(_predictions(*rows, rule or rule_for(*rows)))
 
-    rule = rule_for(validation.probabilities(chosen))
+    rule = rule_for(validation.probabilities(chosen), features.ranks)
     held_out = _predictions(validation.probabilities(chosen), features.ranks, rule)
     inputs, learnt = features.inputs, features.coverage.learnt
     sample = examples[:: len(examples) // _SAMPLE + 1]

@@ -26,6 +26,8 @@ def plain_verdict(own: Predictions, default: tuple[str, Predictions] | None) -> 
         warning = (
             f", {'but' if standing == 'better than' else 'and'} misses more critical complaints"
         )
+    if right.mean() < 0.5:
+        warning += ". It is wrong more often than right"
     counts = f"{right.sum():,} of {len(own):,} right, against {right_before.sum():,}"
     recall = "No label is critical."
     if critical.any():
