@@ -26,7 +26,7 @@ FROM_SCRATCH = ((1, 1), (0, 1), (0, 1), *[(0, 1)] * len(LEVELS))
 Doubles: TypeAlias = NDArray[np.float64]
 _THRESHOLDS = np.arange(0.2, 0.81, 0.025).round(3)
 _LEVEL_WEIGHTS = (0.4, 0.55, 0.75, 1.0, 1.35, 1.8, 2.5)
-# Thresholds err less far, so weights must gain this much macro-F1, and this many
+# Thresholds err less far, so weights must gain this much expected macro-F1, and this many
 # complaints' worth of it.
 _CLEAR_GAIN, _CLEAR_COMPLAINTS = 0.003, 3
 _FEWEST_OF_A_SUBSET = 10
@@ -95,9 +95,9 @@ def fit_rule(probabilities: Floats, truth: NDArray[np.intp]) -> TrainedRule:
     choices = product((1.0,), *[_LEVEL_WEIGHTS] * 3)
     weighted = (by_thresholds.model_copy(update={"weights": weights}) for weights in choices)
     best = max(weighted, key=lambda rule: score(rule, answered))
-    gains = [score(best, levels) - score(by_thresholds, levels) for levels in (answered, labelled)]
+    expected, found = (score(best, x) - score(by_thresholds, x) for x in (answered, labelled))
     margin = max(_CLEAR_GAIN, _CLEAR_COMPLAINTS / (len(answered) + 1))
-    return best if min(gains) > margin else by_thresholds
+    return best if expected > margin and found > 0 else by_thresholds
 
 
 def _macro_f1(confusions: Doubles) -> Doubles:
