@@ -21,10 +21,9 @@ from thali.registry import bundled
 from thali.training.data.examples import Example, file_examples
 from thali.training.evaluation.evaluate import predict
 from thali.training.evaluation.metrics import measure
-from thali.training.fusion.metadata_fields import field_encoder, with_fields
+from thali.training.fusion.report import summary
 from thali.training.fusion.trainer import Trained, TrainingConfig, train_model
 from thali_client.files import ReadOptions
-from thali_schema.words import Modality
 
 _FEW = 150
 
@@ -35,9 +34,7 @@ def embedded(file: Path) -> list[Example]:
     return list(file_examples(rows, encoders, bundled.default_file, pick_device()))
 
 
-def on_test(model: Trained, tests: Sequence[Example]) -> str:
-    encoder = field_encoder(model.spec.encoders[Modality.METADATA])
-    examples = [with_fields(e, encoder) for e in tests if e.label]
+def on_test(model: Trained, examples: Sequence[Example]) -> str:
     scorer, started = load_scorer(model.spec, model.files), time.process_time()
     scorer.score([example.evidence for example in examples])
     pace = len(examples) / (time.process_time() - started)
@@ -57,7 +54,7 @@ def table(train: list[Example], tests: list[Example], config: TrainingConfig) ->
             took, found = time.process_time() - started, model.report
             scores = (found.alone | found.strategies).items()
             column = {name: f"{score.macro_f1.value:.3f}" for name, score in scores}
-            column["auto chose"] = " ".join([found.strategy, *found.parts])
+            column["auto chose"] = dict(summary(found))["strategy"]
             column["auto on test.csv"] = on_test(model, tests)
             columns[f"{len(rows):,} rows{metadata}"] = column
             click.echo(f"{len(rows)} rows{metadata}, {took:.0f} s of CPU: {column}", err=True)

@@ -7,10 +7,12 @@ import stat
 import zipfile
 from itertools import product
 
+import numpy as np
 import pytest
 from click.testing import CliRunner
 from sqlalchemy import select
 
+from tests.support.commands import ROOT
 from tests.support.rig import jpeg, open_rig, shared_encoder
 from thali.cli.main import main
 from thali.domain.errors import Conflict
@@ -18,11 +20,15 @@ from thali.domain.evidence import Content
 from thali.encoders.runtime.devices import pick_device
 from thali.pools.maintenance.rescoring import queue_rescoring
 from thali.registry import bundled
+from thali.registry.plain_cases import plain_cases
 from thali.settings import sqlite_url
 from thali.store import models
 from thali.training.data import embedding
+from thali.training.data.examples import Labelled, file_examples, labelled_examples
+from thali.training.evaluation.held_out import pack_answers, stored_answers
+from thali_schema.complaints import Submission
 from thali_schema.db.tables import audit
-from thali_schema.words import Modality
+from thali_schema.words import Modality, Severity
 
 pytestmark = pytest.mark.model
 
@@ -47,13 +53,15 @@ LABEL_MAP = ["--label-map", ",".join(f"{own}={level}" for own, level in LEVEL_OF
 def encoded(tmp_path_factory):
     """What the commands had encoded, with a vector cache of their own and shared encoders."""
     seen, folder = [], tmp_path_factory.mktemp("cache")
+    plain = [case.content for case in plain_cases()]
 
     class Counting:
         def __init__(self, spec, device, files):
             self.spec = spec
 
         def encode(self, contents):
-            seen.extend(contents if self.spec.modality is not Modality.METADATA else ())
+            if self.spec.modality is not Modality.METADATA:
+                seen.extend(content for content in contents if content not in plain)
             return shared_encoder(self.spec).encode(contents)
 
     with pytest.MonkeyPatch.context() as patch:
@@ -91,6 +99,7 @@ def test_training_on_a_file_reports_what_it_left_out_and_promotes_nothing(office
     assert done.exit_code == 1
     assert "line 86: refused: the severity 'P9'" in done.stderr
     assert "The field 'call' is left out: it is an identifier" in done.stdout
+    assert done.stdout.startswith(f"The new model is better than {DEFAULT}")
     assert "mine: training report" in (home / "report.html").read_text()
     assert run(home, "models", "show", "mine").stdout == done.stdout
     report = json.loads(run(home, "models", "show", "mine", "--json").stdout)
@@ -106,7 +115,7 @@ def test_training_on_a_file_reports_what_it_left_out_and_promotes_nothing(office
         (["train", "--name", "new"], "no stored complaint has a label"),
         (["train", "--name", "new", "--label-map", "P1=grave"], "write YOURS=LEVEL"),
         (["models", "promote", "yours"], "no model is named 'yours'"),
-        (["models", "promote", "mine"], "too few labels to tell"),
+        (["models", "promote", "mine"], "fails plain cases ("),
         (["models", "rollback"], "no model was active before"),
     ],
 )
@@ -116,7 +125,7 @@ def test_a_command_that_cannot_be_done_says_why(office, args, cause):
     assert cause in done.stderr
 
 
-def test_an_imported_model_passes_the_comparison_that_the_default_then_fails(
+def test_a_model_on_another_scale_must_be_forced_and_the_default_then_fails_on_its_labels(
     office, tmp_path, encoded
 ):
     on = ["--on", office[0] / "labels.csv", *LABEL_MAP, "--label-map", "P9=low"]
@@ -126,7 +135,9 @@ def test_an_imported_model_passes_the_comparison_that_the_default_then_fails(
     compared = run(tmp_path, "models", "compare", "theirs", *on).stdout
     assert "theirs learnt from 84 of them" in compared
     assert "would change level" in compared
-    assert run(tmp_path, "models", "promote", "theirs", *on).exit_code == 0
+    assert "plain case that it fails" in compared
+    assert run(tmp_path, "models", "promote", "theirs", *on).exit_code == 2
+    run(tmp_path, "models", "promote", "theirs", "--force")
     refused = run(tmp_path, "models", "promote", DEFAULT, *on)
     assert (refused.exit_code, active(tmp_path)) == (2, "theirs")
     assert "worse on critical recall" in refused.stderr
@@ -135,6 +146,25 @@ def test_an_imported_model_passes_the_comparison_that_the_default_then_fails(
         assert active(tmp_path) == expected
         run(tmp_path, "models", "rollback")
     assert [content.text for content in encoded] == ["no milk"]  # the rest came from the cache
+
+
+def test_a_few_sane_labels_are_enough_to_promote_and_harmful_ones_are_refused(tmp_path):
+    def promoted(name, levels, *options):
+        with (tmp_path / "few.csv").open("w", newline="") as file:
+            rows = [(text, levels[priority], "Saran") for text, priority in ROWS[:60]]
+            csv.writer(file).writerows([("text", "severity", "district"), *rows])
+        run(tmp_path, "train", tmp_path / "few.csv", "--name", name, *options)
+        return run(tmp_path, "models", "promote", name)
+
+    sane = {"P4": "high", "P3": "low", "P2": "medium", "P1": "medium"}
+    harmful = promoted("harmful", sane | {"P3": "critical"}, "--from-scratch")
+    assert (harmful.exit_code, active(tmp_path)) == (2, DEFAULT)
+    assert "fails plain cases" in harmful.stderr
+    failed = json.loads(run(tmp_path, "models", "compare", "harmful", "--json").stdout)
+    assert failed["failed_plain_cases"]["a meal photo with praise and a place"] == "critical"
+    again = json.loads(run(tmp_path, "models", "compare", "harmful", "harmful", "--json").stdout)
+    assert again["verdict"] == "no worse"  # the old model's failures excuse the new one's
+    assert (promoted("sane", sane).exit_code, active(tmp_path)) == (0, "sane")
 
 
 def other_weights(members, spec):
@@ -182,7 +212,7 @@ def test_stored_labels_train_a_model_that_running_workers_take_up(tmp_path, post
         run(tmp_path, "train", "--name", "local", "--strategy", "average", url=url)
         compared = json.loads(run(tmp_path, "models", "compare", "local", "--json", url=url).stdout)
         assert "new" in [change["complaint_id"] for change in compared["changes"]]
-        assert run(tmp_path, "models", "promote", "local", url=url).exit_code == 0
+        assert run(tmp_path, "models", "promote", "local", "--force", url=url).exit_code == 0
         assert not encoded
 
         queue_rescoring(rig.store)
@@ -198,6 +228,19 @@ def test_stored_labels_train_a_model_that_running_workers_take_up(tmp_path, post
         with rig.store.read() as connection:
             actions = list(connection.scalars(select(audit.c.action)))
         assert actions == ["label"] * len(ROWS) + ["promote", "rollback"]
+
+
+def test_a_complaint_is_recognised_by_its_photo_whether_stored_or_in_a_file(tmp_path):
+    photos = [(ROOT / "docs/examples/photos" / n).read_bytes() for n in ("meal.jpg", "plate.jpg")]
+    arguments = bundled.default_spec().encoders, bundled.default_file, pick_device("cpu")
+    rows = [Labelled(Submission(text="See photo", photos=[p]), Severity.LOW) for p in photos]
+    learnt = pack_answers(list(file_examples(rows, *arguments)), np.array([0, 2]))
+    with open_rig(tmp_path, sqlite_url(tmp_path)) as rig:
+        rig.send("a", text="See photo", photos=photos[1:])
+        rig.work()
+        rig.label("a", "low")
+        stored = labelled_examples(rig.store, *arguments, lambda examples, *_: examples)
+    assert stored_answers(learnt, stored) == [2]
 
 
 def test_a_promotion_judged_against_a_model_that_has_since_gone_is_refused(tmp_path):
