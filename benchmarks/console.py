@@ -8,7 +8,6 @@ plots and incidents are derived as in an upgrade, which is timed. There are no p
 """
 
 import argparse
-import csv
 import re
 import statistics
 import tempfile
@@ -26,7 +25,7 @@ from tests.support.commands import ROOT
 from tests.support.servers import Postgres, Redis
 from tests.support.services import Cluster
 from thali.pipeline import upgrade
-from thali_schema.words import Severity
+from thali.training.default_model.corpus import read_corpus
 
 TARGET_MS, SMALL, REPEATS = 200, 10_000, 5
 MONTH_AGO = date.today() - timedelta(days=30)
@@ -92,20 +91,14 @@ UPDATE feed SET head = :n
 DOCUMENT = (
     '{"complaint_id": "%s", "revision": 1, "status": "complete", "severity": %s, "label": null, '
     '"probabilities": {"low": 0.1, "medium": 0.2, "high": 0.6, "critical": 0.1}, "urgent": false, '
-    '"needs_review": false, "reasons": ["the text says: “…”"], "model": "default-1", '
+    '"needs_review": false, "reasons": ["the text says: “…”"], "model": "default-2", '
     '"modalities": {"text": {"state": "done", "influence": 1}}, "scored_at": "2027-01-01T00:00Z"}'
 )
 
 
-def corpus() -> Iterator[tuple[str, int]]:
-    for file in sorted((ROOT / "workers" / "corpus").glob("*.tsv")):
-        with file.open(encoding="utf-8") as lines:
-            for row in csv.DictReader(lines, delimiter="\t", quoting=csv.QUOTE_NONE):
-                yield row["text"], Severity(row["severity"]).rank
-
-
 def fill(connection: Connection, count: int) -> None:
-    texts, ranks = zip(*corpus(), strict=True)
+    corpus = read_corpus(ROOT / "workers" / "corpus")
+    texts, ranks = zip(*((sample.text, sample.rank) for sample in corpus), strict=True)
     connection.execute(
         text(
             "CREATE TEMPORARY TABLE texts AS SELECT text, severity, n - 1 AS n "

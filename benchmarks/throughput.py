@@ -1,6 +1,6 @@
 """thali beside LitServe, a Celery chord and its own bare encoders, on the same complaints.
 
-python -m benchmarks.throughput [--scale 3]
+python -m benchmarks.throughput [--scale 3] [--only text]
 """
 
 import os
@@ -86,17 +86,18 @@ def bare(complaints: list[dict]) -> float:
 
 @click.command()
 @click.option("--scale", default=1, help="Times the usual number of complaints.")
-def main(scale: int) -> None:
+@click.option("--only", type=click.Choice(list(COUNTS)), help="Time one workload.")
+def main(scale: int, only: str | None) -> None:
     cores = pick_device("cpu").threads
     dtypes = native_dtypes()
     workloads = {kind: load.workload(kind, n * scale + _WARM_UP) for kind, n in COUNTS.items()}
-    rates: dict[str, dict[str, float]] = {kind: {} for kind in workloads}
+    rates: dict[str, dict[str, float]] = {kind: {} for kind in ([only] if only else COUNTS)}
 
     def measure(name: str, score: Contender) -> None:
         click.echo(f"Timing {name}", err=True)
         score(workloads["mixed"][:_WARM_UP])
-        for kind, complaints in workloads.items():
-            rates[kind][name] = (len(complaints) - _WARM_UP) / score(complaints[_WARM_UP:])
+        for kind, found in rates.items():
+            found[name] = (len(workloads[kind]) - _WARM_UP) / score(workloads[kind][_WARM_UP:])
 
     with load.servers() as (folder, postgres, redis):
         with thali(folder, postgres.new_database(), redis.url) as score:

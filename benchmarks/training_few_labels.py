@@ -23,7 +23,7 @@ from thali_schema.complaints import Submission
 from thali_schema.words import LEVELS, Severity
 
 _LABELS = 50
-_EGG_LABELS = 35  # the corpus has under sixty such complaints in English
+_EGG_LABELS = 35
 
 
 def embedded(texts: Iterable[tuple[str | None, Severity]]) -> list[Example]:

@@ -127,11 +127,15 @@ def erase(id: str) -> Plan[None]:
 
 
 def label(
-    id: str, severity: str, note: str | None = None, *, seen: int | None = None
+    id: str, severity: str, note: str | None = None, *, seen: int | None = None, blind: bool = False
 ) -> Plan[Result]:
-    """Record a person's verdict. Returns the revision that carries it. See `act` for `seen`."""
+    """Record a person's verdict. Returns the revision that carries it. See `act` for `seen`.
+
+    A `blind` one was given without the model's level in view, and cannot lower its `critical`.
+    """
     with checked():
-        given = Labelling.model_validate({"severity": severity, "note": note, "seen": seen})
+        fields = {"severity": severity, "note": note, "seen": seen, "blind": blind or None}
+        given = Labelling.model_validate(fields)
     body = given.model_dump_json(exclude_none=True).encode()
     return ask(Result, Request("PUT", _path(id, "/label"), body=body))
 

@@ -84,6 +84,9 @@ class Label(Request):
 
 class Labelling(Label):
     seen: Seen = None
+    blind: bool | None = Field(
+        None, description="Its author never saw the model's level, so it cannot lower `critical`."
+    )
 
 
 class Lookup(Request):

@@ -49,6 +49,7 @@ STATED = {
     300: ("ek saal se", "saal bhar se", "for a year"),
 }
 NOT_STATED = (
+    "meals were served on only 2 days this month",
     *(
         "",
         "khana nahi mila",

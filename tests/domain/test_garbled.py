@@ -28,6 +28,7 @@ RUINED = [
     (json.dumps(HINDI), Cause.WRONG_ENCODING),
     (HINDI.encode("ascii", "xmlcharrefreplace").decode(), Cause.WRONG_ENCODING),
     (HINDI.encode("ascii", "replace").decode(), Cause.LOST_LETTERS),
+    ("□□□□ □□□ □□□□□", Cause.LOST_LETTERS),
     ("???? ????", Cause.LOST_LETTERS),
     ("?????, 12 ?????", Cause.LOST_LETTERS),
     (misread(HINDI, "ascii"), Cause.LOST_LETTERS),

@@ -60,3 +60,8 @@ def test_every_encoding_of_a_word_counts(poison, form):
 def test_a_yes_to_an_urgent_question_is_urgent_and_a_no_is_not(yes, no):
     assert has_urgent_field({"ambulance_called": yes})
     assert not has_urgent_field({"ambulance_called": no, "meal_served": yes})
+
+
+def test_some_emoji_are_urgent():
+    assert is_urgent("lunch done 🤮🚑") and is_urgent("dal me 🐍")
+    assert not is_urgent("lunch done 😋🙏")

@@ -57,7 +57,7 @@ def test_a_token_far_beyond_calibration_is_not_clipped_and_drowns_no_other(expor
     stats = calibrate([linear], lambda: linear(activate(torch.randn(500, 64))))[linear]
     tokens = activate(torch.randn(50, 64))
     tokens[0, 5] = 900
-    found = exported(PerTokenInt8Linear(linear, stats if after_gelu else None), tokens)
+    found = exported(PerTokenInt8Linear(linear, after_gelu=after_gelu, mean=stats.mean), tokens)
     expected = linear(tokens).numpy()
     errors = np.linalg.norm(found - expected, axis=1) / np.linalg.norm(expected, axis=1)
     assert errors.max() < 0.02

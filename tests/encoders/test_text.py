@@ -12,7 +12,7 @@ from thali.encoders.runtime.devices import Device
 from thali.encoders.text.encoder import TextEncoder
 from thali.encoders.text.windows import WindowSplitter, length, sentence_spans
 from thali.registry import bundled
-from thali.training.default_model.text_adapter import LoraAdapter
+from thali.training.default_model.lora import LoraAdapter
 from thali_schema.models import EncoderSpec
 from thali_schema.words import Modality
 
@@ -43,9 +43,10 @@ def test_a_users_bert_gives_the_vectors_that_transformers_gives(own_bert, poolin
 
 def test_a_merged_adapter_computes_what_was_trained(own_bert):
     trained, loaded = AutoModel.from_pretrained(own_bert), AutoModel.from_pretrained(own_bert)
-    adapter = LoraAdapter(trained, rank=2)
+    adapter = LoraAdapter(trained, rank=2, token_rank=2).eval()
     for weight in adapter.parameters():
         torch.nn.init.normal_(weight, std=0.2)
+    adapter.token_table.data[:9] = 0  # tokens that training never saw
     ids = torch.tensor([[2, 9, 17, 30, 3]])
     assert not torch.allclose(loaded(ids)[0], trained(ids)[0], atol=0.1)
     merge_adapter(loaded, adapter.to_bytes())
@@ -91,3 +92,4 @@ def test_a_text_has_the_same_vectors_whatever_else_is_in_the_batch(embedder):
         one, other = (each.embeddings[Modality.TEXT] for each in (alone, together))
         assert one.spans == other.spans
         assert np.linalg.norm(one.vectors - other.vectors) < 0.03 * np.linalg.norm(one.vectors)
+        np.testing.assert_allclose(one.cues["logit"], other.cues["logit"], atol=0.3)

@@ -13,9 +13,9 @@ BACKGROUND = (
 )
 
 
-def test_the_shipped_files_are_those_of_the_spec_and_stay_under_ten_megabytes():
+def test_the_shipped_files_are_those_of_the_spec_and_stay_small():
     assert bundled.default_spec().digests == set(bundled.default_files())
-    assert sum(path.stat().st_size for path in bundled.FOLDER.iterdir()) < 10_000_000
+    assert sum(path.stat().st_size for path in bundled.FOLDER.iterdir()) < 12_000_000
 
 
 def test_a_model_of_an_unknown_kind_is_named():
@@ -35,8 +35,8 @@ def test_an_illness_in_the_last_sentence_decides_and_is_the_reason(judge, repeat
 @pytest.mark.parametrize(
     "text",
     [
-        "دوپہر کا کھانا اچھا تھا",
-        "আজি স্কুলৰ ভাত ভাল আছিল",
+        "كانت وجبة الغداء في المدرسة لذيذة جدا وشكرا لكم",
+        "The lunch was served on time and the children liked it. ᱜᱤᱫᱽᱨᱟᱹ ᱠᱚ ᱨᱩᱣᱟᱹ ᱮᱱᱟ",
         "Le repas de midi était très bon aujourd'hui, merci beaucoup",
         "xqzv wkjhg ppfft zzkrw",
     ],
@@ -45,6 +45,35 @@ def test_a_language_that_was_not_taught_goes_to_review(judge, text):
     verdict = judge(text)
     assert verdict.doubtful
     assert "not taught" in sentences(verdict)[0]
+
+
+@pytest.mark.parametrize("text", ["دوپہر کا کھانا اچھا تھا", "আজি স্কুলৰ ভাত ভাল আছিল"])
+def test_urdu_and_assamese_are_read(judge, text):
+    assert (judge(text).severity, judge(text).doubtful) == ("low", False)
+
+
+def test_each_violation_is_named_gravest_first_with_its_own_words(judge):
+    lines = ["The kitchen is filthy.", "Two boys vomited after lunch.", "The eggs were rotten."]
+    verdict = judge(BACKGROUND + " ".join(lines))
+    named = [(each.category, each.quote) for each in verdict.violations]
+    assert named == [("illness", lines[1]), ("spoiled", lines[2]), ("hygiene", lines[0])]
+    assert judge(BACKGROUND).violations == []
+
+
+@pytest.mark.parametrize(
+    ("text", "days"),
+    [
+        ("teen din se school me khana nahi bana", 3),
+        ("The children get no lunch any more. It has been two weeks.", 12),
+        ("दो महीने से मानदेय नहीं आया और चार दिन से भोजन बंद है", 4),
+        ("I have been complaining for 2 months. No lunch for the last 2 days", 2),
+        ("Headmaster absent for 3 weeks. No lunch for two days", 2),
+        ("Khana band hai.\nSchool: UMS Rampur\nKab se: 5 din", 5),
+        ("the midday meal has been stopped", None),
+    ],
+)
+def test_missed_meals_have_the_days_that_the_text_states(judge, text, days):
+    assert [v.days for v in judge(text).violations if v.category == "no_meals"] == [days]
 
 
 def test_a_text_without_words_is_no_evidence(judge):

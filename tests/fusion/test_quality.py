@@ -30,12 +30,12 @@ def cases(meal_texts, embedder):
 def test_real_texts_are_scored_as_well_as_the_model_card_says(cases, scorer, meal_texts):
     predictions = predict(scorer, cases)
     quality = measure(predictions)
-    assert quality.macro_f1.value >= 0.77
-    assert quality.levels["critical"].recall.value >= 0.95
+    assert quality.macro_f1.value >= 0.84
+    assert quality.levels["critical"].recall.value >= 0.97
     assert quality.sent_to_review.value <= 0.2
     assert quality.calibration_error.value <= 0.1
     outside_english = [row["language"] != "en" for row in meal_texts]
-    assert (predictions.ranks == predictions.truth)[outside_english].mean() >= 0.67
+    assert (predictions.ranks == predictions.truth)[outside_english].mean() >= 0.77
 
 
 def test_the_tuned_runtime_agrees_with_plain_float32(cases, scorer, meal_texts, monkeypatch):

@@ -18,6 +18,7 @@ def named(verdict):
         ("आठ बच्चे बीमार हैं".encode().decode("latin-1"), "open it as UTF-8"),
         ("?? ????? ????? ???", "CSV UTF-8"),
         ("vkB cPps chekj gSa", "convert it to Unicode"),
+        ("Today's report is given below. nky esa fNidyh feyh", "convert it to Unicode"),
         (f"{PRAISE} ?? ????? ????? ???", "CSV UTF-8"),
     ],
 )

@@ -123,10 +123,10 @@ def test_a_head_never_meets_the_vectors_of_another_encoder_of_equal_width(rig):
     rig.work()
     assert (rig.result("c").model, rig.result("c").severity) == ("blind", None)
 
-    rig.promote("default-1")
+    rig.promote("default-2")
     queue_rescoring(rig.store)
     rig.work("fusion")  # the first encoder's vectors are still there
-    assert (rig.result("c").model, rig.result("c").severity) == ("default-1", "critical")
+    assert (rig.result("c").model, rig.result("c").severity) == ("default-2", "critical")
 
 
 def test_rescoring_writes_no_revision_where_the_answer_stays(rig):

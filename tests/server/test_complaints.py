@@ -45,12 +45,15 @@ def test_wait_holds_the_reply_for_a_result_of_the_documented_shape(api):
         "urgent": True,
         "label": None,
         "level": "critical",
+        "violations": [
+            {"category": "illness", "severity": "critical", "modality": "text", "quote": ILL}
+        ],
         "modalities": {
             "image": {"state": "absent", "influence": 0.0},
             "text": {"state": "done", "influence": 1.0},
             "metadata": {"state": "absent", "influence": 0.0},
         },
-        "model": "default-1",
+        "model": "default-2",
     }
 
 

@@ -19,7 +19,7 @@ from tests.support.commands import ROOT
 def save_bert(folder, seed):
     folder.mkdir()
     words = BertWordPieceTokenizer()
-    words.train([str(ROOT / "workers/corpus/en-plain.tsv")], vocab_size=400, show_progress=False)
+    words.train([str(ROOT / "tests/fusion/behaviour/defects.tsv")], 400, show_progress=False)
     BertTokenizer(vocab=words.get_vocab()).save_pretrained(folder)
     torch.manual_seed(seed)
     sizes = {"hidden_size": 32, "intermediate_size": 64, "num_attention_heads": 2}

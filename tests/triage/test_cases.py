@@ -91,7 +91,11 @@ def test_news_that_is_low_but_doubtful_comes_back_near_the_top(rig, visitor):
 
 @pytest.mark.parametrize(
     ("label", "field"),
-    [("low", {"update": "one child has died"}), ("low", {"deaths": 1}), ("critical", {"beds": 40})],
+    [
+        ("low", {"update": "one child has died"}),
+        ("low", {"ambulance": 1}),
+        ("critical", {"beds": 40}),
+    ],
 )
 def test_news_in_a_field_that_the_model_cannot_judge_comes_back(rig, label, field):
     scored(rig, text=PRAISE)
@@ -344,3 +348,15 @@ def test_training_learns_from_what_was_no_complaint_and_from_no_outdated_label(r
     assert taught() == {"spam": "low", "placed": "high"}
     rig.act("spam", "reopen")
     assert taught() == {"placed": "high"}
+
+
+@pytest.mark.parametrize("scored_first", [True, False])
+def test_a_blind_label_hides_no_poisoning_whichever_comes_first(rig, scored_first):
+    rig.send("c", metadata={"children_ill": 12})
+    if scored_first:
+        rig.work()
+    rig.label("c", "low", blind=True)
+    rig.work()
+    assert (state(rig), rig.result("c").label) == (("new", "critical", True), "low")
+    rig.label("c", "low", seen=rig.case("c").version)
+    assert rig.case("c").level == "low"

@@ -22,6 +22,8 @@ def _cpu_quota(cgroup: Path = Path("/sys/fs/cgroup")) -> int | None:
 # Else numpy and torch start a thread for each core of the node, and the quota stalls them all.
 if _cores := _cpu_quota():
     os.environ.setdefault("OMP_NUM_THREADS", str(_cores))
+# Else numpy's threads spin after each of fusion's small products, on the encoders' cores.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 # Else torch builds some GPU kernels when they are first used, which needs a C compiler.
 os.environ.setdefault("TORCH_DISABLE_NATIVE_JIT", "1")
 # Else transformers asks a service, which nobody configured, to convert a `.bin` checkpoint.

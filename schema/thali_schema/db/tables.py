@@ -351,7 +351,7 @@ vectors = Table(
     Column("width", Integer, nullable=False),
     Column("data", LargeBinary, nullable=False),  # little-endian float16 rows
     Column("spans", JSON, nullable=False),
-    Column("cues", LargeBinary),  # each sentence's strongest token for each tag; see `Cues`
+    Column("cues", LargeBinary),  # each window's strongest token for each tag; see `Cues`
     Column("signature", LargeBinary, nullable=False),  # for finding similar complaints
     # A hash of the metadata, if this is an image encoder that read it too.
     Column("metadata_mark", Text),

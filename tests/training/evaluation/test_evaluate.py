@@ -38,7 +38,7 @@ def test_the_report_is_split_by_script_and_by_modalities(evaluate):
 
 def test_a_language_column_splits_the_tables(evaluate):
     outcome = evaluate("text,Language,severity\nkhana accha tha,hi-Latn,low\n")
-    assert "default-1 on 1 labelled" in outcome.stdout
+    assert "default-2 on 1 labelled" in outcome.stdout
     assert "\nhi-Latn " in outcome.stdout
 
 

@@ -54,5 +54,5 @@ def test_a_new_modality_changes_neither_the_released_model_nor_the_default():
         return subprocess.check_output(command, cwd=ROOT, text=True)
 
     today = answers("IMAGE TEXT METADATA")
-    assert today.count("severity=<Severity.") == 2
+    assert today.count("Verdict(severity=<Severity.") == 2
     assert answers("VOICE IMAGE TEXT METADATA") == today

@@ -84,3 +84,9 @@ def test_a_spell_keeps_its_id_through_edits_and_labels(rig, report, listed):
     assert listed() == []
     rig.label("c", "high")
     assert [(each["id"], each["progress"]) for each in listed()] == [(first["id"], "new")]
+
+
+def test_missed_meals_told_in_words_raise_an_incident(rig, listed):
+    rig.send("a", text="chaar din se bachon ko khana nahi mila", metadata={"school_id": "1"})
+    rig.work()
+    assert [(each["kind"], each["days_without_meal"]) for each in listed()] == [("no_meals", 4)]

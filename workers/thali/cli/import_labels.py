@@ -89,6 +89,6 @@ class Labeller:
                 raise BadInput(f"'{row.id}' holds more than this row; label it in the console")
             note = f"imported from {self._file_name}, line {row.line}"
             with suppress(Conflict):  # it was scored, or added to, in between
-                client.label(row.id, level, note, seen=complaint.case.version)
+                client.label(row.id, level, note, seen=complaint.case.version, blind=True)
                 return "new"
         raise BadInput(f"'{row.id}' keeps changing; import the file again")

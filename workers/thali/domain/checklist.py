@@ -21,6 +21,7 @@ _CLAUSE_END = re.compile(r"[,;|.\n।]")
 _ABOUT_THE_MEAL = (Role.TOPIC, Role.MEAL, Role.DISH, Role.PREMISES, Role.REPORT)
 _MOST_UNKNOWN = 3  # words, in a question that plainly asks what happened
 _LONGEST_ALL_CLEAR = 4  # words; in a longer remark the "no" may be about something else
+_SHORTEST_REMARK = 4  # unknown words
 _LONGEST_VALUE = 2000  # characters
 
 
@@ -43,6 +44,8 @@ def read_field(name: str, value: Scalar) -> FieldReport:
         # "Lizard/insects found" is no group, and the graver half may be the true one.
         if report.categories and group.is_urgent and not question.is_urgent:
             report = report._replace(is_unclear=True)
+    elif question.has(Role.MISHAP) and read_count("children_ill", value).least:
+        return _UNCLEAR
     if not isinstance(value, str):
         return report
     if _holds_a_name(question):
@@ -144,6 +147,8 @@ def _read_choice(question: Phrase, text: str) -> FieldReport:
         if choice.is_urgent and len(text.split()) > _LONGEST_ALL_CLEAR:
             return _UNCLEAR
         return FieldReport(choice.standards)
+    if question.has(Role.TOPIC) and choice.unknown >= _SHORTEST_REMARK:
+        return _UNCLEAR  # no model reads it
     if choice.unknown > question.has(Role.TOPIC) or choice.has(Role.PRECAUTION):
         return _if_grave(choice)
     return FieldReport(

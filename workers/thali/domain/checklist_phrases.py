@@ -24,6 +24,7 @@ class Role(StrEnum):
     PREMISES = auto()
     DAYS = auto()
     TOPIC = auto()
+    MISHAP = auto()
     PRECAUTION = auto()
     NAMING = auto()
     PLACE_OR_PERSON = auto()

@@ -55,7 +55,7 @@ def _misread_letter() -> re.Pattern[str]:
 
 _MISREAD = _misread_letter()
 _ESCAPED = re.compile(r"\\u0[69a-dA-D][0-9a-fA-F]{2}|&#(?:[23]\d{3}|x0?[69a-dA-D]\w\w);")
-_REPLACED = re.compile("(?:\ufffd|ï¿½){2,}")
+_REPLACED = re.compile("(?:[\ufffd□☐▯]|ï¿½){2,}")
 # Question marks that stand in the place of words. Those of a question follow its last letter.
 _MARKS = regex.compile(r"(?<![\p{L}\p{M}?])\?++(?:[\s\d,.:;!()\"'/-]++\?++)*+")
 _FEWEST_MISREAD, _FEWEST_REPLACED, _FEWEST_MARKS = 2, 5, 6  # an emoji leaves up to 4 bytes

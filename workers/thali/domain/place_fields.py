@@ -9,10 +9,11 @@ from thali_schema.values import Scalar
 _PLACES = (
     "state|state ut|district|block|village|school|kitchen|udise|panchayat|gram panchayat|tehsil"
     "|taluka?|mandal|cluster|ward|town|city|pin|address|location|gps|coordinates"
+    "|dist|distt|rajya|[jz]ill?a|janpad|prakhand|gaon|ganv|gram|vidyalaya"
     "|राज्य|जिला|ज़िला|जनपद|प्रखंड|ब्लॉक|गाँव|गांव|ग्राम|पंचायत|विद्यालय|स्कूल"
 )
 _PLACE_FIELD = re.compile(
-    rf"(?:name of (?:the )?)?(?:{_PLACES})(?: ?(?:name|id|code|no|address|का नाम))?"
+    rf"(?:name of (?:the )?)?(?:{_PLACES})(?: ?(?:name|id|code|no|address|ka naam|का नाम))?"
     r"|(?:.* )?(?:latitude|longitude|altitude)|lat|lon|lng"
     r"|photo (?:taken at|hash|sharpness)"  # of an export: they describe the file, not the meal
 )

@@ -31,10 +31,13 @@ _VARIANTS = {
     "ൾ": "ള്",
 }
 _VARIANT = re.compile(f"[{''.join(_VARIANTS)}]")
+_EMOJI = frozenset("🤮🤢🤒🤕🚑🏥☠⚰🐍🦎🐀🐁🐸")  # no model reads these
 
 
 def is_urgent(text: str) -> bool:
-    """Whether the text has a word for illness, injury, death, poison or a dead animal."""
+    """Whether the text has a word or emoji for illness, injury, death, poison or a dead animal."""
+    if not text.isascii() and not _EMOJI.isdisjoint(text):
+        return True
     urgent, harmless = _patterns()
     words = f" {' '.join(_WORD.findall(_folded(text)))} "
     return bool(urgent.search(words) and urgent.search(harmless.sub(" .", words)))

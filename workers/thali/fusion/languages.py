@@ -31,7 +31,7 @@ def _script(character: str) -> str | None:
 
 
 def scripts_in(text: str) -> list[str]:
-    """The script of most letters, then any other with enough to say something; named as in Unicode."""
+    """By their names in Unicode: that of most letters, then any with enough to say something."""
     if text.isascii():
         return [LATIN] if any(map(str.isalpha, text)) else []
     weights: Counter[str] = Counter()

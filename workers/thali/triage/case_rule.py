@@ -121,8 +121,13 @@ def scored(case: ComplaintHead, result: Result, *, by_new_model: bool) -> Return
         return _come_back(case, "model") if (case.severity or 0) > seen else None
 
 
-def label(case: ComplaintHead, level: Severity, actor: str) -> Return | None:
-    """A graver label is news to whoever closed the case, or owns it."""
+def label(
+    case: ComplaintHead, level: Severity, actor: str, *, blind: bool = False
+) -> Return | None:
+    """A graver label is news to whoever closed the case, or owns it.
+
+    A `blind` label counts as given before the model's verdict, whichever came first.
+    """
     with _changing(case, always=True):
         rose = level.rank > (case.level or 0)
         is_own = case.progress == Progress.ACKNOWLEDGED and case.owner == actor
@@ -130,7 +135,10 @@ def label(case: ComplaintHead, level: Severity, actor: str) -> Return | None:
         if comes_back or _is_unread(case):
             _come_back(case, "label")
         case.label, case.label_outdated, case.reopened = level, False, comes_back
+        seen = max(case.handled_severity or 0, level.rank)
         case.handled_severity = _model_rank(case) or 0
+        if blind and case.handled_severity == Severity.CRITICAL.rank > seen:
+            return _come_back(case, "model")
         return "label" if comes_back else None
 
 

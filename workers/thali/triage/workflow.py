@@ -82,7 +82,9 @@ def set_label(
     else:
         check_seen(label.seen, row.case_version)
         trail.record(connection, row, actor, "label", label.severity, label.note)
-        _record_return(connection, row, case_rule.label(row, label.severity, actor))
+        _record_return(
+            connection, row, case_rule.label(row, label.severity, actor, blind=bool(label.blind))
+        )
         values |= {"label": label.severity, "label_version": row.version}
         if newest and newest.severity:
             values |= {"judged_model": newest.model, "judged_severity": newest.severity.rank}

@@ -76,7 +76,7 @@ class _Block(nn.Module):
         # In the first block, plain int8 in these two would lose more accuracy than all the rest.
         self.out = attention.out_proj if first else Int8Linear(attention.out_proj)
         self.fc1 = PerTokenInt8Linear(mlp.fc1) if first else Int8Linear(mlp.fc1)
-        self.fc2 = PerTokenInt8Linear(mlp.fc2, after_gelu=stats[original.mlp.fc2])
+        self.fc2 = PerTokenInt8Linear(mlp.fc2, after_gelu=True, mean=stats[original.mlp.fc2].mean)
 
     def attend(self, tokens: Tensor, sizes: Tensor | None) -> Tensor:
         """Proportional attention: a merged token counts once for each patch that it stands for."""

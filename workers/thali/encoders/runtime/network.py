@@ -36,6 +36,8 @@ def is_accurate(vectors: Floats, reference: Floats) -> bool:
 
 
 def cosines(first: Floats, second: Floats) -> Floats:
+    """One for each input, over all its output: a row of logits near zero has no direction."""
+    first, second = first.reshape(len(first), -1), second.reshape(len(second), -1)
     lengths = np.linalg.norm(first, axis=-1) * np.linalg.norm(second, axis=-1)
     found: Floats = (first * second).sum(-1) / lengths
     return found

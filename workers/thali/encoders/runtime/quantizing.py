@@ -1,7 +1,7 @@
 """Linear layers in 8-bit integers, as ONNX Runtime runs them. They compute only once exported.
 
-Quantisation is dynamic: each layer measures the range of one photo's tokens at run time. So nothing
-is clipped, even in a photo that is unlike those used for calibration.
+Quantisation is dynamic: each layer measures the range of its tokens at run time. So nothing
+is clipped, even in an input that is unlike those used for calibration.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -90,13 +90,15 @@ class Int8Linear(nn.Module):
 class PerTokenInt8Linear(Int8Linear):
     """Each token has a range of its own: slower, for inputs whose tokens differ much in size."""
 
-    def __init__(self, layer: nn.Linear, after_gelu: ChannelStats | None = None) -> None:
+    def __init__(
+        self, layer: nn.Linear, *, after_gelu: bool = False, mean: Tensor | None = None
+    ) -> None:
+        """Given the input's `mean`, the bias corrects the weights' mean rounding error."""
         super().__init__(layer)
-        self.symmetric = after_gelu is None
-        self.zero_point = _CENTRED_ZERO_POINT if self.symmetric else _GELU_ZERO_POINT
-        if after_gelu:  # this input is not centred, so the bias corrects the mean rounding error
-            error = layer.weight.data - (self.integers * self.scale).T
-            self.bias = self.bias + error @ after_gelu.mean
+        self.symmetric = not after_gelu
+        self.zero_point = _GELU_ZERO_POINT if after_gelu else _CENTRED_ZERO_POINT
+        if mean is not None:
+            self.bias = self.bias + (layer.weight.data - (self.integers * self.scale).T) @ mean
 
     def forward(self, tokens: Tensor) -> Tensor:
         sizes = tokens.abs() if self.symmetric else tokens

@@ -18,7 +18,7 @@ from thali.domain.evidence import (
 )
 from thali.encoders.runtime.devices import Device
 from thali.encoders.runtime.loading import load_runner
-from thali.encoders.text.network import TAGGER_FILE, build_text_network
+from thali.encoders.text.network import TAGGER_FILE, build_text_int8, build_text_network
 from thali.encoders.text.windows import WindowSplitter, length
 from thali_schema.models import EncoderSpec
 
@@ -32,8 +32,10 @@ _CPU_PADDING_TOKENS = 8  # a batch ends once its padding costs more than startin
 class TextEncoder(Encoder):
     def __init__(self, spec: EncoderSpec, device: Device, files: FileSource) -> None:
         self._splitter = WindowSplitter(spec, files)
-        self._runner = load_runner(spec, device, files, build_text_network)
         self._has_tagger = TAGGER_FILE in spec.files
+        # Only the default encoder has a tagger, and only it has passed the accuracy gate in int8.
+        in_int8 = build_text_int8 if self._has_tagger else None
+        self._runner = load_runner(spec, device, files, build_text_network, in_int8)
         self._batch_tokens = _GPU_BATCH_TOKENS if device.is_cuda else _CPU_BATCH_TOKENS
         self._padding_tokens = _GPU_BATCH_TOKENS if device.is_cuda else _CPU_PADDING_TOKENS
         self._cores = self._runner.concurrency
@@ -61,7 +63,7 @@ class TextEncoder(Encoder):
                 tokens += sum(lengths[n] for n in groups[-1])
             batches = (splitter.batch([windows[n] for n in group]) for group in groups)
             for group, output in zip(groups, self._runner.run(batches), strict=True):
-                pooled = max(len(windows[n]) for n in group)
+                pooled = max(len(spans[n]) for n in group)
                 for n, rows in zip(group, output, strict=True):
                     found[n] = rows[: len(spans[n])]
                     if self._has_tagger:

@@ -3,6 +3,9 @@
 A CPU worker with a warm cache imports this module, so torch is imported only inside the builders.
 """
 
+from dataclasses import replace
+from typing import cast
+
 import numpy as np
 
 from thali.domain.evidence import FileSource
@@ -34,6 +37,16 @@ def build_text_network(spec: EncoderSpec, files: FileSource) -> Network:
     example, check = _dummy_batch(2, 8, vocabulary), _dummy_batch(4, 14, vocabulary)
     module = PooledTransformer(body, tagger)
     return Network(module, example, dynamic_axes=(0, 1, 2), check_batches=[check])
+
+
+def build_text_int8(spec: EncoderSpec, files: FileSource) -> Network:
+    from thali.encoders.text.bert_int8 import Int8Bert
+    from thali.encoders.text.pooling import PooledTransformer
+
+    network = build_text_network(spec, files)
+    float32 = cast(PooledTransformer, network.module)
+    int8 = PooledTransformer(Int8Bert(float32.body), float32.tagger)
+    return replace(network, module=int8, reference=float32)
 
 
 def _dummy_batch(windows: int, tokens: int, vocabulary: int) -> Batch:

@@ -28,9 +28,9 @@ _MOST_QUOTED = 3  # unclear fields in the reason
 _LONGEST_HALF = 120  # characters of a quoted name or value
 
 
-def judge_facts(embedding: Embedding, metadata: Mapping[str, Scalar] | None = None) -> Opinion:
-    """The counts come from the vector. Checklists are read only if `metadata` is given."""
-    fields = sorted((metadata or {}).items())  # databases keep no order
+def judge_facts(embedding: Embedding, metadata: Mapping[str, Scalar]) -> Opinion:
+    """The counts come from the vector, and a checklist's answers from the fields themselves."""
+    fields = sorted(metadata.items())  # databases keep no order
     counts = {str(fold(name)): value for name, value in fields if fold(name) in FACTS}
     findings, reported, unclear = _read_counts(embedding, counts)
     for name, value in fields:

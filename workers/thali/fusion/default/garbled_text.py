@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from thali.domain.garbled import Cause, garbling
 from thali.domain.reasons import Reason
+from thali.domain.urgent import is_urgent
 from thali.fusion.decision import DecisionRule, Opinion
 
 _CAUSE_AND_CURE = {
@@ -21,6 +22,9 @@ def allow_for_garbling(opinion: Opinion, text: str, rule: DecisionRule) -> Opini
     if not found.partly_readable:
         return Opinion(None, Reason.TEXT_IS_GARBLED(why=why), doubtful=True)
     gap = Reason.TEXT_IS_PARTLY_GARBLED(why=why)
-    if opinion.probabilities is None or not rule.rank(opinion.probabilities):
+    # A level that was read from the ruined words is arbitrary.
+    rank = 0 if opinion.probabilities is None else rule.rank(opinion.probabilities)
+    quotes = [each.quote for each in opinion.findings if each.category.severity.rank == rank]
+    if not rank or (quotes and all(map(garbling, quotes)) and not is_urgent(text)):
         return Opinion(None, gap, doubtful=True)
     return replace(opinion, reason=Reason.ALSO(first=opinion.reason, second=gap), doubtful=True)

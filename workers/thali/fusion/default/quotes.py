@@ -10,10 +10,14 @@ _FEWEST_WORDS, _MOST_WORDS = 3, 14
 
 
 def quote_at(text: str, end: int) -> str:
-    """The sentence of the word that ends at `end`. Of a long one its clause, or the nearest words."""
+    return text[slice(*quote_span(text, end))].strip().rstrip(",،") or text.strip()[:_CONTEXT]
+
+
+def quote_span(text: str, end: int) -> tuple[int, int]:
+    """The sentence of the word at `end`; if that is long, its clause, or the nearest words."""
     words = list(_WORD.finditer(text, max(0, end - _CONTEXT), end + _CONTEXT))
     if not words:
-        return text.strip()[:_CONTEXT]
+        return end, end
     at = min(bisect_left(words, end, key=re.Match.end), len(words) - 1)
     stops = [n for n, word in enumerate(words, 1) if word["stop"]]
     full_stops = [n for n in stops if not _COMMAS.issuperset(words[n - 1]["stop"].strip() or ".")]
@@ -23,7 +27,7 @@ def quote_at(text: str, end: int) -> str:
     if last - first > _MOST_WORDS:
         first = min(max(first, at - _MOST_WORDS // 2), last - _MOST_WORDS)
         last = first + _MOST_WORDS
-    return text[words[first].start() : words[last - 1].end()].strip().rstrip(",،")
+    return words[first].start(), words[last - 1].end()
 
 
 def _between(stops: list[int], at: int, count: int) -> tuple[int, int]:

@@ -3,6 +3,7 @@
 Two taggers are blended, window by window: the text encoder's, and one that reads spellings.
 """
 
+import re
 from collections.abc import Mapping, Sequence
 from itertools import accumulate, pairwise
 from typing import Any
@@ -13,7 +14,7 @@ from numpy.typing import NDArray
 from thali.domain.durations import days_in
 from thali.domain.evidence import Cues, Embedding, Floats
 from thali.fusion.decision import DecisionRule, Finding, exactly
-from thali.fusion.default.quotes import quote_at
+from thali.fusion.default.quotes import quote_at, quote_span
 from thali.fusion.default.reading import Reading
 from thali.fusion.default.tags import ABOUT_MEALS, RANKS, reached
 from thali.fusion.default.word_tagger import WordTagger
@@ -23,15 +24,17 @@ from thali_schema.words import CATEGORIES, Category
 _LEAST_CHANCE = 0.05  # under this, a violation cannot set a level even with others
 _EMPTY = 0.25  # a text is empty if its chance of being about a meal is under this
 _SURELY_EMPTY = 0.1
-_DURATION_CONTEXT = 120  # characters on each side: "No lunch today. It has been a week."
+_SEEN = -1.0  # a logit
+_AFTERTHOUGHT = re.compile(r"[^.!?।\n]+")
+_AFTERTHOUGHT_WORDS, _AFTERTHOUGHT_CHARACTERS = 5, 120
 
 
-def window_logits(
+def window_cues(
     words: WordTagger, texts: Sequence[str], embeddings: Sequence[Embedding]
-) -> tuple[Cues, Floats]:
-    """For each window of each text, the encoder's cues, and the word tagger's logits."""
-    cues = np.concatenate([part.cues for part in embeddings if part.cues is not None])
-    return cues, words.strongest(texts, [part.spans for part in embeddings])
+) -> tuple[Cues, Cues]:
+    """For each window of each text, the encoder's cues and the word tagger's."""
+    by_encoder = np.concatenate([part.cues for part in embeddings if part.cues is not None])
+    return by_encoder, words.cues(texts, [part.spans for part in embeddings])
 
 
 class TagReader:
@@ -42,8 +45,8 @@ class TagReader:
         self._by_encoder, self._by_words, self._bias = tensors["blend"]
 
     def read(self, texts: Sequence[str], embeddings: Sequence[Embedding]) -> list[Reading]:
-        cues, by_words = window_logits(self._words, texts, embeddings)
-        logits = self._by_encoder * cues["logit"] + self._by_words * by_words + self._bias
+        cues, by_words = window_cues(self._words, texts, embeddings)
+        logits = self._by_encoder * cues["logit"] + self._by_words * by_words["logit"] + self._bias
         firsts = [0, *accumulate(len(part.spans) for part in embeddings)]
         best = np.array([first + logits[first:end].argmax(0) for first, end in pairwise(firsts)])
         chances = (1 + np.tanh(np.take_along_axis(logits, best, 0) / 2)) / 2
@@ -52,7 +55,9 @@ class TagReader:
         # The likeliest violation of the level given, or the likeliest of all if there is none.
         eligible = (ranks[:, None] == RANKS) | (ranks[:, None] == 0)
         decisive = (chances[:, :ABOUT_MEALS] * eligible).argmax(1)
-        ends = np.take_along_axis(cues["end"], best, 0)
+        # The word tagger sees only near words, so it points better, if it saw anything.
+        places = np.where(by_words["logit"] > _SEEN, by_words["end"], cues["end"])
+        ends = np.take_along_axis(places, best, 0)
         columns = chances.tolist(), ends.tolist(), decisive.tolist()
         return list(map(_reading, texts, probabilities, *columns))
 
@@ -73,7 +78,10 @@ def _reading(
 
 
 def _days(category: Category, text: str, end: int) -> int | None:
+    """From the quote, or else from a brief sentence after it, such as "It has been a week"."""
     if category is not Category.NO_MEALS:
         return None
-    start = max(0, end - _DURATION_CONTEXT)
-    return days_in(text[start : end + _DURATION_CONTEXT], near=end - start)
+    start, stop = quote_span(text, end)
+    later = _AFTERTHOUGHT.findall(text, stop, stop + _AFTERTHOUGHT_CHARACTERS)
+    brief = (days_in(each) for each in later if len(each.split()) <= _AFTERTHOUGHT_WORDS)
+    return days_in(text[start:stop], near=end - start) or next(filter(None, brief), None)

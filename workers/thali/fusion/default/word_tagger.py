@@ -12,7 +12,7 @@ import numpy as np
 import regex
 from numpy.typing import NDArray
 
-from thali.domain.evidence import Floats
+from thali.domain.evidence import CUE, Cues, Floats
 from thali.fusion.ngrams import buckets, in_chunks, ngram_hashes
 
 TAPS = ((-2, -1, 0, 1, 2), (-3, 0, 3))
@@ -50,10 +50,11 @@ class Words:
         return cls(ngrams, starts[:-1], bags, np.arange(len(bags)) + gaps, length)
 
     def neighbours(self, taps: Sequence[int]) -> NDArray[np.intp]:
-        """Words × taps: the number of the word at each, or one past the last where there is none."""
+        """Words × taps: the number of the word at each, or one past the last if there is none."""
         at = np.full(self.length, len(self.places))
         at[self.places] = np.arange(len(self.places))
-        return at[self.places[:, None] + taps]
+        found: NDArray[np.intp] = at[self.places[:, None] + taps]
+        return found
 
 
 class WordTagger:
@@ -61,21 +62,25 @@ class WordTagger:
         self._table = tensors["words.table"]  # int8
         self._weights = {name: t for name, t in tensors.items() if name.startswith("words.")}
 
-    def strongest(self, texts: Sequence[str], spans: Sequence[Sequence[tuple[int, int]]]) -> Floats:
-        """For each span of each text, each tag's highest logit among its words."""
+    def cues(self, texts: Sequence[str], spans: Sequence[Sequence[tuple[int, int]]]) -> Cues:
+        """For each span of each text, each tag's strongest word."""
         logits = np.concatenate(list(map(self.logits, in_chunks(texts))))
-        found, first = [], 0
+        found = np.zeros((sum(map(len, spans)), logits.shape[1]), CUE)
+        found["logit"], rows, first = _NO_WORD, iter(found), 0
         for ends, own in zip(map(word_ends, texts), spans, strict=True):
-            for start, end in own:
-                words = slice(first + bisect_right(ends, start), first + bisect_right(ends, end))
-                found.append(logits[words].max(0, initial=_NO_WORD))
+            for span, row in zip(own, rows, strict=False):
+                start, end = (bisect_right(ends, offset) for offset in span)
+                if len(words := logits[first + start : first + end]):
+                    row["logit"], row["end"] = words.max(0), np.take(ends, start + words.argmax(0))
             first += len(ends)
-        return np.array(found)
+        return found
 
     def logits(self, texts: Sequence[str]) -> Floats:
         """A row of tags for each word of each text."""
         words = Words.of(texts, len(self._table))
-        bags = np.add.reduceat(self._table[words.ngrams], words.starts, dtype=np.float32)
+        # Not `reduceat`, which mistakes an empty bag, as of a word in an unknown script.
+        sums = np.pad(self._table[words.ngrams].cumsum(0, np.int32), ((1, 0), (0, 0)))
+        bags = np.diff(sums[[*words.starts.tolist(), -1]], axis=0).astype(np.float32)
         near = self._convolve("near", bags[words.bags], words.neighbours(TAPS[0]))
         far = self._convolve("far", near, words.neighbours(TAPS[1]))
         return self._linear("out", near + far)

@@ -41,8 +41,8 @@ class Prior:
     def opinions(self, batch: Sequence[Evidence]) -> list[Opinions]:
         if self._scorer:
             return self._scorer.opinions(batch)
-        parts = (evidence.embeddings.get(Modality.METADATA) for evidence in batch)
-        return [{Modality.METADATA: judge_facts(part)} if part else {} for part in parts]
+        parts = ((each.embeddings.get(Modality.METADATA), each.content.metadata) for each in batch)
+        return [{Modality.METADATA: judge_facts(p, fields)} if p else {} for p, fields in parts]
 
     def weighed(self, opinions: list[Opinions]) -> list[Opinions]:
         """The opinions that may move a level. From scratch, those are only the reported facts."""

@@ -12,7 +12,7 @@ from babel.messages.pofile import read_po
 
 from thali.domain.days import INDIA
 from thali.domain.reasons import sentence
-from thali.server.console.names import NAMES
+from thali.server.console.names import FIELDS, NAMES
 from thali.store.results import StoredResult
 from thali_schema.complaints import Complaint
 from thali_schema.results import Violation
@@ -68,9 +68,13 @@ class Language:
         return self.count(violation.days, one, many, category=name)
 
     def quote(self, violation: Violation) -> str:
-        """What a photo shows is in the model's words. Anything else is in the sender's."""
-        is_sight = violation.modality == Modality.IMAGE
-        return self(violation.quote) if is_sight else violation.quote
+        """What a photo shows, and a known field's name, are thali's words. The rest is as sent."""
+        if violation.modality == Modality.IMAGE:
+            return self(violation.quote)
+        name, colon, value = violation.quote.partition(":")
+        if violation.modality == Modality.METADATA and name in FIELDS:
+            return self(FIELDS[name]) + colon + value
+        return violation.quote
 
     def why_grave(self, complaint: Complaint, shown: int) -> str | None:
         """The model's first reason, unless it only quotes the `shown` start of the text."""

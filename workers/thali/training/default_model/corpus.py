@@ -32,16 +32,20 @@ class Sample:
         return zlib.crc32(self.text.encode()) % _HELD_OUT_ONE_IN == 0
 
 
-def read_corpus(folder: Path) -> list[Sample]:
+def read_samples(path: Path) -> list[Sample]:
     samples = []
-    for path in sorted(folder.glob("*.tsv")):
-        for number, line in enumerate(path.read_text(encoding="utf-8").splitlines()[1:], 2):
-            try:
-                label, language, text = line.split("\t")
-                names = [] if label in ("low", "none") else label.split(" ")
-                samples.append(Sample(tuple(map(Category, names)), label != "none", language, text))
-            except ValueError as error:
-                raise BadInput(f"{path}, line {number}: {error}") from error
+    for number, line in enumerate(path.read_text(encoding="utf-8").splitlines()[1:], 2):
+        try:
+            label, language, text = line.split("\t")
+            names = [] if label in ("low", "none") else label.split(" ")
+            samples.append(Sample(tuple(map(Category, names)), label != "none", language, text))
+        except ValueError as error:
+            raise BadInput(f"{path}, line {number}: {error}") from error
+    return samples
+
+
+def read_corpus(folder: Path) -> list[Sample]:
+    samples = [sample for path in sorted(folder.glob("*.tsv")) for sample in read_samples(path)]
     if not samples:
         raise BadInput(f"{folder} holds no corpus (*.tsv)")
     return samples

@@ -40,7 +40,7 @@ def _model(text: EncoderSpec, head: bytes, concepts: bytes) -> tuple[ModelSpec, 
     """The spec, and the contents of its own files by SHA-256."""
     digests, files = digested({TEXT_HEAD_FILE: head, CONCEPTS_FILE: concepts})
     encoders = {spec.modality: spec for spec in (IMAGE_ENCODER, text, METADATA_ENCODER)}
-    options = {"decision": DecisionRule().model_dump(mode="json")}
+    options = {"decision": DecisionRule(most_critical_risk=0.05).model_dump(mode="json")}
     spec = ModelSpec(name=NAME, kind="default", encoders=encoders, options=options, files=digests)
     return spec, files
 

@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -32,14 +32,13 @@ _ANCHORED = slice(None, None, 6)  # the windows that are compared with the check
 
 @dataclass(frozen=True, slots=True)
 class AdapterConfig:
-    epochs: int = 7
+    epochs: int = 10
     batch_size: int = 64
     learning_rate: float = 1.5e-3
     token_learning_rate: float = 8e-3  # higher, as most tokens are seen seldom
     rank: int = 64
     token_rank: int = 32
     drift_penalty: float = 0.15  # keeps [CLS] near the checkpoint's, for heads that users train
-    adversarial_step: float = 0  # the size of the perturbation of a window's token embeddings
     seed: int = 0
 
 
@@ -50,18 +49,16 @@ def train_adapter(
     torch.manual_seed(config.seed)
     splitter = WindowSplitter(spec, lambda _: b"")
     body = cast(PreTrainedModel, build_text_network(spec, lambda _: b"").module.body)
-    original = copy.deepcopy(body).requires_grad_(False).eval().to(device)
+    original: nn.Module = copy.deepcopy(body).requires_grad_(False)
     adapter = LoraAdapter(body, config.rank, config.token_rank)
-    perturbation = torch.zeros(())
-    body.get_input_embeddings().register_forward_hook(lambda _, __, tokens: tokens + perturbation)
-    width = body.config.hidden_size
-    tagger = nn.Linear(width, len(TAGS))
+    tagger = nn.Linear(body.config.hidden_size, len(TAGS))
     nn.init.constant_(tagger.bias, _UNLIKELY)
-    nn.ModuleList([body, adapter, tagger]).train().to(device)
-    body.eval()  # no dropout: it is slow on a CPU, and the texts differ in every epoch anyway
+    # Only the adapter has dropout. It is slow on a CPU, and the texts differ in each epoch anyway.
+    nn.ModuleList([original, body, adapter, tagger]).eval().to(device)
+    adapter.train()
     body.set_attn_implementation("eager")  # on a CPU, the fused kind is slower to train
     parameters = [*adapter.parameters(), *tagger.parameters()]
-    groups = [
+    groups: list[dict[str, Any]] = [
         {"params": [each for each in parameters if each is not adapter.token_table]},
         {"params": [adapter.token_table], "lr": config.token_learning_rate},
     ]
@@ -74,24 +71,17 @@ def train_adapter(
             states: Tensor = network(input_ids=ids[rows], attention_mask=mask[rows])[0]
         return states.float()
 
-    def loss_of(states: Tensor) -> Tensor:
-        return tag_loss(strongest(tagger(states).flatten(0, 1)[tokens], owners, len(tags)), tags)
-
     def lengths(texts: list[str]) -> Iterable[int]:
         return map(length, splitter.segments_of(texts))
 
     batches = passage_batches(samples, config.epochs, config.batch_size, config.seed, lengths)
     for passages in tqdm(batches, "Tuning the text encoder", steps, disable=None):
         ids, mask, tokens, owners, tags = _tensors(passages, splitter, device)
-        perturbation = torch.zeros(*ids.shape, width, device=device, requires_grad=True)
         states = states_of(body)
         vectors, before = states[_ANCHORED, 0], states_of(original, _ANCHORED)[:, 0]
         drift = (vectors - before).square().mean() / before.var(0, correction=0).mean()
-        torch.autograd.backward(loss_of(states) + config.drift_penalty * drift)
-        if config.adversarial_step:  # a second pass, perturbed so as to raise the loss
-            direction = nn.functional.normalize(cast(Tensor, perturbation.grad).flatten(1))
-            perturbation = config.adversarial_step * direction.view_as(perturbation)
-            torch.autograd.backward(loss_of(states_of(body)))
+        logits = strongest(tagger(states).flatten(0, 1)[tokens], owners, len(tags))
+        torch.autograd.backward(tag_loss(logits, tags) + config.drift_penalty * drift)
         nn.utils.clip_grad_norm_(parameters, 1.0)
         optimiser.step()
         optimiser.zero_grad()

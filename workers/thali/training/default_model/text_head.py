@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from safetensors.numpy import save
 
 from thali.domain.evidence import Content, Floats
-from thali.fusion.default.tag_reader import window_logits
+from thali.fusion.default.tag_reader import window_cues
 from thali.fusion.default.tags import TAGS
 from thali.fusion.default.word_tagger import WordTagger
 from thali.fusion.languages import SHARED_SCRIPTS, familiarity, main_script, seen_spellings
@@ -21,7 +21,7 @@ from thali.training.default_model.loss import strongest, tag_loss
 from thali.training.default_model.passages import compose
 from thali_schema.words import Modality
 
-_UNFAMILIAR_SHARE = 0.005  # of texts in known languages, sent to review needlessly
+_UNFAMILIAR_SHARE = 0.02  # of texts in known languages, sent to review needlessly
 
 
 def text_head(
@@ -48,8 +48,8 @@ def _blend(words: WordTagger, embedder: Embedder, held_out: Sequence[Sample]) ->
         cases.append((passage.text, np.any([s.tags for s in passage.samples], 0).tolist()))
     texts, tags = [text for text, _ in cases], torch.tensor([own for _, own in cases]).float()
     parts = [each.embeddings[Modality.TEXT] for each in embedder.embed(map(Content, texts))]
-    cues, by_words = window_logits(words, texts, parts)
-    both = torch.from_numpy(np.stack([cues["logit"], by_words], -1))
+    logits = [cues["logit"] for cues in window_cues(words, texts, parts)]
+    both = torch.from_numpy(np.stack(logits, -1)).float()
     owners = torch.tensor([n for n, part in enumerate(parts) for _ in part.spans])
     weights, bias = torch.tensor([0.6, 0.4]), torch.zeros(len(TAGS))
     fitted = [weights.requires_grad_(), bias.requires_grad_()]

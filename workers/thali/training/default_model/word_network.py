@@ -18,13 +18,13 @@ from thali.training.default_model.passages import batches_per_epoch, owners_of, 
 
 @dataclass(frozen=True, slots=True)
 class WordConfig:
-    epochs: int = 12
-    batch_size: int = 192
+    epochs: int = 20
+    batch_size: int = 96
     buckets: int = 2**16
     width: int = 48
-    hidden: int = 192
-    dropout: float = 0.3
-    learning_rate: float = 3e-3
+    hidden: int = 128
+    dropout: float = 0.2
+    learning_rate: float = 8e-3
     seed: int = 0
 
 

@@ -142,7 +142,6 @@ def upgrade() -> None:
     op.add_column("jobs", sa.Column("flow", sa.Text, nullable=False, server_default=""))
     op.add_column("jobs", sa.Column("work", sa.Integer, nullable=False, server_default="1"))
     op.add_column("notes", sa.Column("audit_key", sa.BigInteger))
-    # each sentence's strongest token for each tag; see `Cues`
     op.add_column("vectors", sa.Column("cues", sa.LargeBinary))
     op.add_column("deployment", sa.Column("summarised_to", sa.BigInteger))
     statements = _FILL
