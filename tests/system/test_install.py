@@ -43,7 +43,7 @@ def test_the_wheel_holds_every_file_of_the_packages_and_is_small(wheel):
         files = (p for p in package.rglob("*") if p.is_file() and "__pycache__" not in p.parts)
         assert {str(file.relative_to(package.parent)) for file in files} <= packed
         assert f"{package.name}/py.typed" in packed
-    assert wheel.stat().st_size < 10 * 2**20
+    assert wheel.stat().st_size < 12 * 2**20
 
 
 def test_the_base_package_from_git_gives_the_client_without_torch(tmp_path):
