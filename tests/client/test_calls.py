@@ -110,7 +110,7 @@ def test_both_clients_offer_the_same_calls():
         }
 
     assert calls(Client) == calls(AsyncClient)
-    assert calls(Client)["label"] == ["self", "id", "severity", "note", "seen"]
+    assert calls(Client)["label"] == ["self", "id", "severity", "note", "seen", "blind"]
 
 
 def test_both_clients_ask_for_a_category_and_refuse_an_unknown_one(stub):
