@@ -27,6 +27,7 @@ def tap(page, name):
 def sign_in(page, key):
     page.get_by_label("Your key").fill(key)
     tap(page, "Sign in")
+    expect(page.locator("body.sending")).to_have_count(0)  # the notice before may read the same
 
 
 def start_typing(page, key, path="/new"):
