@@ -1,0 +1,1 @@
+"""Where a complaint is from: states, districts and schools, however they are written."""
