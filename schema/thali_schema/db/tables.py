@@ -485,3 +485,39 @@ workers = Table(
     Column("seen_at", Moment, nullable=False),
     Column("report", JSON),  # what the worker says of itself
 )
+
+# Sorted by bytes on Postgres too, so that all that starts alike is one range of an index.
+_Sortable = Text().with_variant(Text(collation="C"), "postgresql")
+
+# The school list. A `_key` column is the folded name, and empty where that is not known.
+schools = Table(
+    "schools",
+    metadata,
+    Column("id", _Sortable, primary_key=True),
+    Column("name", Text),
+    Column("village", Text),
+    Column("block", Text),
+    Column("district", Text),
+    Column("state", Text),
+    Column("kitchen_id", Text),
+    Column("school_type", Text),
+    Column("state_key", Text, nullable=False),
+    Column("district_key", Text, nullable=False),
+    Column("block_key", Text, nullable=False),
+    Column("kitchen_key", Text, nullable=False),
+    Index("schools_by_place", "district_key", "state_key", "block_key"),
+    Index("schools_by_kitchen", "kitchen_key"),
+)
+
+# Finds schools by the sound of their names and villages. All of it is derived from `schools`.
+school_terms = Table(
+    "school_terms",
+    metadata,
+    Column("school_id", _Sortable, primary_key=True),
+    Column("term", _Sortable, primary_key=True),
+    Column("state_key", Text, nullable=False),
+    Column("district_key", Text, nullable=False),
+    Column("block_key", Text, nullable=False),
+    Index("school_terms_by_term", "term", "district_key", "state_key", "block_key", "school_id"),
+    sqlite_with_rowid=False,
+)

@@ -168,6 +168,7 @@ def upgrade() -> None:
     _create_summaries()
     _create_categories()
     _create_incidents()
+    _create_schools()
 
 
 def _index(name: str, table: str, *columns: str, where: str = "", given: str = "") -> None:
@@ -297,3 +298,26 @@ def _create_incidents() -> None:
     _index("reports_by_kitchen", reports, "kitchen_id", "day", given="kitchen_id")
     _index("reports_by_outbreak", reports, "outbreak_key", given="outbreak_key")
     _index("reports_by_no_meals", reports, "no_meals_key", given="no_meals_key")
+
+
+def _create_schools() -> None:
+    sortable = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
+    _create_table(
+        "schools",
+        ["id"],
+        *_required(sortable, "id"),
+        *_optional(sa.Text, "name", "village", "block", "district", "state"),
+        *_optional(sa.Text, "kitchen_id", "school_type"),
+        *_required(sa.Text, "state_key", "district_key", "block_key", "kitchen_key"),
+    )
+    _index("schools_by_place", "schools", "district_key", "state_key", "block_key")
+    _index("schools_by_kitchen", "schools", "kitchen_key")
+    op.create_table(
+        "school_terms",
+        *_required(sortable, "school_id", "term"),
+        *_required(sa.Text, "state_key", "district_key", "block_key"),
+        sa.PrimaryKeyConstraint("school_id", "term", name="school_terms_pk"),
+        sqlite_with_rowid=False,
+    )
+    by_term = ("term", "district_key", "state_key", "block_key", "school_id")
+    _index("school_terms_by_term", "school_terms", *by_term)

@@ -1,0 +1,142 @@
+"""Decides which listed school a parent means. A wrong one may be in another district, so any real
+rival leaves the choice to an officer."""
+
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from itertools import pairwise
+from typing import NamedTuple
+
+from rapidfuzz.distance import Indel
+
+from thali.domain.places.school import Match, School
+from thali.domain.places.school_names import LEVELS, Name, consonants, joined, read_name
+
+_CANDIDATES = 5
+_SAME = 0.9  # two spellings of one word
+_NEAR = 0.75  # perhaps one word: enough for a rival or a candidate
+_WORTH_OFFERING = 0.45
+
+
+class Asked(NamedTuple):
+    name: Name
+    village: Name
+    unfinished: bool = False
+    """The last word of the name is still being typed."""
+
+
+class Fit(NamedTuple):
+    school: School
+    weakest: float
+    """How well the school explains the asked word that it explains worst."""
+    unsaid: int
+    """The words and marks of its name that were not asked for."""
+    contradicts: bool
+    """It is of another level, or lacks a mark that was asked for."""
+    same_kind: bool
+    copied: bool
+    score: float
+
+
+def choose(asked: Asked, schools: Iterable[School]) -> Match:
+    fits = ranked(asked, schools)
+    if fits and _is_sure(asked, fits[0], fits[1:]):
+        return Match(fits[0].school)
+    return Match(None, [fit.school for fit in fits[:_CANDIDATES] if fit.score >= _WORTH_OFFERING])
+
+
+def ranked(asked: Asked, schools: Iterable[School]) -> list[Fit]:
+    fits = (_fit(asked, school) for school in schools)
+    return sorted(fits, key=lambda fit: (-fit.score, fit.school.id))
+
+
+def _is_sure(asked: Asked, best: Fit, others: Sequence[Fit]) -> bool:
+    if not asked.name.spelling or best.weakest < _SAME or best.contradicts or best.unsaid:
+        return False
+    return not any(_is_rival(asked, best, other) for other in others)
+
+
+def _is_rival(asked: Asked, best: Fit, other: Fit) -> bool:
+    if other.weakest < (_SAME if best.weakest == 1 else _NEAR):
+        return False
+    one, two = best.school, other.school
+    if (one.state, one.district) != (two.state, two.district):
+        return not (other.contradicts and other.unsaid)
+    if other.contradicts or (best.copied and not other.copied):
+        return False
+    if other.unsaid:
+        neighbours = (one.block, one.village) == (two.block, two.village)
+        return not (neighbours and asked.name.words)
+    return other.same_kind or not (best.same_kind and asked.name.kinds)
+
+
+def _fit(asked: Asked, school: School) -> Fit:
+    name, village = read_name(school.name), read_name(school.village)
+    said = _forms(asked.name.words) + _forms(asked.village.words)
+    own = _forms(name.words) + _forms(village.words)
+    found = _explained(asked.name.words, own) + _explained(asked.village.words, own)
+    if asked.unfinished and any(form.startswith(asked.name.words[-1]) for form in own):
+        own += asked.name.words[-1:]
+        found[-1] = max(found[-1], _SAME)
+    if not found or max(found) < _NEAR:
+        return Fit(school, 0, 0, True, False, False, 0)
+    if min(found) < _SAME:  # she may have added her block or district
+        for area in (school.block, school.district, school.state):
+            own += _forms(read_name(area).words)
+        found = _explained(asked.name.words, own) + _explained(asked.village.words, own)
+    covered = _explained(name.words, said)
+    marks = asked.name.marks | asked.village.marks
+    unsaid = sum(each < _SAME for each in covered) + len(name.marks - marks)
+    levels = name.levels or _levels_of_type(school.school_type)
+    other_level = bool(asked.name.levels and levels) and not asked.name.levels & levels
+    lacks_mark = not marks <= name.marks | village.marks
+    same_kind = asked.name.kinds == name.kinds
+    copied = asked.name.spelling == name.spelling
+    score = (
+        0.7 * _mean(found)
+        + 0.3 * _mean(covered)
+        - 0.04 * unsaid
+        - 0.15 * other_level
+        - 0.15 * lacks_mark
+        + 0.01 * same_kind
+        + 0.02 * copied
+    )
+    return Fit(school, min(found), unsaid, other_level or lacks_mark, same_kind, copied, score)
+
+
+def _mean(likenesses: Sequence[float]) -> float:
+    return sum(likenesses) / len(likenesses) if likenesses else 0.5
+
+
+@lru_cache(maxsize=256)
+def _levels_of_type(school_type: str | None) -> frozenset[str]:
+    """ "Upper primary" often stands for classes 1 to 8, which parents may call primary."""
+    levels = read_name(school_type).levels
+    return levels | {"primary"} if "middle" in levels else levels & LEVELS
+
+
+@lru_cache(maxsize=20_000)
+def _forms(words: tuple[str, ...]) -> tuple[str, ...]:
+    return words + tuple(joined(*two) for two in pairwise(words))
+
+
+def _explained(words: tuple[str, ...], forms: Sequence[str]) -> list[float]:
+    """How like each word is to one of `forms`: by itself, or together with its neighbour."""
+    found = [_nearest(word, forms) for word in words]
+    if len(words) > 1 and min(found) < 1:
+        for at, compound in enumerate(_forms(words)[len(words) :]):
+            if compound in forms:
+                found[at] = found[at + 1] = 1
+    return found
+
+
+def _nearest(word: str, forms: Sequence[str]) -> float:
+    if word in forms:
+        return 1
+    return max((_likeness(word, form) for form in forms), default=0)
+
+
+def _likeness(one: str, other: str) -> float:
+    likeness = Indel.normalized_similarity(one, other, score_cutoff=_NEAR)
+    if not likeness or consonants(one) == consonants(other):
+        return likeness
+    return min(likeness, _SAME - 0.01)  # Basantpur is not Basatpur

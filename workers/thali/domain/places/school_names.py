@@ -1,0 +1,161 @@
+"""Reads a school's name: its level, its marks (girls, Urdu, number 2), and the words that remain."""
+
+import re
+import tomllib
+from collections.abc import Iterator, Sequence
+from functools import cache, lru_cache
+from itertools import combinations, pairwise
+from pathlib import Path
+from typing import NamedTuple
+
+import regex
+from anyascii import anyascii
+from rapidfuzz import process
+from rapidfuzz.distance import Indel
+
+from thali.domain.places.spelling import sound_key
+from thali.domain.text import words_of
+
+LEVELS = frozenset({"primary", "middle", "high"})
+_KINDS = frozenset({"new", "upgraded"})
+_TOKEN = regex.compile(r"[\p{L}\p{M}\u200c\u200d]+|\d+")
+_DOUBLED = re.compile(r"(.)\1+")
+_VOWELS = re.compile("[aeiouyh]")
+# Written apart as often as not, as in "Ram Pur".
+_ENDINGS = frozenset({"pur", "pura", "nagar", "ganj", "garh", "पुर", "नगर", "गंज", "गढ", "પુર", "નગર"})
+_LONGEST_NAME = 200
+_MOST_WORDS = 8
+_LONGEST_PHRASE = 3
+_LONG_WORD = 7
+_MISSPELT = 0.84
+_TELLING_CONSONANTS = 4
+
+
+class Name(NamedTuple):
+    words: tuple[str, ...]
+    """The sound of each word that says which school or village this is."""
+    levels: frozenset[str]
+    kinds: frozenset[str]
+    marks: frozenset[str]
+    spelling: str
+    """All of it without spaces and dots, to tell a name that was copied from the list."""
+
+
+@lru_cache(maxsize=20_000)
+def read_name(written: str | None) -> Name:
+    tokens = _tokens((written or "")[:_LONGEST_NAME])
+    plain = [_plain(token) for token in tokens]
+    words: list[str] = []
+    meanings: set[str] = set()
+    at = 0
+    while at < len(tokens):
+        length, meaning = _phrase_at(plain, at)
+        if meaning is not None:
+            meanings.update(meaning)
+        elif plain[at] in _ENDINGS and words:
+            words[-1] += tokens[at]
+        else:
+            words.append(tokens[at])
+        at += length
+    return Name(
+        tuple(filter(None, map(_sound, words[:_MOST_WORDS]))),
+        LEVELS & meanings,
+        _KINDS & meanings,
+        frozenset(meanings - LEVELS - _KINDS),
+        "".join(plain),
+    )
+
+
+def _tokens(written: str) -> list[str]:
+    """Words and numbers. Initials, as in "U.M.S.", are one word."""
+    tokens: list[str] = []
+    follows_initial = False
+    for token in _TOKEN.findall(written):
+        is_initial = len(token) == 1 and token.isascii() and token.isalpha()
+        if is_initial and follows_initial:
+            tokens[-1] += token
+        else:
+            tokens.append(token)
+        follows_initial = is_initial
+    return tokens
+
+
+@lru_cache(maxsize=50_000)
+def _plain(token: str) -> str:
+    return "".join(words_of(token))
+
+
+@lru_cache(maxsize=50_000)
+def _sound(word: str) -> str:
+    return sound_key(word)
+
+
+def _phrase_at(plain: Sequence[str], at: int) -> tuple[int, Sequence[str] | None]:
+    """How many tokens the longest listed phrase here has, and what it means."""
+    if plain[at].isdecimal():
+        return 1, [plain[at].lstrip("0") or "0"]
+    vocabulary = _vocabulary()
+    for length in range(min(_LONGEST_PHRASE, len(plain) - at), 0, -1):
+        if (meaning := vocabulary.get("".join(plain[at : at + length]))) is not None:
+            return length, meaning
+    return 1, _misspelt(plain[at]) if len(plain[at]) >= _LONG_WORD - 1 else None
+
+
+@cache
+def _vocabulary() -> dict[str, list[str]]:
+    lists = tomllib.loads(Path(__file__).with_name("school_words.toml").read_text("utf-8"))
+    return {
+        "".join(words_of(phrase)): meaning.split()
+        for meaning, phrases in lists.items()
+        for phrase in phrases.split(",")
+    }
+
+
+@cache
+def _long_words() -> dict[str, list[str]]:
+    spelt = {anyascii(word).lower(): meaning for word, meaning in _vocabulary().items()}
+    return {word: meaning for word, meaning in spelt.items() if len(word) >= _LONG_WORD}
+
+
+@lru_cache(maxsize=50_000)
+def _misspelt(word: str) -> Sequence[str] | None:
+    known = _long_words()
+    nearest = process.extractOne(
+        anyascii(word).lower(),
+        known.keys(),
+        scorer=Indel.normalized_similarity,
+        score_cutoff=_MISSPELT,
+    )
+    return known[nearest[0]] if nearest else None
+
+
+def joined(one: str, other: str) -> str:
+    """The sound of two words that are written as one."""
+    return _DOUBLED.sub(r"\1", one + other.removeprefix("a"))
+
+
+@lru_cache(maxsize=50_000)
+def consonants(sound: str) -> str:
+    """What writers of one name agree on most."""
+    return _DOUBLED.sub(r"\1", _VOWELS.sub("", sound)) or sound
+
+
+def term_of(sound: str) -> str:
+    """What a word is looked up by. A few consonants fit too many names, so those keep vowels."""
+    skeleton = consonants(sound)
+    return skeleton if len(skeleton) >= _TELLING_CONSONANTS else f"{skeleton}:{sound}"
+
+
+def word_terms(*names: Name) -> set[str]:
+    return {term_of(word) for name in names for word in name.words}
+
+
+def compound_terms(*names: Name) -> set[str]:
+    """Neighbours as one word, and any two words. These are rare even where each word is common."""
+    compounds = {term_of(joined(*two)) for name in names for two in pairwise(name.words)}
+    return compounds | set(_pairs(names))
+
+
+def _pairs(names: Sequence[Name]) -> Iterator[str]:
+    skeletons = sorted({consonants(word) for name in names for word in name.words})
+    return (f"+{one}+{other}" for one, other in combinations(skeletons, 2))

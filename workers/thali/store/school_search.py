@@ -1,0 +1,129 @@
+"""Finds schools by name, through the index of their terms. No query reads more than a bounded
+number of schools, however common the name."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from functools import cache
+from typing import Any
+
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Select,
+    bindparam,
+    exists,
+    literal_column,
+    select,
+    union_all,
+)
+
+from thali.domain.places import school_matching
+from thali.domain.places.school import Match, School
+from thali.domain.places.school_matching import Asked
+from thali.domain.places.school_names import compound_terms, consonants, read_name, word_terms
+from thali.domain.text import words_of
+from thali.store.school_rows import COLUMNS, area, within
+from thali_schema.db.tables import school_terms, schools
+
+_SCHOOLS_OF_A_TERM = 60
+_TERMS = 6
+_SCANNED = 3000
+_RANKED = 200
+_TYPED_WORDS = 4
+_AFTER_ALL = "\x7f"
+
+
+def match(
+    connection: Connection,
+    name: str | None,
+    village: str | None,
+    state: str | None,
+    district: str | None,
+    block: str | None,
+) -> Match:
+    asked = Asked(read_name(name), read_name(village))
+    place = area(state, district, block)
+    compounds, words = (terms(asked.name, asked.village) for terms in (compound_terms, word_terms))
+    found: dict[str, School] = {}
+    result = Match()
+    for terms in filter(None, (compounds, words)):
+        more, complete = _with_terms(connection, terms, place)
+        result = school_matching.choose(asked, (found := found | more).values())
+        if result.school and result.school.id in complete:
+            return result
+    # Where each of its terms has more schools than were read, a rival may be among the rest.
+    return Match(None, [result.school]) if result.school else result
+
+
+@cache
+def _by_terms(count: int, known: tuple[str, ...]) -> Select[Any]:
+    found = union_all(
+        *(
+            select(
+                select(school_terms.c.term, school_terms.c.school_id)
+                .where(school_terms.c.term == bindparam(f"term{n}"), *within(school_terms, known))
+                .limit(literal_column(str(_SCHOOLS_OF_A_TERM)))
+                .subquery()
+            )
+            for n in range(count)
+        )
+    ).subquery()
+    return select(found.c.term, *COLUMNS).join_from(
+        found, schools, schools.c.id == found.c.school_id
+    )
+
+
+def _with_terms(
+    connection: Connection, terms: Iterable[str], place: Mapping[str, str]
+) -> tuple[dict[str, School], set[str]]:
+    """Schools by ID, and the IDs that came with all others of one of their terms."""
+    longest = sorted(terms, key=lambda term: (-len(term), term))[:_TERMS]
+    given = {f"term{n}": term for n, term in enumerate(longest)}
+    rows = connection.execute(_by_terms(len(given), tuple(place)), {**given, **place}).all()
+    counts = Counter(row[0] for row in rows)
+    complete = {row[1] for row in rows if counts[row[0]] < _SCHOOLS_OF_A_TERM}
+    return {row[1]: School(*row[1:]) for row in rows}, complete
+
+
+def search(
+    connection: Connection,
+    typed: str,
+    state: str | None,
+    district: str | None,
+    block: str | None,
+    limit: int,
+) -> list[School]:
+    """For a picker: by the start of a code, or of the words of a name and a village."""
+    place = area(state, district, block)
+    name = read_name(typed)
+    asked = Asked(name, read_name(None), unfinished=True)
+    starts = sorted({consonants(word) for word in name.words}, key=len, reverse=True)
+    found: dict[str, School] = {}
+    if starts:
+        found = _with_terms(connection, compound_terms(name) | word_terms(name), place)[0]
+        rows = connection.execute(_starting(starts[:_TYPED_WORDS], tuple(place)), place)
+        found |= {row.id: School(*row) for row in rows}
+    code = "".join(words_of(typed))
+    if not code.isdecimal():
+        code = typed.strip()
+    query = select(*COLUMNS).where(_starts(schools.c.id, code), *within(schools, tuple(place)))
+    coded = connection.execute(query.order_by(schools.c.id).limit(limit), place)
+    best = [School(*row) for row in coded]
+    best += [fit.school for fit in school_matching.ranked(asked, found.values())]
+    return list(dict.fromkeys(best))[:limit]
+
+
+def _starts(column: ColumnElement[str], start: str) -> ColumnElement[bool]:
+    return column.between(start, start + _AFTER_ALL)
+
+
+def _starting(starts: list[str], known: tuple[str, ...]) -> Select[Any]:
+    terms, other = school_terms, school_terms.alias()
+    first = select(terms.c.school_id).where(_starts(terms.c.term, starts[0]), *within(terms, known))
+    scanned = first.order_by(terms.c.term).limit(_SCANNED).subquery()
+    has_the_rest = (
+        exists().where(other.c.school_id == scanned.c.school_id, _starts(other.c.term, start))
+        for start in starts[1:]
+    )
+    ids = select(scanned.c.school_id).where(*has_the_rest).limit(_RANKED)
+    return select(*COLUMNS).where(schools.c.id.in_(ids))
