@@ -17,6 +17,7 @@ from sqlalchemy import update
 
 from tests.support.commands import ROOT, thali
 from thali.domain.evidence import Embedding
+from thali.domain.places.rule import Placement
 from thali.pipeline import upgrade
 from thali.registry import bundled
 from thali.settings import Settings
@@ -49,7 +50,7 @@ def fill(home: Path, count: int) -> None:
         }
         text = f"{sample.text} ({name})"
         rows[name] = {"sender": "benchmark", "is_backfill": True}
-        rows[name] |= complaint_rows.inputs(text, fields, urgent=False)
+        rows[name] |= complaint_rows.inputs(text, fields, False, Placement())
     with store.write() as connection:
         keys = complaints.insert_unknown(connection, rows)
         for modality, width in _WIDTHS.items():

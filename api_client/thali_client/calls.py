@@ -26,6 +26,7 @@ from thali_schema.complaints import (
     Receipt,
 )
 from thali_schema.incidents import Incident, IncidentFilter, IncidentPage
+from thali_schema.places import Candidate, Candidates, PlaceChoice
 from thali_schema.results import FeedPage, Found, Result, Revisions
 from thali_schema.similar import Neighbour, Neighbours
 from thali_schema.status import Status
@@ -55,8 +56,10 @@ class Filters(TypedDict, total=False):
     overdue: bool
     needs_review: bool
     urgent: bool
+    unplaced: bool
     state: str
     district: str
+    block: str
     school_id: str
     kitchen_id: str
     since: datetime | str
@@ -138,6 +141,26 @@ def label(
         given = Labelling.model_validate(fields)
     body = given.model_dump_json(exclude_none=True).encode()
     return ask(Result, Request("PUT", _path(id, "/label"), body=body))
+
+
+class Where(TypedDict, total=False):
+    state: str | None
+    district: str | None
+    block: str | None
+    school_id: str | None
+    seen: int | None
+
+
+def place(id: str, **where: Unpack[Where]) -> Plan[Complaint]:
+    """Say where a complaint belongs. A listed school needs only its code."""
+    with checked():
+        body = PlaceChoice.model_validate(where).model_dump_json(exclude_none=True).encode()
+    return ask(Complaint, Request("PUT", _path(id, "/place"), body=body))
+
+
+def candidates(id: str) -> Plan[list[Candidate]]:
+    """The schools and districts that a complaint may be from, where that is in doubt."""
+    return (yield from ask(Candidates, Request("GET", _path(id, "/place")))).candidates
 
 
 def act(id: str, action: str, **details: Unpack[ActionDetails]) -> Plan[Complaint]:

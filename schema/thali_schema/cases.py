@@ -53,14 +53,14 @@ class Action(Request):
 class TrailEntry(BaseModel):
     at: datetime
     actor: str
-    action: Open[Literal["acknowledge", "close", "reopen", "note", "label", "edit", "return"]] = (
-        Field(description="`return` is thali's own: it reopened the case.")
-    )
+    action: Open[
+        Literal["acknowledge", "close", "reopen", "note", "label", "edit", "place", "return"]
+    ] = Field(description="`return` is thali's own: it reopened the case.")
     note: str | None = None
     detail: str | None = Field(
         None,
-        description="A label's level, a closing's outcome, the parts that were edited, or what "
-        "caused a return: `evidence`, `model` or `label`.",
+        description="A label's level, a closing's outcome, the parts that were edited, the place "
+        "that was chosen, or what caused a return: `evidence`, `model`, `label` or `place`.",
     )
 
 

@@ -7,6 +7,7 @@ from pydantic import BaseModel, BeforeValidator, Field, model_validator
 
 from thali_schema import limits
 from thali_schema.cases import Case, Seen
+from thali_schema.places import ResolvedPlace, Unplaced
 from thali_schema.problems import Problem
 from thali_schema.results import Result
 from thali_schema.values import (
@@ -111,6 +112,8 @@ class Complaint(BaseModel):
     text: str | None
     photos: list[PhotoInfo]
     metadata: dict[str, Scalar]
+    place: ResolvedPlace = Field(default_factory=ResolvedPlace)
+    unplaced: Open[Unplaced] | None = Field(None, description="Why its district is in doubt.")
     urgent: bool
     label: Label | None
     case: Case
@@ -129,8 +132,10 @@ class ComplaintFilter(Request):
     overdue: bool | None = None
     needs_review: bool | None = None
     urgent: bool | None = None
+    unplaced: bool | None = None
     state: Place = None
     district: Place = None
+    block: Place = None
     school_id: Place = None
     kitchen_id: Place = None
     since: datetime | None = Field(None, description="Received at or after; UTC if no zone.")

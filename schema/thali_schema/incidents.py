@@ -40,6 +40,7 @@ class IncidentFilter(BaseModel):
 
     state: Place = None
     district: Place = None
+    block: Place = None
     progress: Progress | None = None
     until: date | None = Field(
         None, ge=date(1995, 1, 1), le=date(9000, 1, 1), description="The latest `last_day`."

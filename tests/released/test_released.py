@@ -23,11 +23,9 @@ from thali.settings import Settings
 from thali.store import audit, complaints, feed, keys
 from thali.store.database import Database
 from thali.store.dialects import now
-from thali.store.scope import Scope
 from thali.store.store import Store
 from thali.training.data.embedding import Embedder
 from thali_schema.db.migrate import HEAD
-from thali_schema.words import Role
 
 FOLDERS = sorted(Path(__file__).parent.glob("[0-9]*"))
 each_release = pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
@@ -49,6 +47,13 @@ def score_in_0001(connection, name, label):
     document = json.dumps(result | {"scored_at": connection.scalar(select(now())).isoformat()})
     row = {"complaint_key": key, "revision": revision, "reach": 3, "document": document}
     feed.append(connection, [row])
+
+
+def add_key_in_0001(connection, name, state, district):
+    row = ":digest, :name, 'review', :state, :district, '2026-06-01 08:00:00'"
+    values = {"digest": keys.digest_of(name), "name": name, "state": state, "district": district}
+    names = "digest, name, role, state, district, created_at"
+    connection.execute(text(f"INSERT INTO keys ({names}) VALUES ({row})"), values)
 
 
 def holds(found, stored):
@@ -167,7 +172,7 @@ def test_a_row_that_schema_0001_kept_of_a_refused_request_is_scored(empty_databa
         )
         row = "'refused', 'helpline', '2026-06-01 08:00:00', :given, false"
         connection.execute(text(f"INSERT INTO complaints ({names}) VALUES ({row})"), values)
-        keys.create(connection, keys.Caller("helpline", Role.INGEST, Scope("Bihar", "Saran")))
+        add_key_in_0001(connection, "helpline", "Bihar", "Saran")
     with open_rig(tmp_path, empty_database_url) as rig:
         in_its_senders_district = Visitor(rig).sign_in(district="saran").queue()
         assert "refused" in in_its_senders_district["unscored"]

@@ -13,7 +13,7 @@ from thali.domain.reasons import sentence
 from thali.encoders.loading import load_encoder
 from thali.encoders.runtime.devices import pick_device
 from thali.fusion.loading import load_scorer
-from thali.pipeline import amend, upgrade
+from thali.pipeline import amend, placing, upgrade
 from thali.pipeline.embed import Embed
 from thali.pipeline.fuse import Fuse
 from thali.pipeline.intake import Arrival, accept
@@ -30,6 +30,7 @@ from thali.triage import views
 from thali_schema.cases import Action
 from thali_schema.complaints import Edit, Labelling, Submission
 from thali_schema.db.tables import jobs
+from thali_schema.places import PlaceChoice
 from thali_schema.results import Result
 from thali_schema.words import Modality, Pool, Role, Severity
 
@@ -67,8 +68,8 @@ class Rig:
             step = Embed(self.store, Modality(pool), lambda s: wrap(shared_encoder(s, files)))
         return BatchRunner(self.store, step, self.wake)
 
-    def send(self, complaint_id, sender="helpline", backfill=False, **parts):
-        arrival = Arrival(sender, Submission(id=complaint_id, **parts))
+    def send(self, complaint_id, sender="helpline", backfill=False, scope=EVERYWHERE, **parts):
+        arrival = Arrival(sender, Submission(id=complaint_id, **parts), scope)
         return accept(self.store, self.wake, [arrival], backfill=backfill)[0].outcome
 
     def work(self, *pools):
@@ -129,6 +130,9 @@ class Rig:
 
     def edit(self, complaint_id, **changes):
         return amend.edit(self.store, self.wake, OFFICER, complaint_id, Edit(**changes))
+
+    def place(self, complaint_id, caller=OFFICER, **where):
+        return placing.choose(self.store, caller, complaint_id, PlaceChoice(**where))
 
     def result(self, complaint_id):
         return self.complaint(complaint_id).result

@@ -18,10 +18,10 @@ class Visitor(TestClient):
         super().__init__(build_app(Service(rig.store, rig.wake)))
         self.rig = rig
 
-    def sign_in(self, role="review", state=None, district=None):
+    def sign_in(self, role="review", state=None, district=None, block=None):
         with self.rig.store.write() as connection:
             self.key = keys.create(
-                connection, keys.Caller(role, Role(role), Scope(state, district))
+                connection, keys.Caller(role, Role(role), Scope(state, district, block))
             )
         self.submit("/sign-in", key=self.key)
         return self

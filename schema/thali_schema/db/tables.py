@@ -74,6 +74,7 @@ def _partial_index(name: str, *columns: str, where: str) -> Index:
 
 _QUEUE_ORDER = ("band", "progress", "waiting_since", "key", "received_at")
 AWAITS_REVIEW = "needs_review AND (label IS NULL OR label_outdated)"
+OPEN_AND_UNPLACED = "unplaced IS NOT NULL AND progress <> 'closed'"
 
 complaints = Table(
     "complaints",
@@ -84,14 +85,19 @@ complaints = Table(
     # The place of the key that first sent it. It stands in for one that the metadata lacks.
     Column("sender_state", Text),
     Column("sender_district", Text),
+    Column("sender_block", Text),
     Column("received_at", Moment, nullable=False),
     Column("is_backfill", Boolean, nullable=False, server_default=false()),
     Column("text", Text),
     Column("metadata", JSON, nullable=False),
     Column("size", Integer, nullable=False, server_default="0"),  # characters, old values too
-    # Copied from the metadata, case folded, for keys' scopes and for filters.
+    Column("place", JSON(none_as_null=True)),  # as it was resolved, and is shown
+    Column("unplaced", Text),  # why its district is in doubt
+    Column("chosen_place", JSON(none_as_null=True)),  # by an officer
+    # Copied from the place, case folded, for keys' scopes and for filters.
     Column("state", Text),
     Column("district", Text),
+    Column("block", Text),
     Column("school_id", Text),
     Column("kitchen_id", Text),
     Column("urgent", Boolean, nullable=False),
@@ -136,6 +142,7 @@ complaints = Table(
     Index("complaints_queue", *_QUEUE_ORDER),
     _partial_index("complaints_state_queue", "state", *_QUEUE_ORDER, where="state IS NOT NULL"),
     _partial_index("complaints_review_queue", *_QUEUE_ORDER, where=AWAITS_REVIEW),
+    _partial_index("complaints_unplaced", "state", "district", where=OPEN_AND_UNPLACED),
     _partial_index(
         "complaints_judged",
         *("judged_model", "judged_severity", "label", "state", "district"),
@@ -388,6 +395,7 @@ moves = Table(
     Column("revision", Integer, nullable=False),  # the first one after the move
     Column("state", Text),
     Column("district", Text),
+    Column("block", Text),
     Index("moves_by_complaint", "complaint_key"),
 )
 
@@ -423,6 +431,7 @@ keys = Table(
     Column("role", Text, nullable=False),
     Column("state", Text),
     Column("district", Text),
+    Column("block", Text),
     Column("created_at", Moment, nullable=False),
     Column("revoked_at", Moment),
 )

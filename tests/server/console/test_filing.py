@@ -23,7 +23,7 @@ def test_the_same_complaint_from_a_fresh_form_is_filed_once_and_she_is_told(rig,
     [complaint] = filed(rig)
     assert f"was filed as {complaint.id}." in first
     assert f"was already filed as {complaint.id}," in second
-    assert complaint.metadata == {"district": "Gaya"}
+    assert (complaint.place.state, complaint.place.district) == ("Bihar", "Gaya")
 
 
 def test_complaints_that_differ_in_anything_are_filed_apart_from_one_form(rig, visitor):

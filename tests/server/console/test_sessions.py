@@ -137,5 +137,7 @@ def test_a_link_needs_an_id_when_keys_of_one_name_differ(database_url, visitor):
     agra = keys.digest_of(visitor(district="Agra").key)[:8]
     refused = link("review")
     assert (refused.returncode, refused.stdout) == (2, "")
-    assert re.search(f"(?s)thali link ID.*Gaya.*{agra} +review +review +- +Agra", refused.stderr)
+    assert re.search(
+        f"(?s)thali link ID.*Gaya.*{agra} +review +review +Uttar Pradesh +Agra", refused.stderr
+    )
     assert "Agra" in visitor(None).submit(link(agra).stdout.strip()).text

@@ -136,7 +136,7 @@ def test_a_recompressed_photo_is_a_copy_even_from_another_school(small_rig, visi
 
 
 def test_two_schools_own_accounts_count_twice_though_they_share_a_photo(small_rig, visitor):
-    for school, text in enumerate((STORY, "My daughter is in hospital since she ate lunch")):
+    for school, text in enumerate((STORY, "My daughter is in hospital since she ate lunch"), 1):
         fields = {"school_id": school, "kitchen_id": "K"}
         small_rig.send(str(school), text=text, photos=[PHOTO], metadata=fields)
     small_rig.work()

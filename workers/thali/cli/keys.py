@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from thali.cli.options import ready_store
-from thali.domain.errors import Conflict, NotFound
+from thali.domain.errors import BadInput, Conflict, NotFound
 from thali_schema.words import Role
 
 if TYPE_CHECKING:
@@ -22,12 +22,14 @@ def _printable(_ctx: click.Context, _parameter: click.Parameter, value: str | No
 
 
 def _table(found: Iterable["KeyInfo"]) -> str:
-    table = [("id", "name", "role", "state", "district", "created", "revoked")]
+    table: list[tuple[str, ...]] = [
+        ("id", "name", "role", "state", "district", "block", "created", "revoked")
+    ]
     for key in found:
         created, revoked = (
             f"{at:%Y-%m-%d}" if at else "-" for at in (key.created_at, key.revoked_at)
         )
-        place = (key.state or "-", key.district or "-")
+        place = (name or "-" for name in key.scope.names)
         table.append((key.id, key.name, key.role, *place, created, revoked))
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in table)
@@ -35,9 +37,7 @@ def _table(found: Iterable["KeyInfo"]) -> str:
 
 def _choose(found: Mapping[str, "KeyInfo"]) -> str | None:
     """The newest key's digest. Keys that are alike, as during a rotation, are no choice."""
-    from thali.domain.text import fold
-
-    kinds = {(key.role, fold(key.state or ""), fold(key.district or "")) for key in found.values()}
+    kinds = {(key.role, *key.scope.folded.values()) for key in found.values()}
     if len(kinds) > 1:
         raise Conflict(
             "keys of this name differ in role or place: choose one with 'thali link ID'\n"
@@ -56,16 +56,28 @@ def keys() -> None:
 @click.option("--role", required=True, type=click.Choice([role.value for role in Role]))
 @click.option("--state", callback=_printable, help="See only this state's complaints.")
 @click.option("--district", callback=_printable, help="See only this district's complaints.")
-def create(name: str, role: str, state: str | None, district: str | None) -> None:
+@click.option("--block", callback=_printable, help="See only this block's. It needs --district.")
+def create(
+    name: str, role: str, state: str | None, district: str | None, block: str | None
+) -> None:
     """Print a new key. NAME is the sender: give a replacement key the same name."""
-    from thali.store import keys as stored
+    from thali.pipeline import offices
+    from thali.store.keys import Caller
     from thali.store.scope import Scope
 
-    with ready_store().write() as connection:
-        key = stored.create(connection, stored.Caller(name, Role(role), Scope(state, district)))
+    if block and not district:
+        raise BadInput("blocks' names repeat, so --block needs --district")
+    store = ready_store()
+    key, scope, unknown = offices.create_key(
+        store, Caller(name, Role(role), Scope(state, district, block))
+    )
     click.echo(key)
-    if district and not state:
-        click.echo(f"Without --state, it sees a district named {district} in any state.", err=True)
+    if any(scope.names):
+        click.echo(f"It sees {', '.join(filter(None, reversed(scope.names)))}.", err=True)
+    for warning in unknown:
+        click.echo(f"Warning: {warning}.", err=True)
+    if placed := offices.take_in(store, scope, is_unknown=bool(unknown)):
+        click.echo(f"Stored complaints that were placed anew: {placed:,}.", err=True)
 
 
 @keys.command("list")
@@ -76,6 +88,9 @@ def list_keys() -> None:
     with ready_store().read() as connection:
         found = stored.every(connection)
     click.echo(_table(found))
+    for key in found:
+        if not key.revoked_at and (doubt := key.scope.ambiguity()):
+            click.echo(f"Replace the key {key.id}: {doubt}.", err=True)
 
 
 @keys.command()

@@ -158,6 +158,8 @@ def status(as_json: bool) -> None:
     click.echo("\n" + printable(f"model {found.model.name} ({encoders})"))
     if found.rescoring:
         click.echo(f"{found.rescoring:,} stored complaints are yet to be scored by it")
+    if found.unplaced:
+        click.echo(f"unplaced: {found.unplaced:,} open complaints; place them in the console")
     for finding in found.findings:
         click.echo(printable(f"{finding.cause}: {finding.cure}"), err=True)
     if failed := sum(pool.failed for pool in found.pools.values()):

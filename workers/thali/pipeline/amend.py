@@ -2,11 +2,12 @@
 
 from thali.domain.evidence import Verdict
 from thali.domain.modalities import KINDS
+from thali.domain.places.rule import Stated
 from thali.domain.urgent import is_urgent
 from thali.pipeline import publish, schedule
-from thali.pipeline.intake import Wake, load_merged
+from thali.pipeline.intake import Wake, load_merged, save_inputs
 from thali.pipeline.merge import MergedComplaint, check_metadata, inspect_photos
-from thali.store import audit, complaints, edits, feed, jobs, results, vectors
+from thali.store import audit, complaints, edits, jobs, results, vectors
 from thali.store.keys import Caller
 from thali.store.store import Store
 from thali.triage import case_rule, views, violations, workflow
@@ -29,9 +30,7 @@ def edit(store: Store, wake: Wake, caller: Caller, complaint_id: str, change: Ed
             return views.whole_complaints(connection, [row])[0]
         urgent = merged.text is not None and is_urgent(merged.text)
         merged.old_values = [*merged.old_values, *old_values.items()]
-        columns = merged.columns(urgent=urgent)
-        complaints.update_inputs(connection, {merged.key: columns})
-        feed.note_move(connection, row, columns)
+        save_inputs(connection, [merged], [row])
         edits.add(connection, merged.key, old_values)
         for modality in merged.changed:
             vectors.discard(connection, merged.key, modality)
@@ -52,6 +51,7 @@ def _apply(merged: MergedComplaint, change: Edit) -> dict[str, Scalar]:
     """Change the complaint's text and fields, and give the values that they replace."""
     old: dict[str, Scalar | None] = {}
     before = len(merged.metadata), characters_in(merged.metadata)
+    stated = Stated.of(merged.metadata)
     if "text" in change.model_fields_set and change.text != merged.text:
         old["text"], merged.text = merged.text, change.text
         merged.changed.add(Modality.TEXT)
@@ -61,6 +61,8 @@ def _apply(merged: MergedComplaint, change: Edit) -> dict[str, Scalar]:
             if value is not None:
                 merged.metadata[name] = value
             merged.changed.add(Modality.METADATA)
+    if Stated.of(merged.metadata)[:4] != stated[:4]:  # an officer placed what it said before
+        merged.chosen = None
     # One that was stored under a higher limit can still be corrected.
     if len(merged.metadata) > before[0] or characters_in(merged.metadata) > before[1]:
         check_metadata(merged.metadata)

@@ -11,10 +11,10 @@ from uuid import uuid4
 from sqlalchemy import Connection
 
 from thali.domain.errors import BadInput
-from thali.domain.text import fold
+from thali.domain.places.rule import Placement
 from thali.domain.urgent import is_urgent
 from thali.logs import TRAFFIC
-from thali.pipeline import schedule
+from thali.pipeline import placing, schedule
 from thali.pipeline.merge import MergedComplaint, NewPhoto, inspect_photos
 from thali.store import complaints, edits, feed, photos
 from thali.store.complaint_rows import ComplaintRow
@@ -62,19 +62,20 @@ def accept(
     drafts: dict[str, MergedComplaint] = {}
     taken: list[Taken] = []
     for complaint_id, arrival, new_photos in zip(ids, arrivals, inspected, strict=True):
-        draft = MergedComplaint(0, arrival.sender, arrival.scope)
+        draft = MergedComplaint(0, arrival.sender, home=arrival.scope, area=arrival.scope)
         taken.append(Taken(complaint_id, "repeat"))
         if complaint_id not in drafts:
             outcome = _merge(draft, arrival, new_photos)
             taken[-1] = Taken(complaint_id, outcome if isinstance(outcome, BadInput) else "created")
             if not isinstance(outcome, BadInput):
                 drafts[complaint_id] = draft
-    first_rows = {
-        complaint_id: _first_row(draft, urgent=is_urgent_text(draft.text), backfill=backfill)
-        for complaint_id, draft in drafts.items()
-    }
 
     with store.write() as connection:
+        placed = zip(drafts.items(), placing.placements(connection, drafts.values()), strict=True)
+        first_rows = {
+            complaint_id: _first_row(draft, place, is_urgent_text(draft.text), backfill=backfill)
+            for (complaint_id, draft), place in placed
+        }
         new_keys = complaints.insert_unknown(connection, first_rows)
         by_id = {each: drafts[each].with_key(key) for each, key in new_keys.items()}
         stored: list[ComplaintRow] = []
@@ -90,11 +91,7 @@ def accept(
                 if taken[n].outcome == "updated":
                     updated[merged.key] = merged
 
-        columns = {key: m.columns(urgent=is_urgent_text(m.text)) for key, m in updated.items()}
-        complaints.update_inputs(connection, columns)
-        for row in stored:
-            if row.key in columns:
-                feed.note_move(connection, row, columns[row.key])
+        save_inputs(connection, updated.values(), stored)
         changed = [merged for merged in by_id.values() if merged.changed]
         lines = {
             merged.key: schedule.line_of(
@@ -120,11 +117,27 @@ def _merge(
     return "updated" if grew else "repeat"
 
 
-def _first_row(draft: MergedComplaint, *, urgent: bool, backfill: bool) -> dict[str, object]:
-    return draft.columns(urgent=urgent) | {
+def save_inputs(
+    connection: Connection, changed: Collection[MergedComplaint], stored: Iterable[ComplaintRow]
+) -> None:
+    """Save changed complaints, and place them anew. `stored` has the rows that they came from."""
+    before, columns = {row.key: row for row in stored}, {}
+    for merged, placement in zip(changed, placing.placements(connection, changed), strict=True):
+        urgent = merged.text is not None and is_urgent(merged.text)
+        columns[merged.key] = merged.columns(placement, urgent=urgent)
+        if merged.key in before:
+            feed.note_move(connection, before[merged.key], Scope(*placement.place[:3]))
+    complaints.update_inputs(connection, columns)
+
+
+def _first_row(
+    draft: MergedComplaint, placement: Placement, urgent: bool, *, backfill: bool
+) -> dict[str, object]:
+    return draft.columns(placement, urgent=urgent) | {
         "sender": draft.sender,
-        "sender_state": fold(draft.home.state),
-        "sender_district": fold(draft.home.district),
+        "sender_state": draft.home.state,
+        "sender_district": draft.home.district,
+        "sender_block": draft.home.block,
         "is_backfill": backfill,
         "band": case_rule.first_band(urgent=urgent),
     }
@@ -149,7 +162,9 @@ def load_merged(
         row.id: MergedComplaint(
             key=row.key,
             sender=row.sender,
-            home=row.sender_scope,
+            home=row.home,
+            area=row.area,
+            chosen=row.chosen,
             text=row.text,
             metadata=row.metadata,
             photos=photo_rows[row.key],

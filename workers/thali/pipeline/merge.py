@@ -8,8 +8,8 @@ from typing import Self
 from thali.domain.errors import Conflict, Erased, OutOfScope, TooLarge
 from thali.domain.modalities import KINDS
 from thali.domain.photos import check_photo
-from thali.domain.text import fold
-from thali.store.complaint_rows import inputs, places
+from thali.domain.places.rule import Place, Placement, Stated, outside_of
+from thali.store.complaint_rows import inputs
 from thali.store.photos import PhotoRow, shown
 from thali.store.scope import EVERYWHERE, Scope
 from thali_schema import limits
@@ -46,6 +46,8 @@ class MergedComplaint:
     key: int
     sender: str
     home: Scope = EVERYWHERE  # of the key that first sent it
+    area: Scope = EVERYWHERE  # where it is now
+    chosen: Place | None = None
     text: str | None = None
     metadata: dict[str, Scalar] = field(default_factory=dict)
     photos: list[PhotoRow] = field(default_factory=list)
@@ -98,10 +100,7 @@ class MergedComplaint:
 
     def _is_within(self, scope: Scope) -> bool:
         """Keys of several districts may have one name."""
-        if scope == EVERYWHERE:
-            return True
-        place = places(self.metadata, self.home)
-        return scope.holds(place["state"], place["district"])
+        return scope == EVERYWHERE or scope.holds(*self.area.folded.values())
 
     def _is_new(self, name: str, stored: Scalar | None, arriving: Scalar | None) -> bool:
         if arriving is None or arriving == stored or (name, arriving) in self.old_values:
@@ -147,8 +146,9 @@ class MergedComplaint:
                 self.new_files[photo.digest] = photo.data
         self.changed.add(Modality.IMAGE)
 
-    def columns(self, *, urgent: bool) -> dict[str, object]:
-        return inputs(self.text, self.metadata, urgent, self.home, self.old_values)
+    def columns(self, placement: Placement, *, urgent: bool) -> dict[str, object]:
+        columns = inputs(self.text, self.metadata, urgent, placement, self.old_values)
+        return columns | {"chosen_place": self.chosen and self.chosen._asdict()}
 
     def has(self, modality: Modality) -> bool:
         kind = KINDS[modality]
@@ -156,10 +156,10 @@ class MergedComplaint:
 
 
 def _check_place(scope: Scope, submission: Submission) -> None:
-    for name, own in (("state", scope.state), ("district", scope.district)):
-        if own and fold(submission.metadata.get(name, own)) != fold(own):
-            cause = f"this key sends only for {own}: name that {name}, or leave the field out"
-            raise OutOfScope(cause, f"metadata.{name}")
+    if scope != EVERYWHERE and (tier := outside_of(scope, Stated.of(submission.metadata))):
+        own = getattr(scope, tier)
+        cause = f"this key sends only for {own}: name that {tier}, or leave the field out"
+        raise OutOfScope(cause, f"metadata.{tier}")
 
 
 def check_metadata(metadata: Mapping[str, Scalar]) -> None:

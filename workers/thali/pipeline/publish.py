@@ -1,6 +1,6 @@
 """Makes a result of a model's verdict, and publishes it to officers and pollers."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from sqlalchemy import Connection
@@ -42,6 +42,16 @@ def publish(
         summaries.refresh(connection, keys, all_new=not any(each.revision for each, _ in revisions))
     feed.append(connection, rows)
     return is_whole
+
+
+def again(connection: Connection, rows: Iterable[ComplaintHead]) -> None:
+    """Give pollers these complaints' newest results once more, if they have any."""
+    by_key = {row.key: row for row in rows}
+    revisions = [
+        (by_key[key], newest.model_copy(update={"revision": newest.revision + 1}))
+        for key, newest in results.newest(connection, by_key).items()
+    ]
+    publish(connection, revisions, scored=False, at_any_cost=True)
 
 
 def review(

@@ -1,25 +1,28 @@
 """Opens the database, and brings it up to this release: its tables, then what is derived."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from functools import cache
 
 from sqlalchemy import Connection
 
 from thali.domain.errors import NotFound
 from thali.domain.evidence import FileSource
 from thali.domain.facts import FACTS
-from thali.pipeline import publish
+from thali.domain.text import fold
+from thali.pipeline import placing, publish
 from thali.registry import bundled
 from thali.registry.lookup import find_model
 from thali.settings import Settings
-from thali.store import complaint_lists, complaints, jobs, results
+from thali.store import complaint_lists, complaints, feed, jobs, keys
 from thali.store.complaint_rows import ComplaintRow
 from thali.store.database import allow_pauses
 from thali.store.jobs import NewJob, Priority
+from thali.store.scope import Scope
 from thali.store.store import Store, set_summarised_to, summarised_to
 from thali.triage import case_rule, summaries
 from thali_schema.models import ModelSpec
-from thali_schema.words import Pool
+from thali_schema.words import Pool, Progress
 
 log = logging.getLogger(__name__)
 _CHUNK = 2000
@@ -58,19 +61,21 @@ def _summarise_next(store: Store) -> bool:
         allow_pauses(connection)
         if (after := summarised_to(connection, locked=True)) is None:
             return False
-        keys = complaint_lists.fitting(connection, complaints.keys_after(connection, after, _CHUNK))
-        rows = complaints.load(connection, keys)
+        next_ones = complaints.keys_after(connection, after, _CHUNK)
+        chunk = complaint_lists.fitting(connection, next_ones)
+        rows = complaints.load(connection, chunk)
         for row in rows:
             row.waiting_since = row.waiting_since or row.received_at
             case_rule.derive(row)
+        moved = _place(connection, rows)
         complaints.save_derived(connection, rows)
-        summaries.refresh(connection, keys, all_new=True)
-        set_summarised_to(connection, keys[-1] if keys else None)
+        summaries.refresh(connection, chunk, all_new=True)
+        set_summarised_to(connection, chunk[-1] if chunk else None)
         _read_counts_again(connection, rows)
-        _announce_levels(connection, rows)
-    if keys:
-        log.info("upgraded the complaints up to number %d", keys[-1])
-    return bool(keys)
+        publish.again(connection, [row for row in rows if row.key in moved or _outranks_label(row)])
+    if chunk:
+        log.info("upgraded the complaints up to number %d", chunk[-1])
+    return bool(chunk)
 
 
 def _read_counts_again(connection: Connection, rows: Iterable[ComplaintRow]) -> None:
@@ -79,11 +84,28 @@ def _read_counts_again(connection: Connection, rows: Iterable[ComplaintRow]) -> 
     jobs.enqueue(connection, [NewJob(row.key, Pool.METADATA, Priority.RESCORE) for row in worded])
 
 
-def _announce_levels(connection: Connection, rows: Iterable[ComplaintRow]) -> None:
-    """Pollers must hear of each case whose label no longer counts."""
-    raised = {row.key: row for row in rows if row.label and case_rule.level_of(row) != row.label}
-    revisions = [
-        (raised[key], newest.model_copy(update={"revision": newest.revision + 1}))
-        for key, newest in results.newest(connection, raised).items()
-    ]
-    publish.publish(connection, revisions, scored=False)
+def _place(connection: Connection, rows: Collection[ComplaintRow]) -> set[int]:
+    """Gives the open complaints that other keys see now, whose pollers must hear of them."""
+    written = keys.written_areas(connection)
+    offices = [([*map(fold, names)], Scope(*names)) for names in written if any(names)]
+
+    @cache
+    def changes_hands(state: str | None, district: str | None, new: Scope) -> bool:
+        return any(
+            (was[0] in (None, state) and was[1] in (None, district))
+            != office.holds(*new.folded.values())
+            for was, office in offices
+        )
+
+    moved = set()
+    for row, placement in zip(rows, placing.placements(connection, rows), strict=True):
+        new = Scope(*placement.place[:3])
+        if row.progress != Progress.CLOSED and changes_hands(row.state, row.district, new):
+            feed.note_move(connection, row, new)
+            moved.add(row.key)
+        row.put_at(placement)
+    return moved
+
+
+def _outranks_label(row: ComplaintRow) -> bool:
+    return bool(row.label) and case_rule.level_of(row) != row.label

@@ -23,6 +23,7 @@ class Audience(NamedTuple):
 
     state: str | None
     district: str | None
+    block: str | None
     least: int
 
 
@@ -31,8 +32,8 @@ Interest: TypeAlias = Audience | str  # or one complaint's ID
 
 def _concerned(change: Change) -> Iterator[Interest]:
     yield change.complaint_id
-    places = product({None, change.state}, {None, change.district}, range(change.reach + 1))
-    yield from map(Audience._make, places)
+    tiers = ({None, change.state}, {None, change.district}, {None, change.block})
+    yield from map(Audience._make, product(*tiers, range(change.reach + 1)))
 
 
 class LongPolls:

@@ -58,5 +58,9 @@ def service_status(connection: Connection, *, for_operator: bool = False) -> Sta
     encoders = {modality: spec.source for modality, spec in model.encoders.items()}
     active = ActiveModel(name=model.name, encoders=encoders)
     return Status(
-        pools=pools, model=active, rescoring=counts.rescoring(connection), findings=findings
+        pools=pools,
+        model=active,
+        rescoring=counts.rescoring(connection),
+        unplaced=counts.unplaced(connection),
+        findings=findings,
     )

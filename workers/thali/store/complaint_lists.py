@@ -6,13 +6,13 @@ from itertools import accumulate
 
 from sqlalchemy import ColumnElement, Connection, FromClause, select
 
+from thali.domain.places.rule import Stated
+from thali.domain.text import fold, kitchen_code
 from thali.store.category_index import ENTRIES
-from thali.store.complaint_rows import PLACES, place_of
 from thali.store.dialects import among_keys
 from thali.store.scope import EVERYWHERE, Scope
 from thali_schema.complaints import ComplaintFilter
 from thali_schema.db.tables import complaints
-from thali_schema.values import tidy_field
 
 c = complaints.c
 _MOST_CHARACTERS = 1_000_000
@@ -20,10 +20,13 @@ _MOST_CHARACTERS = 1_000_000
 
 def conditions(wanted: ComplaintFilter) -> list[ColumnElement[bool]]:
     """All but `overdue`, which is a rule of `triage`."""
-    found = [~c.erased]
-    for name in PLACES:
-        if (place := getattr(wanted, name)) is not None:
-            found.append(c[name] == place_of(name, tidy_field(name, place)))
+    found = [~c.erased, Scope(wanted.state, wanted.district, wanted.block).condition()]
+    if code := wanted.school_id:
+        found.append(c.school_id == fold(Stated.of({"school_id": code}).school_id or code))
+    if wanted.kitchen_id:
+        found.append(c.kitchen_id == kitchen_code(wanted.kitchen_id))
+    if wanted.unplaced is not None:
+        found.append(c.unplaced.is_not(None) if wanted.unplaced else c.unplaced.is_(None))
     for name in ("needs_review", "urgent", "progress"):
         if (value := getattr(wanted, name)) is not None:
             found.append(c[name] == value)

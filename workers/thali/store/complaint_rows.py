@@ -5,12 +5,13 @@ from dataclasses import dataclass, fields
 from datetime import datetime
 from operator import attrgetter
 
+from thali.domain.places.rule import Place, Placement
 from thali.domain.text import fold, kitchen_code
-from thali.store.scope import EVERYWHERE, Scope
+from thali.store.scope import Scope
 from thali_schema.values import Scalar, characters_in
 from thali_schema.words import Outcome, Progress, Severity
 
-PLACES = ("state", "district", "school_id", "kitchen_id")
+PLACE_COLUMNS = ("state", "district", "block", "school_id", "kitchen_id", "place", "unplaced")
 
 
 @dataclass(slots=True)
@@ -62,19 +63,40 @@ class ComplaintRow(ComplaintHead):
     sender: str
     sender_state: str | None
     sender_district: str | None
+    sender_block: str | None
     is_backfill: bool
     text: str | None
     metadata: dict[str, Scalar]
     state: str | None
     district: str | None
+    block: str | None
     school_id: str | None
     kitchen_id: str | None
+    place: dict[str, str] | None
+    unplaced: str | None
+    chosen_place: dict[str, str | None] | None
     label_note: str | None
     label_version: int | None
 
     @property
-    def sender_scope(self) -> Scope:
-        return Scope(self.sender_state, self.sender_district)
+    def home(self) -> Scope:
+        return Scope(self.sender_state, self.sender_district, self.sender_block)
+
+    @property
+    def area(self) -> Scope:
+        return Scope(self.state, self.district, self.block)
+
+    @property
+    def resolved(self) -> Place:
+        return Place(**self.place or {})
+
+    @property
+    def chosen(self) -> Place | None:
+        return Place(**self.chosen_place) if self.chosen_place else None
+
+    def put_at(self, placement: Placement) -> None:
+        for name, value in place_columns(placement).items():
+            setattr(self, name, value)
 
     @property
     def taught_level(self) -> Severity | None:
@@ -90,16 +112,17 @@ def case_values(row: ComplaintHead) -> dict[str, object]:
     return dict(zip(CASE_COLUMNS, case_of(row), strict=True), key=row.key)
 
 
-def place_of(name: str, value: object) -> str | None:
-    return kitchen_code(value) if name == "kitchen_id" else fold(value)
-
-
-def places(metadata: Mapping[str, Scalar], home: Scope = EVERYWHERE) -> dict[str, str | None]:
-    """With no place of its own it has its sender's, or it would be in no district's queue."""
-    named = {name: place_of(name, metadata[name]) for name in PLACES if name in metadata}
-    state = fold(home.state)
-    is_elsewhere = state is not None and named.get("state", state) != state
-    return {"state": state, "district": None if is_elsewhere else fold(home.district)} | named
+def place_columns(placement: Placement) -> dict[str, object]:
+    place = placement.place
+    return {
+        "state": fold(place.state),
+        "district": fold(place.district),
+        "block": fold(place.block),
+        "school_id": fold(place.school_id),
+        "kitchen_id": place.kitchen_id and kitchen_code(place.kitchen_id),
+        "place": {name: value for name, value in zip(Place._fields, place, strict=True) if value},
+        "unplaced": placement.unplaced,
+    }
 
 
 def size_of(text: str | None, metadata: Mapping[str, Scalar]) -> int:
@@ -110,10 +133,10 @@ def inputs(
     text: str | None,
     metadata: Mapping[str, Scalar],
     urgent: bool,
-    home: Scope = EVERYWHERE,
+    placement: Placement,
     old_values: Iterable[tuple[str, Scalar]] = (),
 ) -> dict[str, object]:
     """The columns that follow from a complaint's inputs."""
     size = size_of(text, metadata) + sum(len(str(value)) for _, value in old_values)
     own = {"text": text, "metadata": metadata, "size": size, "urgent": urgent}
-    return {**own, **places(metadata, home)}
+    return own | place_columns(placement)

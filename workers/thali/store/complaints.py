@@ -11,11 +11,10 @@ from thali.domain.errors import Erased, NotFound
 from thali.domain.evidence import Content
 from thali.store.complaint_rows import (
     CASE_COLUMNS,
-    PLACES,
+    PLACE_COLUMNS,
     ComplaintHead,
     ComplaintRow,
     case_values,
-    places,
 )
 from thali.store.dialects import among_keys, given_rows, now, pack, prepared, upsert
 from thali.store.scope import EVERYWHERE, Scope
@@ -23,7 +22,7 @@ from thali_schema.db.tables import complaints, edits, jobs, notes, photos, resul
 from thali_schema.words import Outcome
 
 c = complaints.c
-_INPUTS = ("text", "metadata", "size", "urgent", *PLACES)
+_INPUTS = ("text", "metadata", "size", "urgent", *PLACE_COLUMNS)
 
 
 def selecting(row: type[ComplaintHead] = ComplaintRow) -> Select[*tuple[Any, ...]]:
@@ -36,7 +35,8 @@ def _rows(connection: Connection, query: Executable) -> list[ComplaintRow]:
 
 @prepared
 def _insert(dialect: str) -> Executable:
-    names = ("id", "sender", "sender_state", "sender_district", "is_backfill", "band", *_INPUTS)
+    home = ("sender_state", "sender_district", "sender_block")
+    names = ("id", "sender", *home, "is_backfill", "band", *_INPUTS)
     given = given_rows(dialect, *(c[name] for name in names))
     return (
         upsert(dialect, complaints)
@@ -58,8 +58,9 @@ def insert_unknown(connection: Connection, rows: Mapping[str, dict[str, object]]
 
 @prepared
 def _update_inputs(dialect: str) -> Executable:
-    given = given_rows(dialect, c.key, *(c[name] for name in _INPUTS))
-    values = {name: given.c[name] for name in _INPUTS}
+    names = (*_INPUTS, "chosen_place")
+    given = given_rows(dialect, c.key, *(c[name] for name in names))
+    values = {name: given.c[name] for name in names}
     return update(complaints).where(c.key == given.c.key).values(version=c.version + 1, **values)
 
 
@@ -83,12 +84,13 @@ def save_cases(connection: Connection, rows: Iterable[ComplaintHead]) -> None:
     connection.execute(_save_cases(connection), pack(map(case_values, rows)))
 
 
-_save_derived = prepared(lambda dialect: updating(dialect, *CASE_COLUMNS, *PLACES))
+_DERIVED = (*CASE_COLUMNS, *PLACE_COLUMNS, "chosen_place")
+_save_derived = prepared(lambda dialect: updating(dialect, *_DERIVED))
 
 
 def save_derived(connection: Connection, rows: Iterable[ComplaintRow]) -> None:
-    """Save the cases, and the places as this release spells them."""
-    values = (case_values(row) | places(row.metadata, row.sender_scope) for row in rows)
+    """Save the cases and the places."""
+    values = ({name: getattr(row, name) for name in ("key", *_DERIVED)} for row in rows)
     connection.execute(_save_derived(connection), pack(values))
 
 
@@ -164,9 +166,11 @@ def texts(connection: Connection, keys: Collection[int]) -> dict[int, str | None
     return {row.key: row.text for row in connection.execute(query, {"keys": keys})} if keys else {}
 
 
-def keys_after(connection: Connection, key: int, limit: int) -> list[int]:
-    query = select(c.key).where(c.key > key, ~c.erased).order_by(c.key).limit(limit)
-    return list(connection.scalars(query))
+def keys_after(
+    connection: Connection, key: int, limit: int, scope: Scope = EVERYWHERE
+) -> list[int]:
+    query = select(c.key).where(c.key > key, ~c.erased, scope.condition())
+    return list(connection.scalars(query.order_by(c.key).limit(limit)))
 
 
 def expired(connection: Connection, seconds: float, after: int, limit: int) -> dict[int, str]:
@@ -179,12 +183,13 @@ def expired(connection: Connection, seconds: float, after: int, limit: int) -> d
 def leave_tombstone(connection: Connection, key: int) -> None:
     """Delete all that belongs to a complaint, except the files in the photo store.
 
-    State and district stay, so that the district's pollers learn of the erasure.
+    State, district and block stay, so that the district's pollers learn of the erasure.
     """
     for table in (jobs, vectors, photos, edits, notes, results):
         connection.execute(delete(table).where(table.c.complaint_key == key))
     verdict = ("label", "label_note", "label_version", "judged_model", "judged_severity")
-    blanks = dict.fromkeys(("text", "school_id", "kitchen_id", *verdict))
+    place = ("school_id", "kitchen_id", "place", "unplaced", "chosen_place")
+    blanks = dict.fromkeys(("text", *place, *verdict))
     values: dict[str, object] = {
         **blanks,
         "metadata": {},

@@ -1,11 +1,12 @@
 """The numbers behind status, metrics and back-pressure."""
 
-from sqlalchemy import Connection, and_, func, literal_column, or_, select
+from sqlalchemy import Connection, and_, func, literal_column, or_, select, text
 
 from thali.store import models
 from thali.store.dialects import now
 from thali.store.jobs import Priority, is_pending
-from thali_schema.db.tables import complaints, jobs
+from thali.store.scope import EVERYWHERE, Scope
+from thali_schema.db.tables import OPEN_AND_UNPLACED, complaints, jobs
 from thali_schema.words import LEVELS, Pool, Severity
 
 c = jobs.c
@@ -55,3 +56,9 @@ def rescoring(connection: Connection) -> int:
     if (last_key := models.rescored_to(connection)) is not None:
         count += connection.scalar(select(func.count()).where(complaints.c.key > last_key)) or 0
     return count
+
+
+def unplaced(connection: Connection, scope: Scope = EVERYWHERE) -> int:
+    """Those that are not closed."""
+    query = select(func.count()).select_from(complaints).where(text(OPEN_AND_UNPLACED))
+    return connection.scalar(query.where(scope.condition())) or 0

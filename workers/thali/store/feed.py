@@ -5,12 +5,13 @@ from a backup the feed uses its positions again, for other revisions, and the ch
 """
 
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from sqlalchemy import Connection, and_, bindparam, insert, or_, select, true, tuple_, update
 
 from thali.domain.errors import Conflict
+from thali.domain.places.area import Area
 from thali.store.complaint_rows import ComplaintRow
 from thali.store.dialects import given_rows, pack, prepared
 from thali.store.results import as_served
@@ -68,11 +69,10 @@ def read(
     return documents, rows[-1].position if len(rows) == limit else last
 
 
-def note_move(connection: Connection, old: ComplaintRow, new: Mapping[str, object]) -> None:
-    """If the `new` columns take it out of a place, that place's pollers get an empty revision."""
-    place = {"state": old.state, "district": old.district}
-    if any(name is not None and name != new[column] for column, name in place.items()):
-        move = {"complaint_key": old.key, "revision": old.revision + 1, **place}
+def note_move(connection: Connection, row: ComplaintRow, new: Area) -> None:
+    """If it leaves a place, that place's pollers get an empty revision."""
+    if not row.area.holds(*new.folded.values()):
+        move = {"complaint_key": row.key, "revision": row.revision + 1, **row.area.folded}
         connection.execute(insert(moves).values(move))
 
 
@@ -87,19 +87,20 @@ class Change(NamedTuple):
     reach: int
     state: str | None
     district: str | None
+    block: str | None
 
 
 def changes(connection: Connection, after: int, last: int) -> set[Change]:
     """The revisions in between, with each place whose pollers may get them."""
     between = and_(c.position > after, c.position <= last)
     k, m = complaints.c, moves.c
-    query = select(k.id, c.reach, k.state, k.district, m.state, m.district)
+    query = select(k.id, c.reach, k.state, k.district, k.block, m.state, m.district, m.block)
     query = query.select_from(results.join(complaints).outerjoin(moves)).where(between)
     found = set()
     for complaint_id, reach, *places in connection.execute(query):
         found |= {
-            Change(complaint_id, reach, *places[:2]),
-            Change(complaint_id, reach, *places[2:]),
+            Change(complaint_id, reach, *places[:3]),
+            Change(complaint_id, reach, *places[3:]),
         }
     return found
 

@@ -7,7 +7,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Select, func, insert, or_, select, update
+from sqlalchemy import ColumnElement, Connection, Row, Select, func, insert, or_, select, update
 
 from thali.store.dialects import now
 from thali.store.scope import Scope
@@ -31,8 +31,7 @@ class KeyInfo(NamedTuple):
     id: str
     name: str
     role: str
-    state: str | None
-    district: str | None
+    scope: Scope
     created_at: datetime
     revoked_at: datetime | None
 
@@ -54,6 +53,7 @@ def create(connection: Connection, caller: Caller) -> str:
             role=caller.role.value,
             state=caller.scope.state,
             district=caller.scope.district,
+            block=caller.scope.block,
             created_at=now(),
         )
     )
@@ -74,15 +74,34 @@ def ensure_first_key(store: Store) -> Path:
 
 def find(connection: Connection, digest: str) -> Caller | None:
     row = connection.execute(select(keys).where(c.digest == digest, c.revoked_at.is_(None))).first()
-    return Caller(row.name, Role(row.role), Scope(row.state, row.district)) if row else None
+    return Caller(row.name, Role(row.role), _scope(row)) if row else None
+
+
+def _scope(row: Row[*tuple[Any, ...]]) -> Scope:
+    return Scope(row.state, row.district, row.block)
+
+
+def _info(row: Row[*tuple[Any, ...]]) -> KeyInfo:
+    return KeyInfo(row.id, row.name, row.role, _scope(row), row.created_at, row.revoked_at)
 
 
 def _listing() -> Select[*tuple[Any, ...]]:
-    return select(_public_id(), *(c[name] for name in KeyInfo._fields[1:])).order_by(c.created_at)
+    return select(_public_id().label("id"), keys).order_by(c.created_at)
+
+
+def written_areas(connection: Connection) -> list[tuple[str | None, str | None, str | None]]:
+    """Oldest first. Revoked keys count too, so that replacing a key moves no complaint."""
+    tiers = c.state, c.district, c.block
+    query = select(*tiers).group_by(*tiers).order_by(func.min(c.created_at))
+    return [(state, district, block) for state, district, block in connection.execute(query)]
+
+
+def areas(connection: Connection) -> list[Scope]:
+    return [Scope(*names) for names in written_areas(connection)]
 
 
 def every(connection: Connection) -> list[KeyInfo]:
-    return [KeyInfo(*row) for row in connection.execute(_listing())]
+    return [_info(row) for row in connection.execute(_listing())]
 
 
 def _in_use(name_or_id: str) -> ColumnElement[bool]:
@@ -91,8 +110,8 @@ def _in_use(name_or_id: str) -> ColumnElement[bool]:
 
 def named(connection: Connection, name_or_id: str) -> dict[str, KeyInfo]:
     """The keys in use with this name or ID, by digest, oldest first."""
-    query = _listing().add_columns(c.digest).where(_in_use(name_or_id))
-    return {row.digest: KeyInfo(*row[:-1]) for row in connection.execute(query)}
+    query = _listing().where(_in_use(name_or_id))
+    return {row.digest: _info(row) for row in connection.execute(query)}
 
 
 def revoke(connection: Connection, name_or_id: str) -> int:

@@ -20,7 +20,8 @@ _NO_STATEMENTS = {
 # Of the columns that hold words or bytes, only these are sampled, so a new one is safe. Without
 # the codes of schools and kitchens, the planner reads the whole queue to find one school's rows.
 _SAMPLED = (
-    *("id", "subject", "sender", "actor", "owner", "state", "district", "school_id", "kitchen_id"),
+    *("id", "subject", "sender", "actor", "owner", "state", "district", "block", "unplaced"),
+    *("school_id", "kitchen_id"),
     *("progress", "outcome", "label", "shelf", "kind", "action", "category"),
     *("pool", "flow", "token", "modality", "fingerprint", "judged_model"),
 )

@@ -1,27 +1,18 @@
 """Which complaints a key may see."""
 
-from dataclasses import dataclass
-
 from sqlalchemy import ColumnElement, FromClause, and_, true
 
-from thali.domain.text import fold
+from thali.domain.places.area import Area
 from thali_schema.db.tables import complaints
 
 
-@dataclass(frozen=True, slots=True)
-class Scope:
-    state: str | None = None
-    district: str | None = None
+class Scope(Area):
+    __slots__ = ()
 
     def condition(self, table: FromClause = complaints) -> ColumnElement[bool]:
         """Null equals nothing, so a complaint with no place is hidden from narrowed keys."""
-        places = ((table.c.state, self.state), (table.c.district, self.district))
-        return and_(true(), *(column == fold(name) for column, name in places if name is not None))
-
-    def holds(self, state: str | None, district: str | None) -> bool:
-        """The same test, for a place that is folded already."""
-        places = ((state, self.state), (district, self.district))
-        return all(place == fold(name) for place, name in places if name is not None)
+        named = (table.c[tier] == name for tier, name in self.folded.items() if name is not None)
+        return and_(true(), *named)
 
 
 EVERYWHERE = Scope()

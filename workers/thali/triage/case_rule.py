@@ -26,7 +26,7 @@ from thali_schema.cases import Case
 from thali_schema.results import Result
 from thali_schema.words import LEVELS, Outcome, Progress, Severity
 
-Return: TypeAlias = Literal["evidence", "model", "label"]
+Return: TypeAlias = Literal["evidence", "model", "label", "place"]
 """Why a case came back."""
 
 
@@ -140,6 +140,18 @@ def label(
         if blind and case.handled_severity == Severity.CRITICAL.rank > seen:
             return _come_back(case, "model")
         return "label" if comes_back else None
+
+
+def placed(case: ComplaintHead, *, has_new_officers: bool, by_officer: bool) -> Return | None:
+    """What was done elsewhere does not cover its new officers.
+
+    A school list that places old complaints leaves the closed ones closed.
+    """
+    with _changing(case, always=by_officer or has_new_officers):
+        covered = (Progress.ACKNOWLEDGED, *[Progress.CLOSED] * by_officer)
+        if has_new_officers and (case.progress in covered or _is_unread(case)):
+            return _come_back(case, "place")
+        return None
 
 
 def acknowledge(case: ComplaintHead, actor: str) -> None:

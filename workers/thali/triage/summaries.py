@@ -8,6 +8,7 @@ import logging
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import date
+from operator import attrgetter
 
 from sqlalchemy import Connection, Executable, delete, exc, select
 
@@ -20,9 +21,11 @@ from thali.triage import daily_counts, search
 from thali.triage.daily_counts import Counted
 from thali.triage.incidents import kitchens, tracking
 from thali_schema.db.tables import summaries
+from thali_schema.fields import known_fields
 
 log = logging.getLogger(__name__)
 c = summaries.c
+_basis = attrgetter("version", "level", "state", "district", "school_id")
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,7 +49,7 @@ def _shelf(row: ComplaintRow) -> str:
 
 def _summarise(row: ComplaintRow) -> Summary:
     day, is_doubtful = meal_day(row.metadata, row.received_at)
-    is_undated_import = row.is_backfill and "meal_date" not in row.metadata
+    is_undated_import = row.is_backfill and "meal_date" not in known_fields(row.metadata)
     return Summary(
         complaint_key=row.key,
         version=row.version,
@@ -65,7 +68,8 @@ def _summarise(row: ComplaintRow) -> Summary:
 
 @prepared
 def _stored(dialect: str) -> Executable:
-    query = select(c.complaint_key, c.version, c.shelf, *(c[name] for name in Counted._fields))
+    own = c.complaint_key, c.version, c.shelf, c.school_id, c.kitchen_id
+    query = select(*own, *(c[name] for name in Counted._fields))
     return query.where(among_keys(dialect, c.complaint_key))
 
 
@@ -95,11 +99,12 @@ def refresh(connection: Connection, keys: Collection[int], *, all_new: bool = Fa
     if erased := [row.key for row in rows if row.erased]:
         connection.execute(delete(summaries).where(c.complaint_key.in_(erased)))
     # Most rescorings change nothing here, and the search index is costly to write.
-    same = {(key, row.version, row.level, row.shelf) for key, row in stored.items()}
+    same = {(key, *_basis(row), row.shelf, row.kitchen_id) for key, row in stored.items()}
     new = [
         _summarise(row)
         for row in rows
-        if not row.erased and (row.key, row.version, row.level, _shelf(row)) not in same
+        if not row.erased
+        and (row.key, *_basis(row), _shelf(row), kitchens.named_by(row)) not in same
     ]
     if new:
         connection.execute(_save(connection), pack(new))
@@ -111,6 +116,6 @@ def refresh(connection: Connection, keys: Collection[int], *, all_new: bool = Fa
     ]
     tracking.update(connection, rows, stored.keys(), namings)
     replaced = (*erased, *(each.complaint_key for each in new))
-    removed = [Counted(*stored[key][3:]) for key in replaced if key in stored]
+    removed = [Counted(*stored[key][5:]) for key in replaced if key in stored]
     added = [Counted(each.day, each.state, each.district, each.level) for each in new]
     daily_counts.update(connection, removed, added)

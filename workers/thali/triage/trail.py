@@ -11,7 +11,7 @@ from thali_schema.db import tables
 a, n = tables.audit.c, tables.notes.c
 # The same note again within this time is a double tap, a reload or a retry.
 REPEAT_SECONDS = 600
-_SHOWN = a.action.in_(["acknowledge", "close", "reopen", "return", "label", "edit"])
+_SHOWN = a.action.in_(["acknowledge", "close", "reopen", "return", "label", "edit", "place"])
 
 
 def record(

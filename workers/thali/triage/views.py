@@ -10,9 +10,8 @@ from thali.store.photos import PhotoRow
 from thali.store.scope import EVERYWHERE, Scope
 from thali.triage import case_rule
 from thali_schema.complaints import Complaint, Label, PhotoInfo
+from thali_schema.places import ResolvedPlace
 from thali_schema.values import Scalar
-
-_ON_A_CARD = ("district", "school_id")
 
 
 def whole_complaint(
@@ -28,12 +27,11 @@ def by_key(connection: Connection, keys: Collection[int], scope: Scope) -> dict[
 
 
 def in_brief(connection: Connection, keys: Sequence[int], scope: Scope) -> dict[int, Complaint]:
-    """For cards: any number of them, without old values or the fields that no card shows."""
+    """For cards: any number of them, without old values or metadata."""
     found = {}
     while some := complaint_lists.fitting(connection, keys):
         for key, complaint in by_key(connection, some, scope).items():
-            complaint.metadata = {n: v for n, v in complaint.metadata.items() if n in _ON_A_CARD}
-            complaint.edits = []
+            complaint.metadata, complaint.edits = {}, []
             found[key] = complaint
         keys = keys[len(some) :]
     return found
@@ -54,6 +52,8 @@ def whole_complaints(connection: Connection, rows: Collection[ComplaintRow]) -> 
                 for n, photo in enumerate(photos.shown(photo_rows[row.key]))
             ],
             metadata=_photo_fields(photo_rows[row.key]) | row.metadata,
+            place=ResolvedPlace(**row.place or {}),
+            unplaced=row.unplaced,
             urgent=row.urgent,
             label=Label(severity=row.label, note=row.label_note) if row.label else None,
             case=case_rule.as_shown(row),

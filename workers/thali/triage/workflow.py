@@ -104,6 +104,17 @@ def take_evidence(connection: Connection, keys: Collection[int]) -> None:
             summaries.try_refresh(connection, scored)
 
 
+def take_place(
+    connection: Connection, row: ComplaintRow, old: Scope, new: Scope, *, by_officer: bool
+) -> None:
+    """Naming its block within the same district is no news to anyone who has handled it."""
+    was, now = old.folded, new.folded
+    kept = all(was[tier] == now[tier] for tier in ("state", "district"))
+    is_elsewhere = not (kept and was["block"] in (None, now["block"]))
+    cause = case_rule.placed(row, has_new_officers=is_elsewhere, by_officer=by_officer)
+    _record_return(connection, row, cause)
+
+
 def take_scores(
     connection: Connection,
     revisions: Sequence[tuple[ComplaintHead, Result]],

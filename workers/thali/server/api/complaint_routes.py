@@ -5,14 +5,15 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 from starlette.concurrency import run_in_threadpool
 
-from thali.pipeline import amend
+from thali.pipeline import amend, placing
 from thali.server.api.intake_routes import await_result
 from thali.server.service import Admin, Cursor, Id, Limit, Reader, Reviewer, Service, Shared, Wait
-from thali.store import complaint_lists, complaints, results
+from thali.store import complaint_lists, complaints, directory, results
 from thali.store.keys import Caller
 from thali.triage import officer_queue, trail, views
 from thali_schema.cases import Action, Trail
 from thali_schema.complaints import Complaint, ComplaintFilter, ComplaintPage, Edit, Labelling
+from thali_schema.places import Candidates, PlaceChoice
 from thali_schema.results import Result, Revisions
 from thali_schema.similar import Neighbours
 
@@ -38,8 +39,9 @@ async def list_complaints(
 
 def _page(service: Service, caller: Caller, query: ListQuery) -> ComplaintPage:
     before = int(query.after) if query.after else None
-    where = officer_queue.conditions(caller.scope, query)
     with service.store.read() as connection:
+        query = directory.resolved(connection, query, caller.scope)
+        where = officer_queue.conditions(caller.scope, query)
         keys = complaint_lists.page(connection, query, where, before, query.limit + 1)
         shown = complaint_lists.fitting(connection, keys[: query.limit])
         found = views.by_key(connection, shown, caller.scope)
@@ -99,6 +101,22 @@ def label_complaint(
 ) -> Result:
     """Give a person's verdict. Pollers get it as a new revision, and no rescoring changes it."""
     return amend.label(service.store, caller, complaint_id, label)
+
+
+@router.get("/complaints/{id}/place")
+def list_candidates(service: Shared, caller: Reader, complaint_id: Id) -> Candidates:
+    """The schools and districts that a complaint may be from, where that is in doubt."""
+    with service.store.read() as connection:
+        row = complaints.find(connection, complaint_id, caller.scope)
+        return Candidates(candidates=placing.candidates(connection, row))
+
+
+@router.put("/complaints/{id}/place")
+def place_complaint(
+    service: Shared, caller: Reviewer, complaint_id: Id, choice: PlaceChoice
+) -> Complaint:
+    """Say where a complaint belongs. It is new to that place's officers and pollers."""
+    return placing.choose(service.store, caller, complaint_id, choice)
 
 
 @router.post("/complaints/{id}/actions")

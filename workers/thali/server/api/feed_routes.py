@@ -3,7 +3,6 @@
 from fastapi import APIRouter, Request, Response
 from sqlalchemy import Connection
 
-from thali.domain.text import fold
 from thali.server.long_polling import Audience
 from thali.server.service import Cursor, Limit, Reader, Shared, Wait
 from thali.store import feed, results
@@ -40,7 +39,7 @@ async def read_feed(
         return found, bool(found)
 
     least = min_severity.rank if min_severity else 0
-    audience = Audience(fold(caller.scope.state), fold(caller.scope.district), least)
+    audience = Audience(**caller.scope.folded, least=least)
     documents = await service.hold(request, look, wait, audience)
     # Results are stored as JSON, so a page is put together without parsing them.
     page = f'{{"results":[{",".join(documents)}],"cursor":"{cursor}"}}'

@@ -1,6 +1,6 @@
-"""Cases get their own columns, incidents become records, and jobs get a flow and a size.
+"""Cases and places get their own columns, incidents become records, and jobs get a flow and a size.
 
-What is derived (levels, bands, summaries, tallies, incidents) is left empty here. `thali migrate`
+What is derived (levels, places, summaries, tallies, incidents) is left empty here. `thali migrate`
 goes on to derive it by this release's rules, from `deployment.summarised_to`.
 """
 
@@ -119,7 +119,8 @@ def upgrade() -> None:
     op.drop_column("complaints", "band")
     op.drop_table("cases")
     for column in (
-        *_optional(sa.Text, "sender_state", "sender_district"),
+        *_optional(sa.Text, "sender_state", "sender_district", "sender_block", "block", "unplaced"),
+        *_optional(sa.JSON, "place", "chosen_place"),
         sa.Column("size", sa.Integer, nullable=False, server_default="0"),
         sa.Column("is_backfill", sa.Boolean, nullable=False, server_default=sa.false()),
         sa.Column("label_version", sa.Integer),
@@ -141,6 +142,7 @@ def upgrade() -> None:
         op.add_column("complaints", column)
     op.add_column("jobs", sa.Column("flow", sa.Text, nullable=False, server_default=""))
     op.add_column("jobs", sa.Column("work", sa.Integer, nullable=False, server_default="1"))
+    op.add_column("keys", sa.Column("block", sa.Text))
     op.add_column("notes", sa.Column("audit_key", sa.BigInteger))
     op.add_column("vectors", sa.Column("cues", sa.LargeBinary))
     op.add_column("deployment", sa.Column("summarised_to", sa.BigInteger))
@@ -154,6 +156,8 @@ def upgrade() -> None:
     _index("complaints_state_queue", "complaints", "state", *_QUEUE_ORDER, given="state")
     awaits_review = "needs_review AND (label IS NULL OR label_outdated)"
     _index("complaints_review_queue", "complaints", *_QUEUE_ORDER, where=awaits_review)
+    unplaced = "unplaced IS NOT NULL AND progress <> 'closed'"
+    _index("complaints_unplaced", "complaints", "state", "district", where=unplaced)
     _index("jobs_by_flow", "jobs", "priority", "pool", "flow", "due_at", where="state = 'pending'")
     _create_table(
         "moves",
@@ -161,7 +165,7 @@ def upgrade() -> None:
         *_required(_SERIAL, "key"),
         *_required(sa.BigInteger, "complaint_key"),
         *_required(sa.Integer, "revision"),
-        *_optional(sa.Text, "state", "district"),
+        *_optional(sa.Text, "state", "district", "block"),
         complaint_key="complaints",
     )
     _index("moves_by_complaint", "moves", "complaint_key")
