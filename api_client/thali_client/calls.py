@@ -24,6 +24,7 @@ from thali_schema.complaints import (
     Labelling,
     Lookup,
     Receipt,
+    Update,
 )
 from thali_schema.incidents import Incident, IncidentFilter, IncidentPage
 from thali_schema.places import Candidate, Candidates, PlaceChoice
@@ -72,11 +73,15 @@ def submit(
     text: str | None = None,
     photos: Iterable[PhotoSource] = (),
     metadata: Mapping[str, Scalar | None] | None = None,
+    update: Update | None = None,
     wait: float = 0,
 ) -> Plan[Receipt]:
-    """Send some or all parts of a complaint. With `wait`, the receipt may hold the result."""
+    """Send some or all parts of a complaint. With `wait`, the receipt may hold the result.
+
+    With `update`, a text or field that differs from the stored one is an edit, not a conflict.
+    """
     given = {"id": id, "text": text, "photos": photos, "metadata": dict(metadata or {})}
-    bodies, receipts = pieces(prepare(given)), []
+    bodies, receipts = pieces(prepare(given | {"update": update})), []
     for body in bodies:
         query = {"wait": wait} if wait and body is bodies[-1] else {}
         receipts.append((yield from ask(Receipt, Request("POST", "/v1/complaints", query, body))))

@@ -77,7 +77,7 @@ def merged(receipts: Sequence[Receipt]) -> Receipt:
     outcomes = {receipt.outcome for receipt in receipts}
     decisive = (o for o in ("refused", "created", "updated") if o in outcomes)
     outcome = next(decisive, receipts[-1].outcome)
-    return receipts[-1].model_copy(update={"outcome": outcome})
+    return receipts[-1].model_copy(update={"outcome": outcome, "edited": receipts[0].edited})
 
 
 class Batcher:

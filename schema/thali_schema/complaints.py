@@ -1,7 +1,7 @@
 """Complaints, as they are sent, acknowledged, edited and read back."""
 
 from datetime import datetime
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, TypeAlias
 
 from pydantic import BaseModel, BeforeValidator, Field, model_validator
 
@@ -24,6 +24,7 @@ from thali_schema.values import (
 )
 from thali_schema.words import Category, Progress, Severity
 
+Update: TypeAlias = Literal["if_same", "always"]
 Photos = Annotated[
     list[Photo],
     Field(max_length=limits.PHOTOS),
@@ -43,6 +44,11 @@ class Submission(Request):
         max_length=limits.PHOTOS,
         description="Why photos that belong to the complaint could not be sent, one cause each.",
     )
+    update: Update | None = Field(
+        None,
+        description="Apply a text or field that differs from the stored one as an edit: `always`, "
+        "or `if_same` when it is plainly the same record. Without it, that is a 409.",
+    )
 
     @model_validator(mode="after")
     def _has_a_part(self) -> Self:
@@ -61,6 +67,11 @@ class Receipt(BaseModel):
 
     id: str | None = Field(description="Null only if it was refused without a usable ID.")
     outcome: Open[Literal["created", "updated", "repeat", "refused"]]
+    edited: list[str] = Field(
+        default_factory=list,
+        exclude_if=lambda fields: not fields,
+        description="With `update`, what was replaced: `text`, or `metadata.` and a field's name.",
+    )
     status: int = Field(202, description="The HTTP status that it would get if sent alone.")
     problem: Problem | None = Field(None, description="Why it was refused.")
     result: Result | None = Field(None, description="With `wait`, for a key that may read it.")

@@ -1,21 +1,18 @@
 """Changes to a stored complaint: an edit, a label, an officer's action or erasure."""
 
 from thali.domain.evidence import Verdict
-from thali.domain.modalities import KINDS
-from thali.domain.places.rule import Stated
 from thali.domain.urgent import is_urgent
 from thali.pipeline import publish, schedule
-from thali.pipeline.intake import Wake, load_merged, save_inputs
+from thali.pipeline.intake import Wake, load_merged, save_edit, save_inputs
 from thali.pipeline.merge import MergedComplaint, check_metadata, inspect_photos
-from thali.store import audit, complaints, edits, jobs, results, vectors
+from thali.store import audit, complaints, jobs, results
 from thali.store.keys import Caller
 from thali.store.store import Store
 from thali.triage import case_rule, views, violations, workflow
 from thali_schema.cases import Action
 from thali_schema.complaints import Complaint, Edit, Labelling
 from thali_schema.results import Result
-from thali_schema.values import Scalar, characters_in
-from thali_schema.words import Modality
+from thali_schema.values import characters_in
 
 
 def edit(store: Store, wake: Wake, caller: Caller, complaint_id: str, change: Edit) -> Complaint:
@@ -23,23 +20,16 @@ def edit(store: Store, wake: Wake, caller: Caller, complaint_id: str, change: Ed
     with store.write() as connection:
         row = complaints.find(connection, complaint_id, caller.scope, locked=True)
         merged = load_merged(connection, [row])[complaint_id]
-        old_values = _apply(merged, change)
+        _apply(merged, change)
         if "photos" in change.model_fields_set:
             merged.replace_photos(new_photos)
         if not merged.changed:
             return views.whole_complaints(connection, [row])[0]
-        urgent = merged.text is not None and is_urgent(merged.text)
-        merged.old_values = [*merged.old_values, *old_values.items()]
         save_inputs(connection, [merged], [row])
-        edits.add(connection, merged.key, old_values)
-        for modality in merged.changed:
-            vectors.discard(connection, merged.key, modality)
-            jobs.remove(connection, merged.key, KINDS[modality].pool)
+        save_edit(connection, merged, merged.changed, caller.name, complaint_id)
+        urgent = merged.text is not None and is_urgent(merged.text)
         lines = {merged.key: schedule.line_of(merged, urgent=urgent)}
         pools = schedule.after_change(store, connection, [merged], lines, {merged.key})
-        audit.record(
-            connection, caller.name, "edit", complaint_id, ", ".join(sorted(merged.changed))
-        )
         workflow.take_evidence(connection, [merged.key])
         # Unscoped: the caller may just have moved it out of their own district.
         edited = views.whole_complaint(connection, complaint_id)
@@ -47,26 +37,14 @@ def edit(store: Store, wake: Wake, caller: Caller, complaint_id: str, change: Ed
     return edited
 
 
-def _apply(merged: MergedComplaint, change: Edit) -> dict[str, Scalar]:
-    """Change the complaint's text and fields, and give the values that they replace."""
-    old: dict[str, Scalar | None] = {}
+def _apply(merged: MergedComplaint, change: Edit) -> None:
     before = len(merged.metadata), characters_in(merged.metadata)
-    stated = Stated.of(merged.metadata)
-    if "text" in change.model_fields_set and change.text != merged.text:
-        old["text"], merged.text = merged.text, change.text
-        merged.changed.add(Modality.TEXT)
-    for name, value in change.metadata.items():
-        if value != merged.metadata.get(name):
-            old[f"metadata.{name}"] = merged.metadata.pop(name, None)
-            if value is not None:
-                merged.metadata[name] = value
-            merged.changed.add(Modality.METADATA)
-    if Stated.of(merged.metadata)[:4] != stated[:4]:  # an officer placed what it said before
-        merged.chosen = None
+    if "text" in change.model_fields_set:
+        merged.set_text(change.text)
+    merged.set_fields(change.metadata)
     # One that was stored under a higher limit can still be corrected.
     if len(merged.metadata) > before[0] or characters_in(merged.metadata) > before[1]:
         check_metadata(merged.metadata)
-    return {field: value for field, value in old.items() if value is not None}
 
 
 def label(store: Store, caller: Caller, complaint_id: str, verdict: Labelling) -> Result:

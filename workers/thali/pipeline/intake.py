@@ -2,7 +2,7 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Literal, TypeAlias
@@ -11,18 +11,19 @@ from uuid import uuid4
 from sqlalchemy import Connection
 
 from thali.domain.errors import BadInput
+from thali.domain.modalities import KINDS
 from thali.domain.places.rule import Placement
 from thali.domain.urgent import is_urgent
 from thali.logs import TRAFFIC
 from thali.pipeline import placing, schedule
 from thali.pipeline.merge import MergedComplaint, NewPhoto, inspect_photos
-from thali.store import complaints, edits, feed, photos
+from thali.store import audit, complaints, edits, feed, jobs, photos, vectors
 from thali.store.complaint_rows import ComplaintRow
 from thali.store.scope import EVERYWHERE, Scope
 from thali.store.store import Store
 from thali.triage import case_rule, workflow
 from thali_schema.complaints import Submission
-from thali_schema.words import Pool
+from thali_schema.words import Modality, Pool, Severity
 
 traffic = logging.getLogger(TRAFFIC)
 
@@ -41,6 +42,7 @@ class Arrival:
 class Taken:
     complaint_id: str
     outcome: Outcome | BadInput
+    edited: Sequence[str] = ()
 
 
 def accept(
@@ -65,7 +67,7 @@ def accept(
         draft = MergedComplaint(0, arrival.sender, home=arrival.scope, area=arrival.scope)
         taken.append(Taken(complaint_id, "repeat"))
         if complaint_id not in drafts:
-            outcome = _merge(draft, arrival, new_photos)
+            outcome = _merge(complaint_id, draft, arrival, new_photos).outcome
             taken[-1] = Taken(complaint_id, outcome if isinstance(outcome, BadInput) else "created")
             if not isinstance(outcome, BadInput):
                 drafts[complaint_id] = draft
@@ -87,11 +89,15 @@ def accept(
             is_created = taken[n].outcome == "created" and complaint_id in new_keys
             if not (is_created or isinstance(taken[n].outcome, BadInput)):
                 merged = by_id[complaint_id]
-                taken[n] = Taken(complaint_id, _merge(merged, arrival, inspected[n]))
+                taken[n] = _merge(complaint_id, merged, arrival, inspected[n])
                 if taken[n].outcome == "updated":
                     updated[merged.key] = merged
 
         save_inputs(connection, updated.values(), stored)
+        for complaint_id, merged in by_id.items():
+            if merged.replaced:
+                parts = {Modality(name.partition(".")[0]) for name, _ in merged.replaced}
+                save_edit(connection, merged, parts, merged.sender, complaint_id)
         changed = [merged for merged in by_id.values() if merged.changed]
         lines = {
             merged.key: schedule.line_of(
@@ -101,20 +107,20 @@ def accept(
         }
         known = updated.keys() - set(new_keys.values())
         pools = schedule.after_change(store, connection, changed, lines, known)
-        workflow.take_evidence(connection, updated)
+        workflow.take_evidence(connection, updated, grave_before=_grave(stored, updated))
     wake(pools)
     _log(arrivals, taken)
     return taken
 
 
 def _merge(
-    merged: MergedComplaint, arrival: Arrival, new_photos: Sequence[NewPhoto]
-) -> Outcome | BadInput:
+    complaint_id: str, merged: MergedComplaint, arrival: Arrival, new_photos: Sequence[NewPhoto]
+) -> Taken:
     try:
-        grew = merged.merge(arrival.sender, arrival.scope, arrival.submission, new_photos)
+        edited = merged.merge(arrival.sender, arrival.scope, arrival.submission, new_photos)
     except BadInput as refusal:
-        return refusal
-    return "updated" if grew else "repeat"
+        return Taken(complaint_id, refusal)
+    return Taken(complaint_id, "repeat" if edited is None else "updated", edited or ())
 
 
 def save_inputs(
@@ -128,6 +134,31 @@ def save_inputs(
         if merged.key in before:
             feed.note_move(connection, before[merged.key], Scope(*placement.place[:3]))
     complaints.update_inputs(connection, columns)
+
+
+def save_edit(
+    connection: Connection,
+    merged: MergedComplaint,
+    parts: Collection[Modality],
+    actor: str,
+    complaint_id: str,
+) -> None:
+    """Keep the old values, and drop what was made of these parts."""
+    edits.add(connection, merged.key, merged.replaced)
+    for modality in parts:
+        vectors.discard(connection, merged.key, modality)
+        jobs.remove(connection, merged.key, KINDS[modality].pool)
+    audit.record(connection, actor, "edit", complaint_id, ", ".join(sorted(parts)))
+
+
+def _grave(stored: Iterable[ComplaintRow], updated: Mapping[int, MergedComplaint]) -> set[int]:
+    """Those that their sender edited while they were critical, or may have been."""
+    return {
+        row.key
+        for row in stored
+        if row.key in updated and updated[row.key].replaced
+        if row.level == Severity.CRITICAL.rank or (row.level is None and row.urgent)
+    }
 
 
 def _first_row(

@@ -9,11 +9,13 @@ from thali.domain.errors import Conflict, Erased, OutOfScope, TooLarge
 from thali.domain.modalities import KINDS
 from thali.domain.photos import check_photo
 from thali.domain.places.rule import Place, Placement, Stated, outside_of
+from thali.pipeline import edit_rules
 from thali.store.complaint_rows import inputs
 from thali.store.photos import PhotoRow, shown
 from thali.store.scope import EVERYWHERE, Scope
 from thali_schema import limits
 from thali_schema.complaints import Submission
+from thali_schema.fields import field_named
 from thali_schema.values import Scalar, characters_in
 from thali_schema.words import Modality
 
@@ -26,6 +28,10 @@ class NewPhoto:
 
 
 _NOT_SENT = "not-sent-"
+_DIFFERS = (
+    "differs from what was sent under this ID before; if it is another complaint, give it "
+    "another ID, and if it is a correction, send it with 'update', or import with --update"
+)
 
 
 def inspect_photos(photos: Iterable[bytes], photo_errors: Iterable[str] = ()) -> list[NewPhoto]:
@@ -52,35 +58,58 @@ class MergedComplaint:
     metadata: dict[str, Scalar] = field(default_factory=dict)
     photos: list[PhotoRow] = field(default_factory=list)
     old_values: Sequence[tuple[str, Scalar]] = ()
+    replaced: Sequence[tuple[str, Scalar]] = ()  # those of the old values that are yet to be saved
     erased: bool = False
     changed: set[Modality] = field(default_factory=set)
     new_files: dict[str, bytes] = field(default_factory=dict)
 
     def merge(
         self, sender: str, scope: Scope, submission: Submission, photos: Sequence[NewPhoto]
-    ) -> bool:
-        """Add what is new, and say whether anything was. A refusal changes nothing."""
+    ) -> list[str] | None:
+        """Add what is new. Gives what it replaced, or None for a repeat.
+
+        A refusal changes nothing.
+        """
         _check_place(scope, submission)
         if sender != self.sender or not self._is_within(scope):
             raise Conflict("another sender has a complaint with this ID", "id")
         if self.erased:
             raise Erased("this complaint was erased", "id")
-        text_is_new = self._is_new("text", self.text, submission.text)
-        new_fields = {
-            name: value
-            for name, value in submission.metadata.items()
-            if self._is_new(f"metadata.{name}", self.metadata.get(name), value)
-        }
-        if new_fields and self.metadata:  # one request's own are within the limits
-            check_metadata(self.metadata | new_fields)
+        text = submission.text
+        is_stale = submission.update and edit_rules.is_cut_short(self.text, text)
+        if is_stale or not self._is_new("text", self.text, text):
+            text = None
+        fields = self._new_fields(submission.metadata)
+        replaced = ["text"] if text and self.text else []
+        replaced += [f"metadata.{name}" for name in fields if name in self.metadata]
+        if replaced and not self._may_edit(submission, photos):
+            raise Conflict(_DIFFERS, replaced[0])
+        if fields and self.metadata:  # one request's own are within the limits
+            check_metadata(self.metadata | fields)
         photos_are_new = self._add_photos(photos)
-        if text_is_new:
-            self.text = submission.text
+        if text:
+            self.set_text(text)
+        if fields:
+            self.set_fields(fields)
+        return replaced if text or fields or photos_are_new else None
+
+    def set_text(self, text: str | None) -> None:
+        if text != self.text:
+            self._replace("text", self.text)
+            self.text = text
             self.changed.add(Modality.TEXT)
-        if new_fields:
-            self.metadata = self.metadata | new_fields
-            self.changed.add(Modality.METADATA)
-        return text_is_new or bool(new_fields) or photos_are_new
+
+    def set_fields(self, fields: Mapping[str, Scalar | None]) -> None:
+        """None removes a field."""
+        before, self.metadata = self.metadata, dict(self.metadata)
+        for name, value in fields.items():
+            if value != before.get(name):
+                self._replace(f"metadata.{name}", self.metadata.pop(name, None))
+                if value is not None:
+                    self.metadata[name] = value
+                self.changed.add(Modality.METADATA)
+        if self.chosen and _corrects_place(before, self.metadata):
+            self.chosen = None  # an officer placed what it said before
 
     def with_key(self, key: int) -> Self:
         """For one that was merged before it was stored."""
@@ -103,15 +132,36 @@ class MergedComplaint:
         return scope == EVERYWHERE or scope.holds(*self.area.folded.values())
 
     def _is_new(self, name: str, stored: Scalar | None, arriving: Scalar | None) -> bool:
-        if arriving is None or arriving == stored or (name, arriving) in self.old_values:
-            return False
-        if stored is not None:
-            raise Conflict(
-                "differs from what was sent under this ID before; if it is another complaint, "
-                "give it another ID, and if it is a correction, use PATCH",
-                name,
-            )
-        return True
+        """A value that was replaced is not, so a redelivery undoes no correction."""
+        return arriving not in (None, stored) and (name, arriving) not in self.old_values
+
+    def _new_fields(self, arriving: Mapping[str, Scalar]) -> dict[str, Scalar]:
+        """A known field's value is no news under another of its names."""
+        if not self.metadata and not self.old_values:
+            return dict(arriving)
+        said = {(field_named(name) or name, str(value)) for name, value in self.metadata.items()}
+        return {
+            name: value
+            for name, value in arriving.items()
+            if self._is_new(f"metadata.{name}", self.metadata.get(name), value)
+            if name in self.metadata or (field_named(name), str(value)) not in said
+        }
+
+    def _may_edit(self, submission: Submission, photos: Sequence[NewPhoto]) -> bool:
+        if submission.update != "if_same":
+            return submission.update == "always"
+        if self.text and submission.text:
+            texts = [self.text, *(str(old) for name, old in self.old_values if name == "text")]
+            is_same = any(edit_rules.has_same_words(each, submission.text) for each in texts)
+        else:
+            own = {row.digest for row in self.photos if row.stored}
+            is_same = any(photo.digest in own for photo in photos)
+        return is_same and not edit_rules.is_another_meal(self.metadata, submission.metadata)
+
+    def _replace(self, name: str, old: Scalar | None) -> None:
+        if old is not None:
+            self.replaced = [*self.replaced, (name, old)]
+            self.old_values = [*self.old_values, (name, old)]
 
     def _add_photos(self, photos: Sequence[NewPhoto]) -> bool:
         known = {row.digest for row in self.photos}
@@ -160,6 +210,11 @@ def _check_place(scope: Scope, submission: Submission) -> None:
         own = getattr(scope, tier)
         cause = f"this key sends only for {own}: name that {tier}, or leave the field out"
         raise OutOfScope(cause, f"metadata.{tier}")
+
+
+def _corrects_place(before: Mapping[str, Scalar], after: Mapping[str, Scalar]) -> bool:
+    pairs = zip(Stated.of(before)[:4], Stated.of(after)[:4], strict=True)
+    return any(old is not None and old != new for old, new in pairs)
 
 
 def check_metadata(metadata: Mapping[str, Scalar]) -> None:

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable
 
 from sqlalchemy import Connection, insert, select
 
@@ -14,8 +14,8 @@ from thali_schema.values import Scalar
 c = edits.c
 
 
-def add(connection: Connection, key: int, old_values: Mapping[str, Scalar]) -> None:
-    rows = [{"field": field, "old_value": json.dumps(value)} for field, value in old_values.items()]
+def add(connection: Connection, key: int, old_values: Iterable[tuple[str, Scalar]]) -> None:
+    rows = [{"field": field, "old_value": json.dumps(value)} for field, value in old_values]
     if rows:
         connection.execute(insert(edits).values(complaint_key=key, replaced_at=now()), rows)
 

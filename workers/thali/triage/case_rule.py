@@ -106,6 +106,12 @@ def evidence_arrived(case: ComplaintHead, *, has_urgent_field: bool) -> Return |
         return None
 
 
+def keep_in_sight(case: ComplaintHead) -> None:
+    """Whatever the model makes of it now, it stays near the top until an officer has acted."""
+    with _changing(case):
+        case.reopened = case.reopened or case.progress == Progress.NEW
+
+
 def scored(case: ComplaintHead, result: Result, *, by_new_model: bool) -> Return | None:
     """The model has read the complaint's present inputs."""
     with _changing(case):

@@ -92,12 +92,19 @@ def set_label(
     return not is_repeat
 
 
-def take_evidence(connection: Connection, keys: Collection[int]) -> None:
-    """Call it once these complaints' inputs have been changed."""
+def take_evidence(
+    connection: Connection, keys: Collection[int], *, grave_before: Container[int] = ()
+) -> None:
+    """Call it once these complaints' inputs have been changed.
+
+    `grave_before` are those that a sender's own edit may have made look harmless.
+    """
     if keys:
         rows = complaints.load(connection, keys)
         for row in rows:
             cause = case_rule.evidence_arrived(row, has_urgent_field=has_urgent_field(row.metadata))
+            if row.key in grave_before:
+                case_rule.keep_in_sight(row)
             _record_return(connection, row, cause)
         complaints.save_cases(connection, rows)
         if scored := [row.key for row in rows if row.revision]:

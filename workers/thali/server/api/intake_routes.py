@@ -43,7 +43,7 @@ async def send_complaint(request: Request, wait: Wait = 0) -> Response:
     del arrival  # its photos must not stay in memory while the reply is held
     if isinstance(taken.outcome, BadInput):
         raise taken.outcome
-    receipt = Receipt(id=taken.complaint_id, outcome=taken.outcome)
+    receipt = Receipt(id=taken.complaint_id, outcome=taken.outcome, edited=[*taken.edited])
     if wait and caller.role in access.READERS:
         await asyncio.sleep(_HEAD_START_SECONDS)
         with suppress(Unauthenticated):  # the key was revoked meanwhile, but the complaint is in
@@ -89,7 +89,8 @@ def _take_batch(service: Service, caller: Caller, body: bytearray) -> Response:
         elif isinstance((each := next(taken)).outcome, BadInput):
             outcomes.append(_refusal(each.complaint_id, each.outcome))
         else:
-            outcomes.append(Receipt(id=each.complaint_id, outcome=each.outcome))
+            receipt = Receipt(id=each.complaint_id, outcome=each.outcome, edited=[*each.edited])
+            outcomes.append(receipt)
     return _accepted(BatchReceipt(outcomes=outcomes))
 
 
