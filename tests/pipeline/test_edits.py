@@ -105,8 +105,7 @@ def test_an_ingest_key_is_told_what_it_replaced(rig, visitor):
 
     def send(text):
         body = {"complaints": [{"id": "c", "text": text, "update": "always"}]}
-        headers = {"Authorization": f"Bearer {clerk.key}"}
-        return clerk.http.post("/v1/batches", json=body, headers=headers).json()["outcomes"][0]
+        return clerk.api("/batches", body).json()["outcomes"][0]
 
     assert "edited" not in send(COLD)
     assert send(ILL)["edited"] == ["text"]

@@ -183,6 +183,35 @@ def test_a_row_that_schema_0001_kept_of_a_refused_request_is_scored(empty_databa
         )
 
 
+def test_keys_and_complaints_of_schema_0001_find_each_other(empty_database_url, tmp_path):
+    restore(FOLDERS[0], empty_database_url, tmp_path)
+    written = {"same": "Saran", "missed": "सारण", "closed": "Chhapra", "own": "Zone 4"}
+    with closing(Database(empty_database_url)) as database, database.write() as connection:
+        add_key_in_0001(connection, "saran", None, "Saran")
+        add_key_in_0001(connection, "chhapra", "BR", "Chapra District")
+        add_key_in_0001(connection, "zone", None, "Zone 4")
+        for name, district in written.items():
+            values = dict.fromkeys(("label", "seen", "urgent")) | {"id": name, "severity": 3}
+            progress = "closed" if name == "closed" else "new"
+            connection.execute(text(INSERT_0001), values | {"progress": progress})
+            moved = "UPDATE complaints SET metadata = :fields, district = :folded WHERE id = :id"
+            place = {"fields": json.dumps({"district": district}), "folded": district.lower()}
+            connection.execute(text(moved), place | {"id": name})
+            score_in_0001(connection, name, None)
+        head = feed.head(connection)
+    with open_rig(tmp_path, empty_database_url) as rig, rig.store.read() as connection:
+        saran, chhapra, zone = (
+            keys.find(connection, keys.digest_of(name)).scope
+            for name in ("saran", "chhapra", "zone")
+        )
+        assert saran == chhapra
+        assert {each.complaint_id for each in rig.feed(scope=saran)} == {"same", "missed", "closed"}
+        assert "missed" in {each.complaint_id for each in rig.feed(head, scope=saran)}
+        assert {each.complaint_id for each in rig.feed(head)} <= {"same", "missed"}
+        assert [each.complaint_id for each in rig.feed(scope=zone)] == ["own"]
+        assert rig.complaint("own").unplaced is None
+
+
 def test_an_upgrade_that_is_interrupted_serves_nothing_and_goes_on(
     empty_database_url, tmp_path, monkeypatch
 ):

@@ -72,6 +72,10 @@ class StoredDirectory:
     def has_state(self, name: str) -> bool:
         return fold(name) in self._offices().states
 
+    def has_office(self, district: District) -> bool:
+        offices = self._offices().by_district.get(fold(district.name), ())
+        return any(each.state in (None, district.state) for each in offices)
+
     def districts_named(self, name: str, state: str | None) -> Sequence[District]:
         """A district with no state has the state ""."""
         offices = self._offices().by_district.get(fold(name), ())

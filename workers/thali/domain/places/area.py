@@ -67,7 +67,7 @@ def districts_in(state: str | None, written: str) -> tuple[District, ...]:
 
 
 def is_or_was_in(district: District, state: str) -> bool:
-    return district.state == state
+    return district.state == state or gazetteer.was_part_of(district.state, state)
 
 
 def same_block(one: str, other: str) -> bool:

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Protocol, Self
 
-from thali.domain.places import gazetteer
+from thali.domain.places import gazetteer, territory
 from thali.domain.places.area import Area, districts_in, is_or_was_in, same_block
 from thali.domain.places.gazetteer import District
 from thali.domain.places.school import Match, School
@@ -59,6 +59,8 @@ class Directory(Protocol):
     def match(self, name: str | None, village: str | None, area: Area) -> Match: ...
 
     def has_state(self, name: str) -> bool: ...
+
+    def has_office(self, district: District) -> bool: ...
 
     def districts_named(self, name: str, state: str | None) -> Sequence[District]: ...
 
@@ -149,6 +151,8 @@ def _region(stated: Stated, school: School | None, directory: Directory) -> _Reg
         return _Region(state or stated.state, stated.district, cause)
 
     options = _agreed(named, coded, is_listed=school is not None)
+    if not named:
+        options = _with_offices(options, directory)
     options = [each for each in options if not state or is_or_was_in(each, state)]
     if len(options) == 1:
         return _Region(options[0].state or None, options[0].name)
@@ -177,6 +181,15 @@ def _coded(
     return gazetteer.districts_of_code(school_id) if school_id else ()
 
 
+def _with_offices(coded: Sequence[District], directory: Directory) -> Sequence[District]:
+    """A part that was split off counts once it has a key. Until then its parent handles it."""
+    return [
+        each
+        for each in coded
+        if not territory.was_carved_from(each, coded[0]) or directory.has_office(each)
+    ]
+
+
 def _agreed(
     named: Sequence[District], coded: Sequence[District], *, is_listed: bool
 ) -> Sequence[District]:
@@ -190,7 +203,7 @@ def _agreed(
 
 
 def _may_overlap(name: District, code: District) -> bool:
-    if name in gazetteer.districts_of(name.state):
+    if territory.is_known(name):
         return gazetteer.share_territory(name, code)
     return name.state in ("", code.state)  # the installation's own, of unknown extent
 

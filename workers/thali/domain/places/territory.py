@@ -30,8 +30,15 @@ def was_part_of(state: str, former: str) -> bool:
 
 def share_territory(one: District, other: District) -> bool:
     """They are the same, or one was carved out of the other."""
-    parents = _parents()
-    return one == other or one in parents.get(other, ()) or other in parents.get(one, ())
+    return one == other or was_carved_from(one, other) or was_carved_from(other, one)
+
+
+def was_carved_from(part: District, parent: District) -> bool:
+    return parent in _parents().get(part, ())
+
+
+def is_known(district: District) -> bool:
+    return district in _parents()
 
 
 def districts_of_code(school_id: str) -> tuple[District, ...]:
