@@ -46,7 +46,7 @@ def choose(asked: Asked, schools: Iterable[School]) -> Match:
 
 def ranked(asked: Asked, schools: Iterable[School]) -> list[Fit]:
     fits = (_fit(asked, school) for school in schools)
-    return sorted(fits, key=lambda fit: (-fit.score, fit.school.id))
+    return sorted(fits, key=lambda fit: (fit.weakest < _NEAR, -fit.score, fit.school.id))
 
 
 def _is_sure(asked: Asked, best: Fit, others: Sequence[Fit]) -> bool:
