@@ -55,4 +55,4 @@ def test_a_picker_finds_a_school_by_the_start_of_its_name_village_or_code(connec
     assert search("101702") == search("१०१७०२") == [LIST[4]]
     assert search("ramp", "patna") == [LIST[6]]
     assert search("", "patna") == [LIST[6]]
-    assert search("%") == search("' OR 1=1") == []
+    assert search("%") == search("'; DROP TABLE x") == []

@@ -17,6 +17,7 @@ COMMANDS = {
     "worker": "processes:worker",
     "migrate": "processes:migrate",
     "keys": "keys:keys",
+    "schools": "schools:schools",
     "import": "remote:import_file",
     "results": "remote:results",
     "status": "remote:status",
@@ -51,7 +52,7 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except ModuleNotFoundError as error:
-            server_only = ctx.invoked_subcommand in ("api", "migrate", "keys")
+            server_only = ctx.invoked_subcommand in ("api", "migrate", "keys", "schools")
             extra = "server" if server_only else "all"
             raise NothingDone(
                 f"this command needs the '{extra}' extra ({error.name} is not installed): "

@@ -20,7 +20,8 @@ from sqlalchemy import (
 from thali.domain.places import school_matching
 from thali.domain.places.school import Match, School
 from thali.domain.places.school_matching import Asked
-from thali.domain.places.school_names import compound_terms, consonants, read_name, word_terms
+from thali.domain.places.school_names import consonants, read_name
+from thali.domain.places.school_terms import compound_terms, word_terms
 from thali.domain.text import words_of
 from thali.store.school_rows import COLUMNS, area, within
 from thali_schema.db.tables import school_terms, schools

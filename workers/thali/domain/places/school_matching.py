@@ -41,11 +41,12 @@ def choose(asked: Asked, schools: Iterable[School]) -> Match:
     fits = ranked(asked, schools)
     if fits and _is_sure(asked, fits[0], fits[1:]):
         return Match(fits[0].school)
-    return Match(None, [fit.school for fit in fits[:_CANDIDATES] if fit.score >= _WORTH_OFFERING])
+    return Match(None, [fit.school for fit in fits[:_CANDIDATES]])
 
 
 def ranked(asked: Asked, schools: Iterable[School]) -> list[Fit]:
-    fits = (_fit(asked, school) for school in schools)
+    every = (_fit(asked, school) for school in schools)
+    fits = (fit for fit in every if fit.weakest >= _NEAR or fit.score >= _WORTH_OFFERING)
     return sorted(fits, key=lambda fit: (fit.weakest < _NEAR, -fit.score, fit.school.id))
 
 

@@ -2,9 +2,8 @@
 
 import re
 import tomllib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cache, lru_cache
-from itertools import combinations, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -28,7 +27,6 @@ _MOST_WORDS = 8
 _LONGEST_PHRASE = 3
 _LONG_WORD = 7
 _MISSPELT = 0.84
-_TELLING_CONSONANTS = 4
 
 
 class Name(NamedTuple):
@@ -138,24 +136,3 @@ def joined(one: str, other: str) -> str:
 def consonants(sound: str) -> str:
     """What writers of one name agree on most."""
     return _DOUBLED.sub(r"\1", _VOWELS.sub("", sound)) or sound
-
-
-def term_of(sound: str) -> str:
-    """What a word is looked up by. A few consonants fit too many names, so those keep vowels."""
-    skeleton = consonants(sound)
-    return skeleton if len(skeleton) >= _TELLING_CONSONANTS else f"{skeleton}:{sound}"
-
-
-def word_terms(*names: Name) -> set[str]:
-    return {term_of(word) for name in names for word in name.words}
-
-
-def compound_terms(*names: Name) -> set[str]:
-    """Neighbours as one word, and any two words. These are rare even where each word is common."""
-    compounds = {term_of(joined(*two)) for name in names for two in pairwise(name.words)}
-    return compounds | set(_pairs(names))
-
-
-def _pairs(names: Sequence[Name]) -> Iterator[str]:
-    skeletons = sorted({consonants(word) for name in names for word in name.words})
-    return (f"+{one}+{other}" for one, other in combinations(skeletons, 2))
