@@ -131,8 +131,12 @@ def _outcomes(
 def _long_list(count: int) -> list[list[str]]:
     """The real schools, and others whose villages join two real halves. A tenth repeat real ones."""
     chance, real = random.Random(0), _rows(LIST)
-    districts = [district for state in gazetteer.states() for district in gazetteer.districts_of(state)]
-    rows = [[row[key] for key in ("udise_code", "name", "village", "district", "state")] for row in real]
+    districts = [
+        district for state in gazetteer.states() for district in gazetteer.districts_of(state)
+    ]
+    rows = [
+        [row[key] for key in ("udise_code", "name", "village", "district", "state")] for row in real
+    ]
     while len(rows) < count:
         one, other = chance.sample(real, 2)
         old, end = one["village"], other["village"]

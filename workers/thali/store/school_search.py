@@ -20,8 +20,8 @@ from sqlalchemy import (
 from thali.domain.places import school_matching
 from thali.domain.places.school import Match, School
 from thali.domain.places.school_matching import Asked
-from thali.domain.places.school_names import consonants, read_name
-from thali.domain.places.school_terms import compound_terms, word_terms
+from thali.domain.places.school_names import read_name
+from thali.domain.places.school_terms import compound_terms, skeleton, word_terms
 from thali.domain.text import words_of
 from thali.store.school_rows import COLUMNS, area, within
 from thali_schema.db.tables import school_terms, schools
@@ -42,8 +42,15 @@ def match(
     district: str | None,
     block: str | None,
 ) -> Match:
-    asked = Asked(read_name(name), read_name(village))
-    place = area(state, district, block)
+    """The school only if there is no doubt, else the likeliest few."""
+    asked = Asked(read_name(name), read_name(village), knows_district=bool(district))
+    result = _match(connection, asked, area(state, district, block))
+    if block and not (result.school or result.candidates):  # the list may spell it otherwise
+        return school_matching.in_block(_match(connection, asked, area(state, district)), block)
+    return result
+
+
+def _match(connection: Connection, asked: Asked, place: Mapping[str, str]) -> Match:
     compounds, words = (terms(asked.name, asked.village) for terms in (compound_terms, word_terms))
     found: dict[str, School] = {}
     result = Match()
@@ -98,7 +105,7 @@ def search(
     place = area(state, district, block)
     name = read_name(typed)
     asked = Asked(name, read_name(None), unfinished=True)
-    starts = sorted({consonants(word) for word in name.words}, key=len, reverse=True)
+    starts = sorted({skeleton(word) for word in name.words}, key=len, reverse=True)
     found: dict[str, School] = {}
     if starts:
         found = _with_terms(connection, compound_terms(name) | word_terms(name), place)[0]

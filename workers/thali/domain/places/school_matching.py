@@ -6,10 +6,11 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
+from rapidfuzz import process
 from rapidfuzz.distance import Indel
 
 from thali.domain.places.school import Match, School
-from thali.domain.places.school_names import LEVELS, Name, consonants, joined, read_name
+from thali.domain.places.school_names import Name, consonants, joined, read_name
 
 _CANDIDATES = 5
 _SAME = 0.9  # two spellings of one word
@@ -20,6 +21,7 @@ _WORTH_OFFERING = 0.45
 class Asked(NamedTuple):
     name: Name
     village: Name
+    knows_district: bool = False
     unfinished: bool = False
     """The last word of the name is still being typed."""
 
@@ -32,7 +34,9 @@ class Fit(NamedTuple):
     """The words and marks of its name that were not asked for."""
     contradicts: bool
     """It is of another level, or lacks a mark that was asked for."""
+    lacks_kind: bool
     same_kind: bool
+    names_village: bool
     copied: bool
     score: float
 
@@ -44,14 +48,26 @@ def choose(asked: Asked, schools: Iterable[School]) -> Match:
     return Match(None, [fit.school for fit in fits[:_CANDIDATES]])
 
 
+def in_block(match: Match, block: str) -> Match:
+    """A school of another block is only a candidate."""
+    if match.school and read_name(match.school.block).words != read_name(block).words:
+        return Match(None, [match.school])
+    return match
+
+
 def ranked(asked: Asked, schools: Iterable[School]) -> list[Fit]:
     every = (_fit(asked, school) for school in schools)
-    fits = (fit for fit in every if fit.weakest >= _NEAR or fit.score >= _WORTH_OFFERING)
+    fits = (fit for fit in every if fit and (fit.weakest >= _NEAR or fit.score >= _WORTH_OFFERING))
     return sorted(fits, key=lambda fit: (fit.weakest < _NEAR, -fit.score, fit.school.id))
 
 
 def _is_sure(asked: Asked, best: Fit, others: Sequence[Fit]) -> bool:
-    if not asked.name.spelling or best.weakest < _SAME or best.contradicts or best.unsaid:
+    if not asked.name.spelling or best.weakest < _SAME:
+        return False
+    if best.contradicts or best.lacks_kind or best.unsaid:
+        return False
+    # Hamlets are named after castes and wells, so a district that is not listed has the same ones.
+    if "hamlet" in asked.name.kinds and not (asked.knows_district or best.names_village):
         return False
     return not any(_is_rival(asked, best, other) for other in others)
 
@@ -64,13 +80,16 @@ def _is_rival(asked: Asked, best: Fit, other: Fit) -> bool:
         return not (other.contradicts and other.unsaid)
     if other.contradicts or (best.copied and not other.copied):
         return False
-    if other.unsaid:
+    if other.unsaid:  # "PS Rampur" is not "PS Rampur Urdu" next door, nor "PS Rampur Kala"
         neighbours = (one.block, one.village) == (two.block, two.village)
-        return not (neighbours and asked.name.words)
-    return other.same_kind or not (best.same_kind and asked.name.kinds)
+        elsewhere = best.names_village and not other.names_village
+        return not (asked.name.words and (neighbours or elsewhere))
+    if asked.village.words and best.names_village and not other.names_village:
+        return False
+    return not (best.same_kind and other.lacks_kind)
 
 
-def _fit(asked: Asked, school: School) -> Fit:
+def _fit(asked: Asked, school: School) -> Fit | None:
     name, village = read_name(school.name), read_name(school.village)
     said = _forms(asked.name.words) + _forms(asked.village.words)
     own = _forms(name.words) + _forms(village.words)
@@ -79,7 +98,7 @@ def _fit(asked: Asked, school: School) -> Fit:
         own += asked.name.words[-1:]
         found[-1] = max(found[-1], _SAME)
     if not found or max(found) < _NEAR:
-        return Fit(school, 0, 0, True, False, False, 0)
+        return None
     if min(found) < _SAME:  # she may have added her block or district
         for area in (school.block, school.district, school.state):
             own += _forms(read_name(area).words)
@@ -91,28 +110,41 @@ def _fit(asked: Asked, school: School) -> Fit:
     other_level = bool(asked.name.levels and levels) and not asked.name.levels & levels
     lacks_mark = not marks <= name.marks | village.marks
     same_kind = asked.name.kinds == name.kinds
+    lacks_kind = not asked.name.kinds <= name.kinds | village.kinds
+    names_village = min(_explained(village.words, said), default=0) >= _SAME
     copied = asked.name.spelling == name.spelling
     score = (
         0.7 * _mean(found)
         + 0.3 * _mean(covered)
         - 0.04 * unsaid
-        - 0.15 * other_level
-        - 0.15 * lacks_mark
+        - 0.25 * other_level
+        - 0.25 * lacks_mark
         + 0.01 * same_kind
+        + 0.015 * names_village
         + 0.02 * copied
     )
-    return Fit(school, min(found), unsaid, other_level or lacks_mark, same_kind, copied, score)
+    return Fit(
+        school,
+        min(found),
+        unsaid,
+        other_level or lacks_mark,
+        lacks_kind,
+        same_kind,
+        names_village,
+        copied,
+        score,
+    )
 
 
 def _mean(likenesses: Sequence[float]) -> float:
-    return sum(likenesses) / len(likenesses) if likenesses else 0.5
+    return sum(likenesses) / len(likenesses) if likenesses else 1
 
 
 @lru_cache(maxsize=256)
 def _levels_of_type(school_type: str | None) -> frozenset[str]:
     """ "Upper primary" often stands for classes 1 to 8, which parents may call primary."""
     levels = read_name(school_type).levels
-    return levels | {"primary"} if "middle" in levels else levels & LEVELS
+    return levels | {"primary"} if "middle" in levels else levels
 
 
 @lru_cache(maxsize=20_000)
@@ -125,19 +157,20 @@ def _explained(words: tuple[str, ...], forms: Sequence[str]) -> list[float]:
     found = [_nearest(word, forms) for word in words]
     if len(words) > 1 and min(found) < 1:
         for at, compound in enumerate(_forms(words)[len(words) :]):
-            if compound in forms:
-                found[at] = found[at + 1] = 1
+            if (likeness := _nearest(compound, forms)) >= _SAME > min(found[at : at + 2]):
+                found[at : at + 2] = (max(each, likeness) for each in found[at : at + 2])
     return found
 
 
 def _nearest(word: str, forms: Sequence[str]) -> float:
     if word in forms:
         return 1
-    return max((_likeness(word, form) for form in forms), default=0)
-
-
-def _likeness(one: str, other: str) -> float:
-    likeness = Indel.normalized_similarity(one, other, score_cutoff=_NEAR)
-    if not likeness or consonants(one) == consonants(other):
+    nearest = process.extractOne(
+        word, forms, scorer=Indel.normalized_similarity, score_cutoff=_NEAR
+    )
+    if nearest is None:
+        return 0
+    form, likeness, _ = nearest
+    if consonants(word) == consonants(form):
         return likeness
     return min(likeness, _SAME - 0.01)  # Basantpur is not Basatpur

@@ -16,7 +16,7 @@ from thali.domain.places.spelling import sound_key
 from thali.domain.text import words_of
 
 LEVELS = frozenset({"primary", "middle", "high"})
-_KINDS = frozenset({"new", "upgraded"})
+_KINDS = frozenset({"new", "upgraded", "hamlet", "main", "hindi"})
 _TOKEN = regex.compile(r"[\p{L}\p{M}\u200c\u200d]+|\d+")
 _DOUBLED = re.compile(r"(.)\1+")
 _VOWELS = re.compile("[aeiouyh]")

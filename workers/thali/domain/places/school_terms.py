@@ -1,9 +1,10 @@
 """The terms that a school is indexed by, and that a name is looked up by."""
 
 import hashlib
+import re
 from collections.abc import Iterator, Sequence
-from functools import cache
-from itertools import combinations, pairwise
+from functools import cache, lru_cache
+from itertools import combinations, pairwise, product
 from pathlib import Path
 
 from thali.domain.places.school import School
@@ -11,6 +12,10 @@ from thali.domain.places.school_names import Name, consonants, joined, read_name
 from thali.domain.places.spelling import sound_key
 
 _TELLING_CONSONANTS = 4
+_VOWEL = re.compile("[eiou]")
+# Writers differ on nasals, on "Wajitpur" or "Bajitpur", and on "Parsagadh" or "Parsagarh".
+_OFTEN_SWAPPED = str.maketrans("vd", "br", "n")
+_DOUBLED = re.compile(r"(.)\1+")
 _RULES = ("school_terms.py", "school_names.py", "school_words.toml", "spelling.py", "../text.py")
 
 
@@ -29,15 +34,25 @@ def compound_terms(*names: Name) -> set[str]:
     return compounds | set(_pairs(names))
 
 
+@lru_cache(maxsize=50_000)
+def skeleton(sound: str) -> str:
+    """How a word's term starts. It is coarse, so that a school's rivals are found with it."""
+    letters = consonants(sound)
+    first = letters[0].replace("v", "b")
+    return _DOUBLED.sub(r"\1", first + letters[1:].translate(_OFTEN_SWAPPED))
+
+
 def _term(sound: str) -> str:
     """A few consonants fit too many names, so those keep their vowels."""
-    skeleton = consonants(sound)
-    return skeleton if len(skeleton) >= _TELLING_CONSONANTS else f"{skeleton}:{sound}"
+    if len(start := skeleton(sound)) >= _TELLING_CONSONANTS:
+        return start
+    return f"{start}:{''.join(_VOWEL.findall(sound))}"
 
 
 def _pairs(names: Sequence[Name]) -> Iterator[str]:
-    skeletons = sorted({consonants(word) for name in names for word in name.words})
-    return (f"+{one}+{other}" for one, other in combinations(skeletons, 2))
+    words = sorted({skeleton(word) for name in names for word in name.words})
+    marks = {mark for name in names for mark in name.marks}
+    return (f"+{one}+{other}" for one, other in (*combinations(words, 2), *product(words, marks)))
 
 
 @cache
