@@ -33,6 +33,12 @@ _LARGEST_NUMBER = 1e300
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _NOT_IN_AN_ID = re.compile("[\x00-\x1f\x7f\ud800-\udfff]")
 _DATA_URL = re.compile(r"data:[^,]{0,100};base64,")
+_PLACEHOLDER = re.compile(r"[-–—_.\s]*|#?n[/.]?a\.?|null|nan|not applicable|लागू नहीं", re.IGNORECASE)
+
+
+def is_placeholder(value: object) -> bool:
+    """Such as "-", "NA", or CommCare's "---"."""
+    return isinstance(value, str) and bool(_PLACEHOLDER.fullmatch(value.strip()))
 
 
 def storable(text: str) -> str:

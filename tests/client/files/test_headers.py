@@ -3,6 +3,7 @@ import pytest
 from thali_client.errors import FileError
 from thali_client.files import ReadOptions, Row, Sheet
 from thali_client.files.headers import assign_fields
+from thali_schema.fields import known_fields, words_in
 
 
 @pytest.mark.parametrize(
@@ -33,11 +34,29 @@ from thali_client.files.headers import assign_fields
         ("_Where is the school_latitude", "latitude"),
         ("mealDate", "meal_date"),
         ("No. of children ill", "children_ill"),
+        ("Detail", "text"),
+        ("विषय", "text"),
+        ("form.visit.complaint", "text"),
+        ("What happened (Text) - Helpline", "text"),
+        ("#description+i_hi", "text"),
+        ("#meta+id", "id"),
+        ("Kitchen", "kitchen_id"),
+        ("Date", "meal_date"),
+        ("Describe the problem and any action taken", "text"),
+        ("Complaint (Category) - Helpline", None),
+        ("teacher/subject", None),
+        ("Reply to complaint", None),
+        ("resolution/description", None),
+        ("Action taken/Details", None),
+        ("Description (action taken)", None),
+        ("Please describe the action taken", None),
+        ("Official comments", None),
+        ("शिकायत पर की गई कार्रवाई", None),
         ("S. No.", None),
         ("teacher/id", None),
         ("Complaint Type", None),
         ("Complaint location", None),
-        ("complaint-block", None),
+        ("complaint-block", "block"),
         ("Resolution Description", None),
         ("Did you face any problem?", None),
         ("What was the problem?/Insects", None),
@@ -56,6 +75,38 @@ def test_every_answer_that_tells_the_story_joins_the_text(sheet):
     assert row.submission.text == "Cold rice\nTwo girls vomited"
     assert row.submission.metadata == {"Remarks": "Seen"}
     assert "column 'Feedback' is read as text" in read.notes
+
+
+@pytest.mark.parametrize("body", ["text", "Message", "Details", "Comments", "विवरण"])
+def test_the_subject_is_read_before_the_description_or_alone(sheet, body):
+    rows = sheet(f"{body},Subject\nLunch is late,20 in hospital\n,Lizard in dal\nNo egg,\n")
+    texts = ["20 in hospital\nLunch is late", "Lizard in dal", "No egg"]
+    assert [row.submission.text for row in rows] == texts
+
+
+@pytest.mark.parametrize(
+    "headers", ["Action taken,Details", "Reply,Comments", "Status,Remarks", "x,Resolution summary"]
+)
+def test_what_an_official_wrote_does_not_join_the_subject(sheet, headers):
+    [row] = sheet(f"Subject,{headers}\nNo egg,Visited,Nobody was ill\n")
+    assert row.submission.text == "No egg"
+    assert not words_in(row.submission.metadata, has_text=True)
+
+
+@pytest.mark.parametrize(
+    ("headers", "day"),
+    [
+        ("x,Date,y", "2026-11-20"),
+        ("Date,visit/meal_date,y", "2026-11-20"),
+        ("Date,Action taken,Date", "2026-11-13"),
+        ("x,Action taken,Date", None),
+        ("Complaint date,Date,y", "2026-11-13"),
+        ("Date,Complaint date,y", "2026-11-13"),
+    ],
+)
+def test_a_bare_date_is_the_meals_unless_the_sheet_says_otherwise(sheet, headers, day):
+    [row] = sheet(f"text,{headers}\nVomiting,13/11/2026,20/11/2026,27/11/2026\n")
+    assert known_fields(row.submission.metadata).get("meal_date") == day
 
 
 def test_a_column_named_text_is_the_only_text(sheet):
@@ -123,7 +174,7 @@ def test_a_file_with_no_complaints_is_refused_with_its_headers(sheet):
     ("name", "options", "rows", "field", "value"),
     [
         ("google-forms-mess-feedback.csv", {}, 79, "Timestamp", "2026-04-26T00:27:54+05:00"),
-        ("rasff-window.csv", {}, 200, "date", "2023-05-19T15:50:40"),
+        ("rasff-window.csv", {}, 200, "meal_date", "2023-05-19T15:50:40"),
         ("nyc-311.csv", {"date_order": "month-first"}, 200, "Created Date", "2022-05-01T00:00:03"),
         ("kobo-ecd-monitoring.xlsx", {"metadata_only": True}, 200, "district", "MUBENDE"),
     ],

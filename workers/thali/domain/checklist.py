@@ -11,7 +11,9 @@ from typing import NamedTuple
 from thali.domain.checklist_phrases import Answer, Phrase, Role, read_answer, read_phrase
 from thali.domain.facts import read_count
 from thali.domain.garbled import garbling
-from thali_schema.values import Scalar
+from thali_schema.field_names import question_of
+from thali_schema.fields import PLACE_FIELDS, field_named
+from thali_schema.values import Scalar, is_placeholder
 from thali_schema.words import Category, Severity
 
 _GROUP = re.compile(r".*(?:/(?![^(]*\))|\S[.-](?=\w+$))")  # Kobo's, CommCare's and ODK's prefixes
@@ -35,6 +37,18 @@ _NOTHING, _UNCLEAR = FieldReport(), FieldReport(is_unclear=True)
 
 
 def read_field(name: str, value: Scalar) -> FieldReport:
+    if is_placeholder(value):
+        return _NOTHING
+    field = field_named(name)
+    # Under "Kitchen", one form has its code and another "dirty".
+    if field == "kitchen_id" and (rated := _read_field("kitchen", value)).categories:
+        return rated
+    if field in PLACE_FIELDS:
+        return _read_field("place name", value)
+    return _read_field(field or question_of(name), value)
+
+
+def _read_field(name: str, value: Scalar) -> FieldReport:
     question, group = _read_name(name)
     if isinstance(value, str) and (len(value) > _LONGEST_VALUE or garbling(value)):
         return _NOTHING if _holds_a_name(question) else _UNCLEAR
@@ -84,8 +98,6 @@ def _read_reply(question: Phrase, value: Scalar, is_coded: bool) -> FieldReport:
     count, is_unclear = read_count("children_ill", value)
     if isinstance(value, str) and (answer := _answer(value, question)):
         return _read_yes_or_no(question, answer is Answer.YES)
-    if (count is None and not is_unclear) or not str(value).strip("-"):  # left blank
-        return _NOTHING
     if question.has(Role.NAMING) and not question.defects:  # the hospital's telephone
         return _NOTHING
     if count is None or is_unclear or count in _NO_ANSWER_CODES or (is_coded and count != 1):

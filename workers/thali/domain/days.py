@@ -5,6 +5,7 @@ from datetime import date, datetime, timedelta, timezone
 from typing import NamedTuple
 
 from thali_schema.dates import DateReadings, date_of_number, read_date
+from thali_schema.fields import known_fields
 from thali_schema.values import Scalar
 
 INDIA = timezone(timedelta(hours=5, minutes=30), "IST")
@@ -20,7 +21,7 @@ class MealDay(NamedTuple):
 def meal_day(metadata: Mapping[str, Scalar], received_at: datetime) -> MealDay:
     """The `meal_date`, read day first. Without one, or if it is doubtful, the day of arrival."""
     arrival = received_at.astimezone(INDIA).date()
-    if (given := metadata.get("meal_date")) is None:
+    if (given := known_fields(metadata).get("meal_date")) is None:
         return MealDay(arrival)
     day, month_first = (_credible(reading, arrival) for reading in _readings(given))
     # On 12 December, "12/11/2026" may be an American form's yesterday, and news of an outbreak.
@@ -28,6 +29,12 @@ def meal_day(metadata: Mapping[str, Scalar], received_at: datetime) -> MealDay:
     if day is None or (month_first and day < recent <= month_first):
         return MealDay(arrival, is_doubtful=True)
     return MealDay(day)
+
+
+def as_iso_date(given: Scalar) -> Scalar:
+    """Read day first. What is no date stays as it is."""
+    readings = _readings(given)
+    return readings.day_first or readings.month_first or given
 
 
 def _readings(given: Scalar) -> DateReadings:

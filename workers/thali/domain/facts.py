@@ -2,12 +2,15 @@
 
 import math
 import re
+from collections.abc import Mapping
 from enum import IntEnum
 from typing import NamedTuple
 
 from thali.domain.durations import days_per_unit
 from thali.domain.text import words_of
-from thali_schema.values import Scalar
+from thali_schema.counts import figures_in
+from thali_schema.fields import field_named, words_in
+from thali_schema.values import Scalar, is_placeholder
 
 FACTS = ("children_ill", "days_without_meal")
 
@@ -22,14 +25,6 @@ class Slot(IntEnum):
 
 FACT_SLOTS = len(FACTS) * len(Slot)
 
-_NUMBER = r"\d{1,9}(?:\.\d+)?"
-_COUNT = re.compile(rf"(?<![-\d.])({_NUMBER})(?: ?(?:-|–|to|se|से|or|ya|या) ?({_NUMBER}))?")
-_THOUSANDS = re.compile(r"(?<=\d),(?=(?:\d\d,)*\d{3}\b)")
-# The whole of which the count is a part: "3 of 45", "3/45", and in Hindi "45 me se 3".
-_WHOLE = re.compile(
-    r"(?:\b(?:out )?of(?: the| total)?|/) ?\d+|(?<!\d)\d+(?: [^ \d]+)? (?:me|mein|में|मे) ?(?:se|से)"
-)
-_FRACTION = re.compile(r"(\d{1,9}) ?/ ?(\d{1,9})(/)?")
 # Any other word beside a number may change its meaning, as in "class 5" or "45 ate, none ill".
 _HEDGES = (
     "about around approx approximately nearly over above more than at least only all to or plus "
@@ -50,11 +45,6 @@ _PLAIN_WORDS = {
         )
     ),
 }
-_NO = frozenset(
-    {"no", "none", "nil", "zero", "false", "nobody", "no one", "nahi", "koi nahi", "नहीं", "कोई नहीं"}
-)
-_YES = frozenset({"yes", "true", "one", "some", "many", "several", "all", "haan", "हाँ", "हां"})
-_BLANK = frozenset({"-", "--", "na", "n/a", "n.a", "not applicable"})
 
 
 class Count(NamedTuple):
@@ -72,23 +62,26 @@ def read_count(fact: str, value: Scalar) -> Count:
     """Forms hold "about 20", "5-6", "0 of 45" or "yes" too. What is unclear never reads as zero."""
     if not isinstance(value, str):
         return Count(float(value)) if value >= 0 else Count(None, is_unclear=True)
-    written = _THOUSANDS.sub("", " ".join(value.casefold().split()).strip(" ."))
-    if written in _BLANK:
+    if is_placeholder(value):
         return Count(None)
-    if any(year or int(part) > int(whole) for part, whole, year in _FRACTION.findall(written)):
-        return Count(1.0, is_unclear=True)  # a date, as in "since 31/12"
-    part = _WHOLE.sub(" ", written).strip(" ,")
-    if part in _YES or part in _NO:
-        return Count(float(part in _YES))
-    counts = [max(float(low), float(high or 0)) for low, high in _COUNT.findall(part)]
-    if not counts:  # "most of 45" means somebody
-        return Count(None if part == written else 1.0, is_unclear=True)
+    counts, part, is_guess = figures_in(value)
+    if is_guess:
+        return Count(max(counts, default=None), is_unclear=True)
     is_days = fact == "days_without_meal"
     others = set(words_of(re.sub(r"\d", " ", part))) - _PLAIN_WORDS[fact]
     if len(counts) > 1 or others or "%" in part:
         # The number would be a guess, so only as much is kept as makes the complaint grave.
         return Count(min(max(counts), 2.0 if is_days else 1.0), is_unclear=True)
     return Count(counts[0] * (days_per_unit(part) if is_days else 1))
+
+
+def may_read_differently(metadata: Mapping[str, Scalar], *, has_text: bool) -> bool:
+    """Whether a result from an earlier release may have missed or misread one of these fields."""
+    return bool(words_in(metadata, has_text=has_text)) or any(
+        name != field or isinstance(value, str)
+        for name, value in metadata.items()
+        if (field := field_named(name)) in FACTS
+    )
 
 
 def fact_slots(fact: str, value: Scalar) -> list[tuple[int, float]]:

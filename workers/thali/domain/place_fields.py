@@ -4,26 +4,26 @@ import re
 from collections.abc import Mapping
 from functools import lru_cache
 
+from thali_schema.field_names import fold, question_of
+from thali_schema.fields import PLACE_FIELDS, field_named
 from thali_schema.values import Scalar
 
-_PLACES = (
-    "state|state ut|district|block|village|school|kitchen|udise|panchayat|gram panchayat|tehsil"
-    "|taluka?|mandal|cluster|ward|town|city|pin|address|location|gps|coordinates"
-    "|dist|distt|rajya|[jz]ill?a|janpad|prakhand|gaon|ganv|gram|vidyalaya"
-    "|राज्य|जिला|ज़िला|जनपद|प्रखंड|ब्लॉक|गाँव|गांव|ग्राम|पंचायत|विद्यालय|स्कूल"
-)
-_PLACE_FIELD = re.compile(
-    rf"(?:name of (?:the )?)?(?:{_PLACES})(?: ?(?:name|id|code|no|address|ka naam|का नाम))?"
-    r"|(?:.* )?(?:latitude|longitude|altitude)|lat|lon|lng"
+_KNOWN = PLACE_FIELDS | {"latitude", "longitude"}
+_OTHERS = re.compile(
+    r"panchayat|gram panchayat|gram|cluster|ward|town|city|pin|address|location|gps|coordinates"
+    r"|adm[4-5]|geo|पंचायत|ग्राम पंचायत|(?:.* )?(?:latitude|longitude|altitude)"
     r"|photo (?:taken at|hash|sharpness)"  # of an export: they describe the file, not the meal
 )
+_GROUP = re.compile(r".*(?:/|\w\w\.(?=\w))")
+_WHICH_PART = re.compile(r"^name of (?:the )?| ?(?:name|id|code|no|address|ka naam|का नाम)$")
 
 
 @lru_cache(maxsize=4096)
 def is_place(name: str) -> bool:
     """By the whole name, so `kitchen_id` is a place and `kitchen_clean` is not."""
-    words = re.split(r"[\s_.-]+", name.rpartition("/")[2].casefold())
-    return bool(_PLACE_FIELD.fullmatch(" ".join(filter(None, words))))
+    own = fold(_GROUP.sub("", question_of(name)))
+    names = (name, own, _WHICH_PART.sub("", own))
+    return any(field_named(each) in _KNOWN or _OTHERS.fullmatch(each) for each in names)
 
 
 def without_places(fields: Mapping[str, Scalar]) -> dict[str, Scalar]:

@@ -11,6 +11,8 @@ from itertools import groupby
 from pathlib import Path
 
 from thali.domain.facts import read_count
+from thali_schema.field_names import question_of
+from thali_schema.fields import field_named
 from thali_schema.values import COUNT_FIELDS, Scalar
 
 WORD_LIST = Path(__file__).with_name("urgent_words.txt")
@@ -49,9 +51,10 @@ def has_urgent_field(metadata: Mapping[str, Scalar]) -> bool:
     The known counts are read elsewhere.
     """
     return any(
-        is_urgent(str(value)) or (is_urgent(name) and read_count("children_ill", value).least)
+        is_urgent(str(value))
+        or (is_urgent(question_of(name)) and read_count("children_ill", value).least)
         for name, value in metadata.items()
-        if name not in COUNT_FIELDS
+        if field_named(name) not in COUNT_FIELDS
     )
 
 

@@ -1,6 +1,7 @@
 """Any scalar fields as one vector, with nothing to fit: features are hashed into a fixed width.
 
 The vector is the sum of its fields' contributions, so a field can be taken out of a stored one.
+Names are hashed as they are given, as stored heads expect; `fusion.trained.fields` renames them.
 """
 
 import hashlib
@@ -47,6 +48,9 @@ class MetadataEncoder(Encoder):
 
     def encode(self, contents: Sequence[Content]) -> list[Embedding]:
         return [Embedding(self.vector(content.metadata)[None]) for content in contents]
+
+    def ignores(self, name: str) -> bool:
+        return _folded(name) in self._ignored
 
     def vector(self, fields: Mapping[str, Scalar]) -> Floats:
         """Given one field, this is that field's contribution."""

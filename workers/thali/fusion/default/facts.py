@@ -3,19 +3,19 @@
 The probabilities follow the severity scale and are not learnt. They allow for a mistyped form.
 """
 
-import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import reduce
 from textwrap import shorten
 
 import numpy as np
 
-from thali.domain.checklist import read_field
-from thali.domain.evidence import Embedding
-from thali.domain.facts import FACT_SLOTS, FACTS, Slot, slot
+from thali.domain.checklist import FieldReport, read_field
+from thali.domain.evidence import Content
+from thali.domain.facts import FACTS, read_count
 from thali.domain.reasons import CodedReason, Reason
-from thali.domain.text import fold
 from thali.fusion.decision import Finding, Opinion, at_least
+from thali_schema.field_names import meaning_of
+from thali_schema.fields import known_fields, words_in
 from thali_schema.values import Scalar
 from thali_schema.words import Category, Severity
 
@@ -25,18 +25,23 @@ _PROBABILITIES = {
     Severity.MEDIUM: np.array([0.04, 0.76, 0.2, 0.0], np.float32),
 }
 _MOST_QUOTED = 3  # unclear fields in the reason
+_SHORTEST_STORY = 4  # words
 _LONGEST_HALF = 120  # characters of a quoted name or value
 
 
-def judge_facts(embedding: Embedding, metadata: Mapping[str, Scalar]) -> Opinion:
-    """The counts come from the vector, and a checklist's answers from the fields themselves."""
-    fields = sorted(metadata.items())  # databases keep no order
-    counts = {str(fold(name)): value for name, value in fields if fold(name) in FACTS}
-    findings, reported, unclear = _read_counts(embedding, counts)
-    for name, value in fields:
-        if fold(name) in counts:
+def judge_facts(
+    content: Content, read_words: Callable[[str], list[Category]] | None = None
+) -> Opinion:
+    """`read_words` names the violations in a field that holds the complaint's own words."""
+    text = content.text or ""
+    stories = words_in(content.metadata, has_text=bool(text))
+    findings, reported, unclear = _read_counts(content.metadata)
+    for name, value in sorted(content.metadata.items()):  # databases keep no order
+        if (meaning := meaning_of(name)) and meaning.field in FACTS:
             continue
         report = read_field(name, value)
+        if (story := stories.get(name)) and story not in text:
+            report = _with_story(report, story, read_words(story) if read_words else [])
         known = {finding.category for finding in findings}
         new = [category for category in report.categories if category not in known]
         findings += [_finding(category, name, value, report.days) for category in new]
@@ -52,22 +57,38 @@ def judge_facts(embedding: Embedding, metadata: Mapping[str, Scalar]) -> Opinion
     return Opinion(probabilities, Reason.METADATA_REPORTS(facts=facts), bool(unclear), findings)
 
 
+def _with_story(report: FieldReport, story: str, found: list[Category]) -> FieldReport:
+    """The text encoder never sees it, so it can raise the level, and a person must read it."""
+    added = [category for category in found if category not in report.categories]
+    is_unclear = report.is_unclear or bool(added) or len(story.split()) >= _SHORTEST_STORY
+    return FieldReport((*report.categories, *added), is_unclear, report.days)
+
+
 def _read_counts(
-    embedding: Embedding, written: Mapping[str, Scalar]
+    metadata: Mapping[str, Scalar],
 ) -> tuple[list[Finding], list[CodedReason], list[CodedReason]]:
     """Findings, their reasons, and those for unclear counts. A count of zero is no evidence."""
-    vector = embedding.vectors[0, :FACT_SLOTS].tolist()
-    ill, days = (round(math.expm1(vector[slot(fact, Slot.LOG_COUNT)]), 1) for fact in FACTS)
-    unclear = [fact for fact in FACTS if vector[slot(fact, Slot.UNCLEAR)]]
+    written = known_fields(metadata)
+    ill, days = (round(read_count(fact, written.get(fact, 0)).least or 0, 1) for fact in FACTS)
+    answers = [(m, value) for name, value in metadata.items() if (m := meaning_of(name))]
+    unclear = [
+        fact
+        for fact in FACTS
+        if any(
+            read_count(fact, value).is_unclear
+            for meaning, value in answers
+            if meaning.field == fact and not meaning.is_category
+        )
+    ]
     of_illness, of_days = FACTS
     findings, reported = [], []
     if ill:
-        findings.append(_finding(Category.ILLNESS, of_illness, written.get(of_illness, round(ill))))
+        findings.append(_finding(Category.ILLNESS, of_illness, written[of_illness]))
         reported.append(Reason.ILLNESS() if ill <= 1 else Reason.CHILDREN_ILL(n=_count(ill)))
     if days:
         category = Category.NO_MEALS if days > 1 else Category.QUANTITY_OR_MENU
         stated = None if of_days in unclear else round(days)
-        findings.append(_finding(category, of_days, written.get(of_days, round(days)), stated))
+        findings.append(_finding(category, of_days, written[of_days], stated))
         missed = Reason.DAY_WITHOUT_MEAL if days == 1 else Reason.DAYS_WITHOUT_MEAL
         reported.append(missed(n=_count(days)))
     return findings, reported, [Reason.NOT_A_COUNT(field=fact) for fact in unclear]
@@ -86,5 +107,5 @@ def _quote(name: str, value: Scalar) -> str:
 
 
 def _count(count: float) -> str | CodedReason:
-    """A large count is rounded, because storing it as float16 lost its last digits."""
+    """A large count is somebody's estimate."""
     return f"{count:.0f}" if count < 200 else Reason.ABOUT(n=f"{float(f'{count:.2g}'):,.0f}")

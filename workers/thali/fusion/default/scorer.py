@@ -9,6 +9,7 @@ from thali.domain.evidence import Embedding, Evidence, FileSource, Verdict
 from thali.domain.reasons import Reason
 from thali.fusion.decision import DecisionRule, Opinions, noisy_or, shares
 from thali.fusion.default.facts import judge_facts
+from thali.fusion.default.field_words import FieldWords
 from thali.fusion.default.garbled_text import allow_for_garbling
 from thali.fusion.default.photo_concepts import PhotoJudge
 from thali.fusion.default.text import TextJudge
@@ -24,7 +25,8 @@ _DISAGREEMENT = 2  # levels apart
 class DefaultScorer:
     def __init__(self, spec: ModelSpec, files: FileSource) -> None:
         self.rule = DecisionRule.model_validate(spec.options["decision"])
-        self._texts = TextJudge(files(spec.files[TEXT_HEAD_FILE]), self.rule)
+        text_head = files(spec.files[TEXT_HEAD_FILE])
+        self._texts, self._field_words = TextJudge(text_head, self.rule), FieldWords(text_head)
         self._photos = PhotoJudge(files(spec.files[CONCEPTS_FILE]))
 
     def score(self, batch: Sequence[Evidence]) -> list[Verdict]:
@@ -39,8 +41,8 @@ class DefaultScorer:
             found[n][Modality.TEXT] = allow_for_garbling(opinion, text, self.rule)
         for n, part in _parts(batch, Modality.IMAGE).items():
             found[n][Modality.IMAGE] = self._photos.judge(part)
-        for n, part in _parts(batch, Modality.METADATA).items():
-            found[n][Modality.METADATA] = judge_facts(part, batch[n].content.metadata)
+        for n in _parts(batch, Modality.METADATA):
+            found[n][Modality.METADATA] = judge_facts(batch[n].content, self._field_words.read)
         return found
 
 

@@ -41,8 +41,8 @@ class Prior:
     def opinions(self, batch: Sequence[Evidence]) -> list[Opinions]:
         if self._scorer:
             return self._scorer.opinions(batch)
-        parts = ((each.embeddings.get(Modality.METADATA), each.content.metadata) for each in batch)
-        return [{Modality.METADATA: judge_facts(p, fields)} if p else {} for p, fields in parts]
+        fields = Modality.METADATA
+        return [{fields: judge_facts(e.content)} if fields in e.embeddings else {} for e in batch]
 
     def weighed(self, opinions: list[Opinions]) -> list[Opinions]:
         """The opinions that may move a level. From scratch, those are only the reported facts."""

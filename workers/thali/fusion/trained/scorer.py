@@ -86,7 +86,9 @@ class TrainedScorer:
     def score(self, batch: Sequence[Evidence]) -> list[Verdict]:
         if encoder := self._field_encoder:
             batch = [
-                with_fields_encoded(each, encoder) if Modality.METADATA in each.embeddings else each
+                with_fields_encoded(each, encoder, self._fields)
+                if Modality.METADATA in each.embeddings
+                else each
                 for each in batch
             ]
         chunks = (batch[first : first + _CHUNK] for first in range(0, len(batch), _CHUNK))

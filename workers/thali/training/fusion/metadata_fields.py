@@ -8,7 +8,7 @@ import torch
 
 from thali.domain.place_fields import without_places
 from thali.encoders.metadata import MetadataEncoder
-from thali.fusion.trained.fields import with_fields_encoded
+from thali.fusion.trained.fields import as_learnt, with_fields_encoded
 from thali.fusion.trained.modality_head import ModalityHead
 from thali.training.data.examples import Example
 from thali_schema.models import EncoderSpec
@@ -19,6 +19,13 @@ def ignoring(spec: EncoderSpec, fields: Collection[str]) -> EncoderSpec:
     options = {key: value for key, value in spec.options.items() if key != "ignore"}
     ignore = {"ignore": sorted(fields)} if fields else {}
     return spec.model_copy(update={"options": options | ignore})
+
+
+def under_own_names(example: Example) -> Example:
+    """So that a model learns one `children_ill`, however each complaint spelt it."""
+    content = example.evidence.content
+    content = replace(content, metadata=as_learnt(content.metadata))
+    return replace(example, evidence=replace(example.evidence, content=content))
 
 
 def with_fields(example: Example, encoder: MetadataEncoder) -> Example:
