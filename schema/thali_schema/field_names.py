@@ -154,6 +154,8 @@ def _asks_for_text(name: str) -> bool:
     elif " " not in name:
         name = _JOINT.split(name)[-1]
     words = fold(_ASIDE.sub("", name))
+    if _PATTERNS["story"].match(words.removeprefix("please ")) and " and " in words:
+        return True
     if " " not in words or _PATTERNS["not_a_text"].search(words):
         return False
     if len(words.split()) <= 3 and not words.startswith(("describe", "explain", "tell us")):

@@ -72,7 +72,7 @@ def test_a_trained_model_scores_a_count_the_same_under_any_name():
         return {("children_ill", "Children ill")[row // 4 % 2]: 7 * (rank == 3)}
 
     examples = list(map(under_own_names, made_up(60, fields=fields)))
-    model = trained(examples, strategy="late")
+    model = trained(examples, strategy="stacking")
     assert model.spec.options["fields"] == ["children_ill"]
     verdict = scored(model, **{"meal/children_ill": 7})
     assert verdict == scored(model, children_ill=7)

@@ -20,7 +20,7 @@ def test_a_count_under_another_name_counts_in_a_form(api):
 
 
 def test_a_count_under_another_name_counts_in_a_batch(api):
-    api.post("/v1/complaints/batch", json={"complaints": [{"id": "names-1", "metadata": FIELDS}]})
+    api.post("/v1/batches", json={"complaints": [{"id": "names-1", "metadata": FIELDS}]})
     assert_counted(api, "names-1")
 
 
