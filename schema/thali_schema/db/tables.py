@@ -74,6 +74,7 @@ def _partial_index(name: str, *columns: str, where: str) -> Index:
 
 _QUEUE_ORDER = ("band", "progress", "waiting_since", "key", "received_at")
 AWAITS_REVIEW = "needs_review AND (label IS NULL OR label_outdated)"
+OPEN_AND_UNPLACED = "unplaced IS NOT NULL AND progress <> 'closed'"
 
 complaints = Table(
     "complaints",
@@ -84,14 +85,19 @@ complaints = Table(
     # The place of the key that first sent it. It stands in for one that the metadata lacks.
     Column("sender_state", Text),
     Column("sender_district", Text),
+    Column("sender_block", Text),
     Column("received_at", Moment, nullable=False),
     Column("is_backfill", Boolean, nullable=False, server_default=false()),
     Column("text", Text),
     Column("metadata", JSON, nullable=False),
     Column("size", Integer, nullable=False, server_default="0"),  # characters, old values too
-    # Copied from the metadata, case folded, for keys' scopes and for filters.
+    Column("place", JSON(none_as_null=True)),  # as it was resolved, and is shown
+    Column("unplaced", Text),  # why its district is in doubt
+    Column("chosen_place", JSON(none_as_null=True)),  # by an officer
+    # Copied from the place, case folded, for keys' scopes and for filters.
     Column("state", Text),
     Column("district", Text),
+    Column("block", Text),
     Column("school_id", Text),
     Column("kitchen_id", Text),
     Column("urgent", Boolean, nullable=False),
@@ -136,6 +142,7 @@ complaints = Table(
     Index("complaints_queue", *_QUEUE_ORDER),
     _partial_index("complaints_state_queue", "state", *_QUEUE_ORDER, where="state IS NOT NULL"),
     _partial_index("complaints_review_queue", *_QUEUE_ORDER, where=AWAITS_REVIEW),
+    _partial_index("complaints_unplaced", "state", "district", where=OPEN_AND_UNPLACED),
     _partial_index(
         "complaints_judged",
         *("judged_model", "judged_severity", "label", "state", "district"),
@@ -388,6 +395,7 @@ moves = Table(
     Column("revision", Integer, nullable=False),  # the first one after the move
     Column("state", Text),
     Column("district", Text),
+    Column("block", Text),
     Index("moves_by_complaint", "complaint_key"),
 )
 
@@ -423,6 +431,7 @@ keys = Table(
     Column("role", Text, nullable=False),
     Column("state", Text),
     Column("district", Text),
+    Column("block", Text),
     Column("created_at", Moment, nullable=False),
     Column("revoked_at", Moment),
 )
@@ -484,4 +493,40 @@ workers = Table(
     Column("device", Text, nullable=False),
     Column("seen_at", Moment, nullable=False),
     Column("report", JSON),  # what the worker says of itself
+)
+
+# Sorted by bytes on Postgres too, so that all that starts alike is one range of an index.
+_Sortable = Text().with_variant(Text(collation="C"), "postgresql")
+
+# The school list. A `_key` column is the folded name, and empty where that is not known.
+schools = Table(
+    "schools",
+    metadata,
+    Column("id", _Sortable, primary_key=True),
+    Column("name", Text),
+    Column("village", Text),
+    Column("block", Text),
+    Column("district", Text),
+    Column("state", Text),
+    Column("kitchen_id", Text),
+    Column("school_type", Text),
+    Column("state_key", Text, nullable=False),
+    Column("district_key", Text, nullable=False),
+    Column("block_key", Text, nullable=False),
+    Column("kitchen_key", Text, nullable=False),
+    Index("schools_by_place", "district_key", "state_key", "block_key"),
+    Index("schools_by_kitchen", "kitchen_key"),
+)
+
+# Finds schools by the sound of their names and villages. All of it is derived from `schools`.
+school_terms = Table(
+    "school_terms",
+    metadata,
+    Column("school_id", _Sortable, primary_key=True),
+    Column("term", _Sortable, primary_key=True),
+    Column("state_key", Text, nullable=False),
+    Column("district_key", Text, nullable=False),
+    Column("block_key", Text, nullable=False),
+    Index("school_terms_by_term", "term", "district_key", "state_key", "block_key", "school_id"),
+    sqlite_with_rowid=False,
 )
