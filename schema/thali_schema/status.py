@@ -33,5 +33,5 @@ class Status(BaseModel):
     pools: dict[Open[Pool], PoolStatus]
     model: ActiveModel
     rescoring: int = Field(0, description="Complaints that the active model has yet to go over.")
-    unplaced: int = Field(0, description="Open complaints whose district is in doubt.")
+    unplaced: int = Field(0, description="Open complaints in the key's area, of no sure district.")
     findings: list[Finding] = Field(default_factory=list, description="Empty when all is well.")

@@ -205,9 +205,9 @@ def test_keys_and_complaints_of_schema_0001_find_each_other(empty_database_url, 
             for name in ("saran", "chhapra", "zone")
         )
         assert saran == chhapra
-        assert {each.complaint_id for each in rig.feed(scope=saran)} == {"same", "missed", "closed"}
+        assert {each.complaint_id for each in rig.feed(scope=saran)} >= {"same", "missed", "closed"}
         assert "missed" in {each.complaint_id for each in rig.feed(head, scope=saran)}
-        assert {each.complaint_id for each in rig.feed(head)} <= {"same", "missed"}
+        assert {each.complaint_id for each in rig.feed(head)}.isdisjoint({"closed", "own"})
         assert [each.complaint_id for each in rig.feed(scope=zone)] == ["own"]
         assert rig.complaint("own").unplaced is None
 

@@ -21,7 +21,7 @@ from thali.pools.batch_runner import BatchRunner
 from thali.pools.maintenance.rescoring import queue_rescoring
 from thali.registry import bundled
 from thali.settings import Settings
-from thali.store import feed, models
+from thali.store import feed, models, school_loading
 from thali.store.dialects import now
 from thali.store.keys import Caller
 from thali.store.scope import EVERYWHERE
@@ -133,6 +133,10 @@ class Rig:
 
     def place(self, complaint_id, caller=OFFICER, **where):
         return placing.choose(self.store, caller, complaint_id, PlaceChoice(**where))
+
+    def load_schools(self, *listed):
+        with self.store.write() as connection:
+            school_loading.save(connection, listed)
 
     def result(self, complaint_id):
         return self.complaint(complaint_id).result

@@ -8,14 +8,17 @@ from thali.store import counts, models, workers
 from thali.store.database import Database
 from thali.store.jobs import Priority
 from thali.store.outages import DiskFull
+from thali.store.scope import EVERYWHERE, Scope
 from thali_schema.status import ActiveModel, Finding, PoolStatus, Status
 from thali_schema.words import Pool
 
 
-def checked_status(database: Database, *, for_operator: bool = False) -> Status:
+def checked_status(
+    database: Database, scope: Scope = EVERYWHERE, *, for_operator: bool = False
+) -> Status:
     """Workers cannot report to a database that takes no writes, so that is named in their place."""
     with database.read() as connection:
-        status = service_status(connection, for_operator=for_operator)
+        status = service_status(connection, scope, for_operator=for_operator)
     is_suspect = not all(pool.workers for pool in status.pools.values())
     if finding := write_fault(database, try_one=is_suspect):
         if not for_operator:
@@ -38,7 +41,9 @@ def write_fault(database: Database, *, try_one: bool = True) -> Finding | None:
     return None
 
 
-def service_status(connection: Connection, *, for_operator: bool = False) -> Status:
+def service_status(
+    connection: Connection, scope: Scope = EVERYWHERE, *, for_operator: bool = False
+) -> Status:
     """Only an operator is told the particulars of a fault, which name hosts and files."""
     backlogs, failed = counts.backlogs(connection), counts.failed(connection)
     live_backlogs = counts.backlogs(connection, Priority.LIVE)
@@ -61,6 +66,6 @@ def service_status(connection: Connection, *, for_operator: bool = False) -> Sta
         pools=pools,
         model=active,
         rescoring=counts.rescoring(connection),
-        unplaced=counts.unplaced(connection),
+        unplaced=counts.unplaced(connection, scope),
         findings=findings,
     )

@@ -30,4 +30,4 @@ def ready(service: Shared) -> dict[str, str]:
 @router.get("/v1/status")
 def status(service: Shared, caller: Reader) -> Status:
     """Backlog, oldest wait and live workers for each pool; the model; what needs attention."""
-    return checked_status(service.store, for_operator=caller.role is Role.ADMIN)
+    return checked_status(service.store, caller.scope, for_operator=caller.role is Role.ADMIN)

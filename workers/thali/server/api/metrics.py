@@ -83,6 +83,8 @@ def _of_pools(status: Status) -> Iterator[Metric]:
     model = GaugeMetricFamily("thali_model_info", "The active model.", labels=["model"])
     model.add_metric([status.model.name], 1)
     yield model
+    meaning = "Open complaints whose district is in doubt."
+    yield GaugeMetricFamily("thali_unplaced", meaning, status.unplaced)
 
 
 def _of_workers(known: Sequence[KnownWorker]) -> Iterator[Metric]:
