@@ -11,8 +11,10 @@ from typing import NamedTuple
 
 _UNRELATED = 12
 _OTHER_START = 6  # writers seldom get the first sound wrong
+_OTHER_END = 4  # Madhuban is not Madhubani
 _SWAPPED = 8
-_OUTLINE = str.maketrans("gdrbvjc", "kttppss", "aeiouh")
+_ALIKE = 4
+_OUTLINE = str.maketrans("gdr~bvjc", "ktttppss", "aeiouh_'")
 _DOUBLED = re.compile(r"(.)\1+")
 
 
@@ -31,12 +33,22 @@ def _costs(changed: Mapping[str, int], missing: Mapping[str, int]) -> Costs:
     return Costs(table, {letter: cost for letters, cost in missing.items() for letter in letters})
 
 
-LATIN = _costs({"aeiou": 6, "ae au ao uv ov rd": 4, "ei ou bv": 3}, {"iueo": 6, "a": 3, "h": 2})
-_CHANGED = {"aeiou kg td pb cjs ij": 6, "ai uv ov mn rd sj": 4, "ae au ao": 3, "ei ou bv": 2}
-_MISSING = {"nv": 6, "iuo": 4, "e": 3, "ah": 1}
+LATIN = _costs(
+    {"aeiou_": 6, "ae au ao uv ov rd mn": 4, "ei ou bv": 3, "~r ~d": 1, "a_ h'": 0},
+    {"iueo": 6, "ah": 4, "'": 2, "_": 0},
+)
+_CHANGED = {
+    "aeiou kg td pb cjs ij": 6,
+    "ai _i uv ov mn rd sj": 4,
+    "ae au ao _e _u": 3,
+    "ei ou bv _o": 2,
+    "~r ~d": 1,
+    "a_ h'": 0,
+}
+_MISSING = {"nv": 6, "iuoh": 4, "ae": 3, "'": 1, "_": 0}
 INDIAN = _costs(_CHANGED, _MISSING)
 # Tamil has one letter for k, g and often h, and so on.
-TAMIL = _costs({**_CHANGED, "kg td pb cjs": 0, "kh": 2}, _MISSING)
+TAMIL = _costs({**_CHANGED, "kh ~t": 2, "kg td pb cjs": 1}, {**_MISSING, "'": 0})
 
 
 def outline(name: str) -> str:
@@ -69,8 +81,12 @@ def distance(written: str, known: str, costs: Costs, limit: float) -> float:
         if min(new) > limit and min(row) + _SWAPPED > limit:
             return float("inf")
         older, row, before = row, new, letter
-    return row[-1] + _OTHER_START * (not _start_alike(written[0], known[0], costs))
+    return row[-1] + _for_the_ends(written, known, costs)
 
 
-def _start_alike(one: str, other: str, costs: Costs) -> bool:
-    return one == other or costs.changed.get(one, {}).get(other, _UNRELATED) <= 4
+def _for_the_ends(written: str, known: str, costs: Costs) -> int:
+    start, other = written[0], known[0]
+    starts_alike = start == other or costs.changed.get(start, {}).get(other, _UNRELATED) <= _ALIKE
+    ends = {written[-1], known[-1]}
+    ends_alike = "i" not in ends or ends <= {"i", "e"}
+    return (0 if starts_alike else _OTHER_START) + (0 if ends_alike else _OTHER_END)

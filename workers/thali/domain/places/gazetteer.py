@@ -43,7 +43,7 @@ def state_named(written: str) -> str | None:
 
 
 def districts_named(written: str, state: str | None = None) -> tuple[District, ...]:
-    """None if the name is unknown, one if it is sure, several if it could be any of them.
+    """No district if the name is unknown, one if it is sure, several if it could be any of them.
 
     With a `state`, these are its districts, or those that were once its. Failing that, they are
     the districts of exactly this name elsewhere, so that the caller sees the disagreement.
@@ -54,30 +54,22 @@ def districts_named(written: str, state: str | None = None) -> tuple[District, .
 @lru_cache(maxsize=1024)
 def _state_named(written: str) -> str | None:
     name = _read(written)
-    found = set(_states().exactly(name))
+    found: set[str | None] = set(_states().exactly(name))
     if not found and not _districts().exactly(name):
         limit = allowance(name, state_is_known=False)
         found = set(_nearest(_states().near(name, limit + _MARGIN), limit))
     if not found and len(parts := _parts(written)) == 2:  # "Bihar (BR)", "बिहार / Bihar"
-        return _only({_state_named(part) for part in parts})
-    return _only(found)
-
-
-def _only(found: set[str] | set[str | None]) -> str | None:
-    return next(iter(found)) if len(found) == 1 else None
+        found = {_state_named(part) for part in parts}
+    return found.pop() if len(found) == 1 else None
 
 
 @lru_cache(maxsize=8192)
 def _districts_named(written: str, state: str | None) -> tuple[District, ...]:
     name = _read(written)
-    if found := _exactly(name, state):
-        return found
-    if _states().exactly(name):
-        return ()
-    for rest, its_state in _without_state(written):
-        found = _within(_plainly_named(rest, its_state), its_state)
-        if found:
-            return found
+    if not _districts().exactly(name) and not _states().exactly(name):
+        for rest, its_state in _without_state(written):
+            if found := _within(_plainly_named(rest, its_state), its_state):
+                return found
     return _plainly_named(written, state)
 
 
@@ -85,8 +77,9 @@ def _plainly_named(written: str, state: str | None) -> tuple[District, ...]:
     name = _read(written)
     if found := _exactly(name, state):
         return found
-    if _states().exactly(name):
-        return ()
+    if its_states := _states().exactly(name):
+        # Only a few states, such as Chandigarh, have a district of their own name.
+        return _exactly(_read(its_states[0]), state) if len(name.letters) > 2 else ()
     if 1 < len(parts := _parts(written)) <= 3:
         # "Saran (Chhapra)" is one district, "Saran, Siwan" either, and "Rampur, Saran" doubtful.
         each = [_plainly_named(part, state) for part in parts]
@@ -114,7 +107,9 @@ def _by_sound(name: Name, state: str | None) -> tuple[District, ...]:
 def _nearest(near: list[Near[Place]], limit: float) -> tuple[Place, ...]:
     if not near or near[0].cost > limit:
         return ()
-    return tuple(place for cost, place in near if cost <= near[0].cost + min(_MARGIN, 1 + near[0].cost))
+    best = near[0].cost
+    margin = min(_MARGIN, best + 1)  # a perfect match leaves less doubt
+    return tuple(place for cost, place in near if cost <= best + margin)
 
 
 def _named_twice(written: str, state: str | None) -> tuple[District, ...]:

@@ -18,7 +18,24 @@ _CANDIDATES = 12
 _TAMIL = re.compile("[\u0b80-\u0bff]")
 _INITIALS = re.compile(r"\b[A-Z]+\b")  # these are not pronounced, so must be written exactly
 # So many places end in these that sharing one shows little.
-_COMMON_ENDING = re.compile(r"(?:pura?m?|nagara?m?|a?bad|ganj|gadh?|gav)$")
+_COMMON_ENDING = re.compile(r"(?:pura?m?|nagara?m?|a?bad|ganj|gad|gav)$")
+
+
+class _Allowance(NamedTuple):
+    first_letters: int  # these earn nothing
+    for_each_letter: float
+    most: int
+
+
+# By whether a name is in Latin letters, and whether its state is known. A different Latin spelling
+# is more often a different place than a transliteration is, and India has more look-alikes than
+# one state.
+_ALLOWANCES = {
+    (True, False): _Allowance(4, 1.2, 12),
+    (True, True): _Allowance(2, 1.6, 12),
+    (False, False): _Allowance(2, 1.2, 11),
+    (False, True): _Allowance(0, 1.2, 14),
+}
 
 
 class Name(NamedTuple):
@@ -49,7 +66,7 @@ def read_names(names: Sequence[str]) -> list[Name]:
         letters = whole = stem = ""
         qualifiers: list[str] = []
         for word, sound in zip(words, sounds, strict=False):
-            meaning = meanings.get((word.isascii(), sound.removesuffix("a")))
+            meaning = meanings.get((word.isascii(), _plain(sound)))
             if meaning is None:
                 stem += sound
             elif meaning:
@@ -70,8 +87,12 @@ def _meanings() -> dict[tuple[bool, str], list[str]]:
         words = [words_in(word)[0] for word in listed(cell)]
         for word, sound in zip(words, romanised(words), strict=True):
             for is_latin in {word.isascii(), False}:
-                meanings[is_latin, sound.removesuffix("a")] = meaning.split()
+                meanings[is_latin, _plain(sound)] = meaning.split()
     return meanings
+
+
+def _plain(sound: str) -> str:
+    return sound.replace("_", "a").removesuffix("a")
 
 
 class NameIndex(Generic[Place]):
@@ -124,12 +145,10 @@ class NameIndex(Generic[Place]):
 
 def allowance(name: Name, *, state_is_known: bool) -> float:
     """How far a name may be from a listed one, and still be taken for it."""
-    length = len(_COMMON_ENDING.sub("-", name.stem)) + 2 * len(name.qualifiers)
-    free, slope, most = RULES[name.letters.isascii(), state_is_known]
-    return min(most, max(0, slope * (length - free)))
-
-
-RULES = {(True, False): (4, 1, 10), (True, True): (3, 1.5, 12), (False, False): (1, 1.1, 11), (False, True): (0, 1.3, 15)}
+    telling = _COMMON_ENDING.sub("-", _plain(name.stem).replace("'", ""))
+    rule = _ALLOWANCES[name.letters.isascii(), state_is_known]
+    letters = len(telling) + 2 * len(name.qualifiers) - rule.first_letters
+    return min(rule.most, max(0, letters * rule.for_each_letter))
 
 
 def _entries(name: Name, place: Place) -> Iterator[tuple[tuple[str, ...], str, int, Place]]:
@@ -141,7 +160,7 @@ def _entries(name: Name, place: Place) -> Iterator[tuple[tuple[str, ...], str, i
 
 def _exact_keys(name: Name) -> list[object]:
     keys: list[object] = [name.letters] if name.letters else []
-    return [*keys, (name.qualifiers, name.stem)] if name.qualifiers else keys
+    return [*keys, (name.qualifiers, _plain(name.stem))] if name.qualifiers else keys
 
 
 def _costs_for(name: Name) -> distance.Costs:

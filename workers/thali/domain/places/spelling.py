@@ -13,6 +13,7 @@ _LONGEST = 256
 _UNHEARD = re.compile("[\u0300-\u036f\u200c\u200d\u00ad'’\u0a71]")
 _WORD = regex.compile(r"[\p{L}\p{M}]+|\d+")
 _CONSONANT = r"\p{InSC=Consonant}"
+_NASAL = r"\p{InSC=Bindu}\u0a70"
 _Rules = Sequence[tuple[regex.Pattern[str], str]]
 
 
@@ -22,43 +23,51 @@ def _rules(*rules: tuple[str, str]) -> _Rules:
 
 # anyascii goes letter by letter, so it misses what depends on a letter's neighbours.
 _INDIAN = _rules(
-    (rf"(?<={_CONSONANT}\p{{InSC=Nukta}}?)(?=[{_CONSONANT}\p{{InSC=Bindu}}ൺ-ൾ\u0a70])", "a"),
-    (rf"(?<={_CONSONANT})(?=\p{{InSC=Vowel_Independent}})", "a"),
-    ("[डডଡ]\\p{InSC=Nukta}", "r"),
-    ("ওয\u09bc", "v"),
-    ("য(?<!\u09cdয)(?!\u09bc)|ଯ", "j"),
-    ("[ంಂം](?![\\p{L}])", "m"),
-    ("[\\p{InSC=Bindu}\u0a70]", "n"),
-    ("[ृৃૃୃృೃൃऋঋઋଋఋಋഋ]", "ri"),
-    ("റ്റ", "t"),
-    ("ஃ", ""),
+    ("ওয\u09bc", "ৱ"),
+    ("(?<!\u09cd)য(?!\u09bc)", "জ"),
+    ("ଯ", "ଜ"),
+    ("റ്റ", "ട"),
+    ("[ऋঋઋଋఋಋഋ]", "रि"),
+    ("[ृৃૃୃృೃൃ]", "्रि"),
+    # The vowel that a consonant carries. From Odia southwards it is also heard at a word's end.
+    (rf"(?<={_CONSONANT}\p{{InSC=Nukta}}?)(?=[\p{{L}}{_NASAL}])", "_"),
+    (rf"(?<=[\u0b00-\u0d7f])(?<={_CONSONANT})(?!\p{{M}}|_)", "_"),
+    (rf"[{_NASAL}](?=[प-मপ-মਪ-ਮપ-મପ-ମప-మಪ-ಮപ-മ])|[ంಂം](?![\p{{L}}])", "m"),
+    ("[ংঙங](?![্்]?[ক-ঘக])|ങ്ങ|ങ(?!്ക)", "ng"),
+    (rf"[{_NASAL}]", "n"),
+    ("[डডଡ]\\p{InSC=Nukta}|ੜ", "~"),
+    ("\\p{InSC=Nukta}|ஃ", ""),
 )
 _ENGLISH = _rules(("c(?!c*h)", "k"), ("t?c+h", "c"), ("ee", "i"), ("oo", "u"))
+_SAME_LETTER = str.maketrans({"w": "v", "z": "j", "q": "k", "y": "i", "f": "ph", "x": "ks"})
 _SAME_SOUND = _rules(
-    ("[^a-z0-9 \n]", ""),
-    ("x", "ks"),
-    ("o[uv](?![aeiou])", "au"),
+    ("[^a-z0-9_~\n]", ""),
+    ("o[uv](?![aeiou_])", "au"),
     ("sh", "s"),
-    ("m(?=[pb])", "n"),
-    ("(?<=[gm]a)rh|rh\\b", "dh"),  # Garhwa and Gadhwa
-    ("g(?:aon|an?[vu]|ao|aun)\\b", "gav"),  # Nagaon and नगांव
-    ("n(?:gh?|h)\\b", "n"),  # Singh and सिंह
-    ("([a-z])\\1+", "\\1"),
+    (r"(?<=[gm][a_])rh|rh_?\b", "dh"),  # Garhwa and Gadhwa
+    (r"g(?:aon|an?[vu]|ao)_?\b", "gav"),  # Nagaon and नगांव
+    (r"n(?:gh?|h)_?\b", "n"),  # Singh and सिंह
+    ("(?<=[kgcjtdpb~])h", "'"),
+    (r"([a-z])(?:'?\1)+", r"\1"),
 )
-_SAME_LETTER = str.maketrans("wzqfy", "vjkpi")
-_SAME_VOWEL = str.maketrans("eo", "iu")
-_FAINT = re.compile(r"(?<=.)[ah]")
+_KEY_LETTERS = str.maketrans("eo~", "iur", "'")
+_SILENT_E = re.compile(r"(?<=..)e$")  # Indore and इंदौर
+_FAINT = re.compile(r"(?<=.)[ah_]")
 _DOUBLED = re.compile(r"([a-z])\1+")
 
 
 def words_in(written: str) -> list[str]:
     """The words and numbers of a name, without case or punctuation."""
     plain = _UNHEARD.sub("", unicodedata.normalize("NFKD", written[:_LONGEST]).casefold())
-    return _WORD.findall(plain)
+    return _WORD.findall(unicodedata.normalize("NFC", plain))
 
 
 def romanised(words: Sequence[str]) -> list[str]:
-    """Each of `words_in`'s words in Latin letters, with one letter for each sound."""
+    """Each of `words_in`'s words in Latin letters, with one letter for each sound.
+
+    `_` is the short vowel that an Indian consonant carries, which may or may not be spoken.
+    `'` is the breath after a consonant, and `~` is ड़, between r and d. So पटना is `p_t_na`.
+    """
     text = _rewritten("\n".join(words), _ENGLISH)  # as one text, which is many times faster
     if not text.isascii():
         text = anyascii(_rewritten(text, _INDIAN)).lower()
@@ -67,9 +76,10 @@ def romanised(words: Sequence[str]) -> list[str]:
 
 def sound_key(written: str) -> str:
     """Equal for "Mashrakh", "Masrakh", "मशरख" and "મશરખ", and also for some different names."""
-    letters = "".join(romanised(words_in(written))).replace(" ", "")
-    letters = letters.replace("ai", "e").replace("au", "o").translate(_SAME_VOWEL)
-    return _DOUBLED.sub(r"\1", _FAINT.sub("", letters))
+    letters = "".join(_SILENT_E.sub("", word) for word in romanised(words_in(written)))
+    letters = letters.replace("eo", "ev")  # Deoria and देवरिया
+    letters = _FAINT.sub("", letters.translate(_KEY_LETTERS))
+    return _DOUBLED.sub(r"\1", letters.replace("np", "mp").replace("nb", "mb"))
 
 
 def similarity(one: str, other: str) -> float:
