@@ -116,7 +116,8 @@ def _surest(field: str, meanings: dict[int, Meaning]) -> list[int]:
 
 def _officials_columns(headers: Sequence[str]) -> dict[int, str]:
     """A bare "Date" or "Details" right after such a column as "Action taken"."""
-    found, owner = {}, ""
+    found: dict[int, str] = {}
+    owner = ""
     for n, header in enumerate(headers):
         meaning = meaning_of(header)
         if owner and meaning and meaning.field in ("date", "details") and not meaning.is_grouped:
