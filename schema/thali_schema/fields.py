@@ -10,6 +10,7 @@ from thali_schema import limits
 from thali_schema.counts import figures_in
 from thali_schema.dates import read_date
 from thali_schema.field_names import FIELDS, WORDS, Meaning, meaning_of, names_no_place
+from thali_schema.field_names import fold as fold
 from thali_schema.values import COUNT_FIELDS, Scalar, is_placeholder, tidy_field
 
 NAME_FIELDS = frozenset({"state", "district", "block", "village", "school_name"})
