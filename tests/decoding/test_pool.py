@@ -90,7 +90,7 @@ def test_a_vast_photo_fails_and_leaves_no_mark_on_the_next(decoders, make):
     with pytest.raises(BadInput, match=TOO_MUCH_MEMORY):
         decoders.run(clean_jpeg, make())
     with pytest.raises(BadInput, match=DAMAGED):
-        decoders.run(clean_jpeg, jpeg()[:-20])
+        decoders.run(clean_jpeg, jpeg()[:-50])
     assert decoders.run(clean_jpeg, jpeg())
 
 

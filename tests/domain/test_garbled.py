@@ -47,11 +47,35 @@ def test_the_cause_is_told_and_whether_anything_is_left(text, cause):
 
 
 @pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("20 ?????? after lunch today", Cause.LOST_LETTERS),
+        ("lunch was good but children ????? after eating", Cause.LOST_LETTERS),
+        ("dal me ?????? mili thi", Cause.LOST_LETTERS),
+        ("Why is nobody here? The cook found a ???", Cause.LOST_LETTERS),
+        ("The lunch was served on time cPps chekj", Cause.LEGACY_FONT),
+        ("Report from the school: nky esa fxjfxV", Cause.LEGACY_FONT),
+        ("Report from the school: isV nnZ", Cause.LEGACY_FONT),
+        ("The lunch was served with fNidyh.", Cause.LEGACY_FONT),
+    ],
+)
+def test_a_word_or_two_lost_among_plain_ones_is_found(text, cause):
+    assert garbling(text)[:2] == (cause, True)
+
+
+@pytest.mark.parametrize(
     "text",
     [
         "",
         HINDI,
         "why no food????",
+        "why no food??????",
+        "no food?????? children are hungry",
+        "no food again ??????",
+        "Is this food ????? shame on you",
+        "khana kab milega ????? jawab do",
+        "no food for class 5 ?????!",
+        "DS sir ds office ko bataya",
         "why no food ?????? is anyone listening ???",
         "खाना कब मिलेगा???? ????",
         "thanks ?? ?? ??",

@@ -91,7 +91,7 @@ def test_the_worst_photo_counts_and_gives_the_reason(embedded):
 
 def test_a_bad_photo_fails_alone_and_the_others_keep_their_rows(encoder, sample, embedded):
     meal, spoiled = sample["meal_ok"][0].photos[0], sample["spoiled"][0].photos[0]
-    parts = [[b"not a photo", meal], [meal[: len(meal) // 2]], [], [spoiled]]
+    parts = [[b"not a photo", meal], [meal[: meal.rindex(b"\xff\xda") + 20]], [], [spoiled]]
     mixed, cut_short, empty, good = encoder.encode([Content(photos=part) for part in parts])
     assert "not a JPEG" in mixed.photos[0].error
     assert mixed.photos[1].error is None

@@ -5,6 +5,7 @@ import struct
 import zlib
 from functools import cache
 
+import numpy as np
 from PIL import Image
 
 
@@ -39,3 +40,10 @@ def vast_png():
     header = _chunk(b"IHDR", struct.pack(">IIBBBBB", 12_000, 10_000, 1, 0, 0, 0, 0))
     rows = _chunk(b"IDAT", zlib.compress(bytes(1_501 * 10_000)))
     return b"\x89PNG\r\n\x1a\n" + header + rows + _chunk(b"IEND", b"")
+
+
+@cache
+def speckled():
+    """Orange, with detail all over, so that a share of its file holds that share of its rows."""
+    noise = np.random.default_rng(0).integers(-40, 40, (200, 160, 1))
+    return Image.fromarray((noise + np.array([210, 130, 50])).astype(np.uint8)).resize((640, 800))

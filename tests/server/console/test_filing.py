@@ -44,7 +44,7 @@ def test_a_complaint_for_another_district_is_refused_and_given_back(rig, visitor
 
 
 def test_each_rejected_photo_is_named_even_to_a_key_that_cannot_read(rig, visitor):
-    cut_short = jpeg(size=(640, 480))[:-2000]
+    cut_short = jpeg(size=(640, 480))[:700]
     reply = file(visitor("ingest"), jpeg(), b"", cut_short, text="cold food")
     assert (reply.status_code, filed(rig)) == (422, [])
     assert "Photo 2 (image.jpg): The photo is empty. Photo 3 (image.jpg): The photo is damaged" in (

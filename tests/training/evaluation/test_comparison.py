@@ -5,6 +5,8 @@ import pytest
 from safetensors.numpy import save
 
 from tests.support.synthetic import made_up
+from thali.domain.evidence import Content, Evidence
+from thali.training.data.examples import Example
 from thali.training.evaluation.comparison import Answers, compare
 from thali.training.evaluation.held_out import _earlier_mark, pack_answers, stored_answers
 from thali.training.evaluation.metrics import Predictions
@@ -70,3 +72,26 @@ def test_an_earlier_releases_mark_counts_only_where_no_other_photo_shares_it():
     marks = np.array(list(map(_earlier_mark, (first, second, alone))))
     file = save({"marks": marks, "ranks": np.array([0, 3, 2], np.uint8)})
     assert stored_answers(file, [first, alone]) == [None, 2]
+
+
+def written(complaint_id, text, **fields):
+    return Example(complaint_id, Evidence({}, Content(text, fields)), None)
+
+
+def test_a_training_complaint_is_known_though_retyped_or_exported_with_other_columns():
+    file = pack_answers([written("a", "Dal was watery", language="en")], np.array([1]))
+    retyped = written("b", "dal was  watery.\r\n", language="en")
+    assert stored_answers(file, [retyped, written("a", "Dal was watery", status="new")]) == [1, 1]
+
+
+def test_another_complaint_with_the_same_words_or_id_but_other_facts_is_new():
+    file = pack_answers([written("a", "Please come")], np.array([0]))
+    others = [written("b", "Please come", children_ill=9), written("a", "Worms in the rice")]
+    assert stored_answers(file, others) == [None, None]
+
+
+def test_complaints_that_differ_only_by_school_keep_their_own_answers():
+    first, second = (written(each, "", children_ill=1, school_id=each) for each in "ab")
+    third, fourth = (written(each, "Dal was watery", school_id=each) for each in "cd")
+    file = pack_answers([first, second, third, fourth], np.arange(4))
+    assert stored_answers(file, [first, second, third, fourth]) == [0, 1, 2, 3]

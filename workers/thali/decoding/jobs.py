@@ -57,7 +57,7 @@ def clean_jpeg(data: bytes, longest_side: int = 2048) -> bytes:
     with opened(data) as image:
         scale = min(1.0, longest_side / max(image.size))
         image.draft("RGB", (math.ceil(image.width * scale), math.ceil(image.height * scale)))
-        clean = decode(image).image
+        clean = decode(image, with_filler=True).image
         clean.thumbnail((longest_side, longest_side))
         return _jpeg(clean, quality=88)
 

@@ -11,8 +11,16 @@ from typing import Any, TypeAlias
 import numpy as np
 from PIL import AvifImagePlugin, ExifTags, Image, UnidentifiedImageError
 
+from thali.decoding import cut_short
 from thali.domain.errors import BadInput
-from thali.domain.photos import DAMAGED, NOT_A_PHOTO, TOO_MANY_PIXELS, check_photo
+from thali.domain.photos import (
+    DAMAGED,
+    LOSS_FIELD,
+    NOT_A_PHOTO,
+    TOO_MANY_PIXELS,
+    check_photo,
+    unpadded,
+)
 from thali_schema import limits
 
 Fields: TypeAlias = dict[str, str | float]
@@ -33,7 +41,7 @@ _TURNS = {
 @dataclass(frozen=True, slots=True)
 class Photo:
     image: Image.Image  # upright, 8-bit RGB
-    fields: Fields  # what its EXIF says
+    fields: Fields  # what its EXIF says, and whether it is cut short
 
 
 def read_photo(data: bytes, shortest_side: int, *, with_position: bool = False) -> Photo:
@@ -59,7 +67,7 @@ def opened(data: bytes) -> Iterator[Image.Image]:
         raise BadInput(cause)
     prepare_pillow()
     try:
-        image = Image.open(io.BytesIO(data), formats=FORMATS)
+        image = Image.open(io.BytesIO(unpadded(data)), formats=FORMATS)
         if image.width * image.height > limits.PHOTO_PIXELS:
             raise Image.DecompressionBombError
         yield image
@@ -73,17 +81,21 @@ def opened(data: bytes) -> Iterator[Image.Image]:
         raise BadInput(DAMAGED) from error
 
 
-def decode(image: Image.Image, with_position: bool = False) -> Photo:
-    image.load()  # before the EXIF: some formats rotate the pixels and drop the tag
+def decode(image: Image.Image, with_position: bool = False, *, with_filler: bool = False) -> Photo:
+    """Of a photo that is cut short, the part that arrived. `with_filler` shows the rest in grey."""
+    remains = cut_short.load(image)  # before the EXIF: some formats turn and drop the tag
     turn = None
-    fields: Fields = {}
+    fields: Fields = {LOSS_FIELD: remains.loss.value} if remains else {}
     with suppress(Exception):  # a photo with broken EXIF is still usable
         exif = image.getexif()
         turn = _TURNS.get(exif.get(ExifTags.Base.Orientation, 1))
         fields |= _time_taken(exif.get_ifd(ExifTags.IFD.Exif))
         if with_position:
             fields |= _position(exif.get_ifd(ExifTags.IFD.GPSInfo))
-    flat = _as_rgb(image)
+    flat = _as_rgb(remains.frame.crop(remains.box) if remains else image)
+    if remains and with_filler:
+        part, flat = flat, Image.new("RGB", remains.frame.size, "grey")
+        flat.paste(part, remains.box)
     return Photo(flat if turn is None else flat.transpose(turn), fields)
 
 

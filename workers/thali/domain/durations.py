@@ -3,10 +3,13 @@
 import re
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
+from datetime import date
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
+from thali.domain.long_ago import clause_of, is_long_ago
+from thali.domain.start_days import starts_in
 from thali.domain.word_lists import Match, Token, WordList, tokens_of
 
 _SCHOOL_DAYS = {"hour": 1 / 24, "day": 1, "week": 6, "fortnight": 12, "month": 25, "year": 300}
@@ -14,6 +17,8 @@ _DAY, _YEAR = _SCHOOL_DAYS["day"], _SCHOOL_DAYS["year"]
 _LONGEST = 4 * _YEAR  # from here on it is a pupil's age, or a year's number
 _DIGITS = re.compile(r"[0-9]{1,4}(?:\.[0-9]+)?")
 _SHORTEST_ENDING = 4
+_AFTERTHOUGHT = re.compile(r"[^.!?।\n]+")
+_AFTERTHOUGHT_WORDS, _AFTERTHOUGHT_CHARACTERS = 5, 120
 _LISTS = tomllib.loads(Path(__file__).with_name("duration_words.toml").read_text(encoding="utf-8"))
 
 
@@ -43,10 +48,15 @@ def days_in(text: str, near: int | None = None) -> int | None:
     """The fewest school days that a clause about missed meals can mean. None if it states none.
 
     Of several durations it takes the one nearest to the character offset `near`, or the first.
+    A clause there that tells the time as "since Monday" gives None, as that needs `days_up_to`.
     """
-    tokens = [piece for token in tokens_of(text) for piece in _unfused(token)]
+    tokens = _tokens(text)
     words = [token.word for token in tokens]
-    found = [each for each in _durations(words) if _is_time_gone_by(words, each)]
+    found = _counts(words, today=None)
+    if near is not None:
+        here = clause_of(words, sum(token.end < near for token in tokens))
+        if any(each.at in here for each in starts_in(words)):
+            found = [each for each in found if each.start in here]
 
     def rank(duration: _Duration) -> tuple[bool, int]:
         start, end, place = tokens[duration.start].start, tokens[duration.end - 1].end, near or 0
@@ -56,11 +66,34 @@ def days_in(text: str, near: int | None = None) -> int | None:
     return int(min(found, key=rank).days) if found else None
 
 
+def days_up_to(text: str, today: date) -> list[int]:
+    """Every number of school days that the text tells of, first those from a day until `today`."""
+    words = [token.word for token in _tokens(text)]
+    recent = (each for each in starts_in(words) if not is_long_ago(words, each.at, today))
+    since = [days for each in recent if (days := each.school_days(today)) and days < _LONGEST]
+    return since + [int(each.days) for each in _counts(words, today)]
+
+
+def afterthoughts(text: str, start: int) -> list[str]:
+    """The brief sentences just after an offset, such as "It has been a week"."""
+    later = _AFTERTHOUGHT.findall(text, start, start + _AFTERTHOUGHT_CHARACTERS)
+    return [each for each in later if len(each.split()) <= _AFTERTHOUGHT_WORDS]
+
+
 def days_per_unit(text: str) -> float:
     """The school days in the unit that follows a figure, as 6 in "2 weeks". Else 1."""
     words = [token.word for token in tokens_of(text)]
     units = (_UNITS.get(b) for a, b in pairwise(words) if a[0].isdecimal())
     return next(filter(None, units), _DAY)
+
+
+def _tokens(text: str) -> list[Token]:
+    return [piece for token in tokens_of(text) for piece in _unfused(token)]
+
+
+def _counts(words: Sequence[str], today: date | None) -> list[_Duration]:
+    gone_by = (each for each in _durations(words) if _is_time_gone_by(words, each))
+    return [each for each in gone_by if not is_long_ago(words, each.start, today)]
 
 
 def _unfused(token: Token) -> list[Token]:

@@ -4,6 +4,7 @@ Without the font, Kruti Dev and DevLys show खाना as "[kkuk", and Chanaky
 """
 
 import re
+from itertools import pairwise
 
 # Common words in Kruti Dev that have no telling shape: के की का में है ने पर मिला मरी दाल जहर …
 _COMMON = re.compile(
@@ -23,6 +24,11 @@ _KRUTI_SHAPE = re.compile(
     """,
     re.VERBOSE,
 )
+# Each tells by itself: बच्चे बीमार उल्टी दस्त ज़हर बेहोश अस्पताल छिपकली चूहा साँप कीड़े मौत भर्ती खाना खराब
+_UNMISTAKABLE = re.compile(
+    r"(?:cPp[ks]|chekj|fcekj|mYV[hk]|mfYV;|nLr|t\+?gj(?:hy|\b)|csgks'k|vLirky|fNidyh|pwg[ks]"
+    r"|lk[¡a]i|dhM\+?[ks]|ekSr|HkrhZ|\[kku[ks]|\[kjkc)[a-zA-Z¡]{0,4}\W*"
+)
 _NOT_A_WORD = re.compile(r"[0-9]|[_#]|://|www\.|\.(?:com|in|org|jpe?g|png|pdf)|ðŸ|â[€œ]")
 _WESTERN_SIGN = re.compile("[\xa1-\xff\u0152-\u0192\u2020-\u2030]")
 _WESTERN_LETTER = re.compile("[À-ÖØ-öø-ÿ]")
@@ -36,7 +42,7 @@ _PLAIN_WORD = re.compile(
 )
 _FEWEST = 3  # distinct telling words, in a text that also has plain ones
 _LONGEST_WORD = 100  # characters; the patterns are slow on far longer ones
-_WIDEST_GAP = 5  # words
+_WIDEST_GAP, _STRAY_GAP = 5, 2  # words
 
 
 def without_legacy_words(text: str) -> str:
@@ -57,6 +63,16 @@ def without_legacy_words(text: str) -> str:
         return text
     inside = {n for passage in passages for n in range(passage[0], passage[-1] + 1)}
     return " ".join(words[n] for n in plain if n not in inside)
+
+
+def without_stray_legacy_words(text: str) -> str:
+    """The text itself, unless it has an unmistakable word, or two telling ones side by side."""
+    words = [word[:_LONGEST_WORD] for word in text.split()]
+    telling = [n for n, word in enumerate(words) if _is_telling(word)]
+    is_pair = (b - a <= _STRAY_GAP and words[a] != words[b] for a, b in pairwise(telling))
+    if not any(is_pair) and not any(map(_UNMISTAKABLE.fullmatch, words)):
+        return text
+    return " ".join(w for w in words if not (_is_telling(w) or _UNMISTAKABLE.fullmatch(w)))
 
 
 def _is_telling(word: str) -> bool:

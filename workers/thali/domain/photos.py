@@ -3,6 +3,8 @@
 import math
 import re
 import struct
+from collections.abc import Sequence
+from enum import StrEnum
 
 from thali_schema import limits
 
@@ -11,6 +13,7 @@ TOO_MANY_PIXELS = f"the photo has more than {limits.PHOTO_PIXELS // 10**6} megap
 TOO_MUCH_MEMORY = "the photo takes too much memory to read"
 TOO_SLOW = "the photo takes too long to read"
 DAMAGED = "the photo is damaged or cut short"
+LOSS_FIELD = "photo_cut_short"
 _SIGNATURE = re.compile(
     rb"""
       \xff\xd8\xff  # JPEG
@@ -23,6 +26,28 @@ _SIGNATURE = re.compile(
     """,
     re.VERBOSE | re.DOTALL,
 )
+
+
+class Loss(StrEnum):
+    """What a photo lacks whose file is cut short. The values are stored."""
+
+    NEARLY_WHOLE = "nearly whole"
+    BLURRED = "blurred"
+    PART_MISSING = "part missing"
+
+
+def unpadded(data: bytes) -> bytes:
+    """A broken download leaves zeros for a JPEG's end, which would decode as a pattern."""
+    return data.rstrip(b"\0") if data.startswith(b"\xff\xd8") else data
+
+
+def fullest_copies(files: Sequence[bytes]) -> list[bytes]:
+    """For each file, itself, or the one among them of which it is only the beginning."""
+    longest_first = sorted(files, key=lambda file: -len(unpadded(file)))
+    return [
+        next(other for other in longest_first if other.startswith(start)) if start else start
+        for start in map(unpadded, files)
+    ]
 
 
 def check_photo(data: bytes) -> str | None:

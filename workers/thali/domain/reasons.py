@@ -41,6 +41,9 @@ class Reason(Enum):
     OR_POSSIBLY = "{sight}, or possibly {graver}"
     PHOTO_RESEMBLES = "the photo resembles those labelled {level}"
     PHOTO_HOLDS_WRITING = "a photo holds writing, which was not read"
+    PHOTO_NEARLY_WHOLE = "a photo is cut short, but nearly all of it was seen"
+    PHOTO_BLURRED = "a photo is cut short, so its detail was not seen"
+    PHOTO_PART_MISSING = "a photo is cut short, so part of it was not seen"
     NO_PHOTO_READ = "no photo could be read"
 
     METADATA_REPORTS = "the metadata reports {facts}"

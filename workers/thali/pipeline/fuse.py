@@ -1,16 +1,20 @@
 """The work of the fusion pool: join a complaint's vectors, score them, publish a revision."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 
 from thali.domain.days import is_long_past, meal_day
 from thali.domain.evidence import Content, Evidence, Scorer, Verdict
 from thali.domain.modalities import KINDS
+from thali.domain.photos import Loss
 from thali.domain.reasons import Reason
+from thali.fusion.violations import with_days_counted
 from thali.pipeline import publish, schedule
 from thali.pipeline.step import Finish, Step
-from thali.store import complaints, jobs, results, vectors
+from thali.store import complaints, jobs, photos, results, vectors
 from thali.store.complaint_rows import ComplaintHead
 from thali.store.jobs import Lease, NewJob, Part, Priority
+from thali.store.photos import PhotoRow
 from thali.store.store import Store
 from thali.store.vectors import StoredEmbedding
 from thali.triage import violations, workflow
@@ -19,6 +23,11 @@ from thali_schema.results import Result
 from thali_schema.words import Modality, PartState, Pool, Severity
 
 _NOT_SUMMARISED = "it is scored, but the database refuses its rows for search, plots and incidents"
+_REASON_FOR_LOSS = {
+    Loss.PART_MISSING: Reason.PHOTO_PART_MISSING,
+    Loss.BLURRED: Reason.PHOTO_BLURRED,
+    Loss.NEARLY_WHOLE: Reason.PHOTO_NEARLY_WHOLE,
+}
 
 
 class Fuse(Step[ModelSpec, Scorer]):
@@ -42,6 +51,8 @@ class Fuse(Step[ModelSpec, Scorer]):
             parts = jobs.parts(connection, lease.keys)
             stored = vectors.load(connection, lease.keys, self._spec.encoders.values())
             contents = complaints.contents(connection, lease.keys)
+            pictured = [key for key in lease.keys if Modality.IMAGE in stored[key]]
+            photo_rows = photos.load(connection, pictured) if pictured else {}
         outdated = {key: _outdated(parts[key], stored[key], contents[key]) for key in lease.keys}
         evidence = {
             key: Evidence({m: kept.embedding for m, kept in stored[key].items()}, contents[key])
@@ -49,7 +60,10 @@ class Fuse(Step[ModelSpec, Scorer]):
             if not outdated[key]
         }
         scored = self._loaded.score(list(evidence.values())) if evidence else []
-        verdicts = dict(zip(evidence, scored, strict=True))
+        verdicts = {
+            key: _with_cut_photos(verdict, photo_rows.get(key, ()))
+            for key, verdict in zip(evidence, scored, strict=True)
+        }
         return self._publish(lease, parts, contents, verdicts, outdated)
 
     def give_up(self, lease: Lease, cause: str) -> set[Pool]:
@@ -84,6 +98,7 @@ class Fuse(Step[ModelSpec, Scorer]):
                 # Rescoring waits for every part, or it would score less evidence than before.
                 if not (key in rescored and jobs.any_pending(parts[key])):
                     verdict = publish.with_doubtful_date(verdicts[key], rows[key], contents[key])
+                    verdict = _with_days(verdict, rows[key], contents[key])
                     new[key] = publish.result(rows[key], parts[key], verdict, self._spec.name)
             same_inputs = [key for key in new if rows[key].version == rows[key].scored_version]
             for key, old in results.newest(connection, same_inputs).items():
@@ -117,6 +132,23 @@ def _outdated(
         if part.state is PartState.DONE
         and (modality not in embeddings or not embeddings[modality].is_current(content))
     ]
+
+
+def _with_cut_photos(verdict: Verdict, photo_rows: Sequence[PhotoRow]) -> Verdict:
+    """What was not seen may be the worst, so a person must look."""
+    if not (losses := {row.loss for row in photos.readable(photo_rows) if row.loss}):
+        return verdict
+    reasons = [reason() for loss, reason in _REASON_FOR_LOSS.items() if loss in losses]
+    doubtful = verdict.doubtful or losses != {Loss.NEARLY_WHOLE}
+    return replace(verdict, doubtful=doubtful, reasons=[*verdict.reasons, *reasons])
+
+
+def _with_days(verdict: Verdict, row: ComplaintHead, content: Content) -> Verdict:
+    """A model does not know the complaint's day, which "since Monday" is counted up to."""
+    if not verdict.violations or not content.text:
+        return verdict
+    day = meal_day(content.metadata, row.received_at).day
+    return replace(verdict, violations=with_days_counted(verdict.violations, content.text, day))
 
 
 def _is_history(row: ComplaintHead, result: Result, content: Content) -> bool:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, Executable, select
 
+from thali.domain.photos import LOSS_FIELD, Loss
 from thali.store.dialects import among_keys, insert_or_replace, pack, prepared
 from thali_schema.db.tables import photos
 from thali_schema.values import Scalar
@@ -26,6 +27,12 @@ class PhotoRow:
     @property
     def usable(self) -> bool:
         return not self.withdrawn and self.error is None
+
+    @property
+    def loss(self) -> Loss | None:
+        """None unless it was read, and found to be cut short."""
+        found = (self.fields or {}).get(LOSS_FIELD)
+        return Loss(str(found)) if found else None
 
 
 def shown(rows: Iterable[PhotoRow]) -> list[PhotoRow]:

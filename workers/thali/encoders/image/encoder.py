@@ -21,6 +21,7 @@ from thali.domain.evidence import (
     Unfinished,
     completed,
 )
+from thali.domain.photos import fullest_copies
 from thali.encoders.image.network import BUILDERS
 from thali.encoders.image.options import ImageOptions
 from thali.encoders.metadata import MetadataEncoder
@@ -55,7 +56,8 @@ class ImageEncoder(Encoder):
     def start(self, contents: Sequence[Content]) -> Callable[[], list[Embedding]]:
         # A new thread pool for each call, so an urgent batch never queues behind a prefetched one.
         decoders = ThreadPoolExecutor(self._threads, "thali-decode")
-        decoded = [decoders.submit(self._read, photo) for c in contents for photo in c.photos]
+        files = (file for content in contents for file in fullest_copies(content.photos))
+        decoded = [decoders.submit(self._read, file) for file in files]
         decoders.shutdown(wait=False)
         return lambda: self._embed(contents, map(_when_decoded, decoded))
 

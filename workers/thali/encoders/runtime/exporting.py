@@ -46,11 +46,11 @@ def export(spec: EncoderSpec, files: dict[str, bytes], build: Builder, folder: P
         raise SetupError(f"cannot prepare {spec.source}: {cause}")
 
 
-def read_reference(folder: Path) -> tuple[list[Batch], Floats]:
-    """The accuracy check's inputs, and the vectors that torch gave for them in float32."""
+def read_reference(folder: Path) -> tuple[list[Batch], Floats, int]:
+    """The accuracy check's inputs, torch's output for them in float32, and its rows of logits."""
     arrays = load_file(folder / _REFERENCE)
-    vectors = arrays.pop("vectors")
-    return list(zip(*(arrays[name] for name in sorted(arrays)), strict=True)), vectors
+    vectors, logit_rows = arrays.pop("vectors"), int(arrays.pop("logit_rows")[0])
+    return list(zip(*(arrays[name] for name in sorted(arrays)), strict=True)), vectors, logit_rows
 
 
 def _export_here(spec: EncoderSpec, files: dict[str, bytes], build: Builder, folder: Path) -> None:
@@ -62,8 +62,9 @@ def _export_here(spec: EncoderSpec, files: dict[str, bytes], build: Builder, fol
     batches = network.check_batches or [network.example]
     inputs = {f"input{n}": np.stack(each) for n, each in enumerate(zip(*batches, strict=True))}
     vectors = np.concatenate([reference(*map(torch.tensor, batch)).numpy() for batch in batches])
+    output = {"vectors": vectors, "logit_rows": np.array([network.logit_rows])}
     # Not `save_file`, which makes a file that other users cannot read.
-    (folder / _REFERENCE).write_bytes(save({**inputs, "vectors": vectors}))
+    (folder / _REFERENCE).write_bytes(save(inputs | output))
 
     shapes = [
         {axis: torch.export.Dim.DYNAMIC for axis in network.dynamic_axes if axis < array.ndim}

@@ -64,8 +64,8 @@ def _onnx_runner(
     """Checks accuracy at every start, as the cache may come from another processor or runtime."""
     entry = exported_network(spec, files, build)
     runner = OnnxRunner(entry / GRAPH, precision, device)
-    batches, expected = read_reference(entry)
-    found = cosines(np.concatenate(runner.run(batches)), expected)
+    batches, expected, logit_rows = read_reference(entry)
+    found = cosines(np.concatenate(runner.run(batches)), expected, logit_rows)
     if not found.min() >= _MIN_COSINE[precision]:
         raise DeviceFault("its vectors differ from torch's")
     return runner

@@ -27,17 +27,23 @@ class Network:
     replayable: bool = False  # can be a CUDA graph: only the batch size varies, and it never syncs
     check_batches: Sequence[Batch] = ()  # for the accuracy check; they should differ from `example`
     reference: "torch.nn.Module | None" = None  # the float32 network, if `module` approximates it
+    logit_rows: int = (
+        0  # an input's output may be several vectors, and then this many rows of logits
+    )
 
 
-def is_accurate(vectors: Floats, reference: Floats) -> bool:
+def is_accurate(vectors: Floats, reference: Floats, logit_rows: int = 0) -> bool:
     """The accuracy check for a faster runtime or precision, against float32 in torch."""
-    found = cosines(vectors, reference)
+    found = cosines(vectors, reference, logit_rows)
     return bool(found.mean() >= 0.99 and found.min() >= 0.97)
 
 
-def cosines(first: Floats, second: Floats) -> Floats:
-    """One for each input, over all its output: a row of logits near zero has no direction."""
-    first, second = first.reshape(len(first), -1), second.reshape(len(second), -1)
+def cosines(first: Floats, second: Floats, logit_rows: int = 0) -> Floats:
+    """One for each vector. An input's logits share one, as a row near zero has no direction."""
+    if logit_rows:
+        vectors = cosines(first[:, :-logit_rows], second[:, :-logit_rows])
+        ours, theirs = (each[:, -logit_rows:].reshape(len(each), 1, -1) for each in (first, second))
+        return np.hstack([vectors, cosines(ours, theirs)])
     lengths = np.linalg.norm(first, axis=-1) * np.linalg.norm(second, axis=-1)
     found: Floats = (first * second).sum(-1) / lengths
     return found

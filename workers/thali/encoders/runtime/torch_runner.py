@@ -66,7 +66,8 @@ def gpu_runner(build: Callable[[], Network], device: Device) -> Runner:
         return CudaRunner(network, device)
     reference = np.concatenate(TorchRunner(network, device).run(network.check_batches))
     half = CudaRunner(network, device)  # rounds the network's weights in place
-    accurate = is_accurate(np.concatenate(half.run(network.check_batches)), reference)
+    found = np.concatenate(half.run(network.check_batches))
+    accurate = is_accurate(found, reference, network.logit_rows)
     return half if accurate else TorchRunner(build(), device)
 
 

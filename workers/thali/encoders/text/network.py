@@ -36,7 +36,8 @@ def build_text_network(spec: EncoderSpec, files: FileSource) -> Network:
     vocabulary = body.get_input_embeddings().num_embeddings
     example, check = _dummy_batch(2, 8, vocabulary), _dummy_batch(4, 14, vocabulary)
     module = PooledTransformer(body, tagger)
-    return Network(module, example, dynamic_axes=(0, 1, 2), check_batches=[check])
+    tags = tagger.out_features if tagger else 0
+    return Network(module, example, dynamic_axes=(0, 1, 2), check_batches=[check], logit_rows=tags)
 
 
 def build_text_int8(spec: EncoderSpec, files: FileSource) -> Network:

@@ -3,7 +3,6 @@
 Two taggers are blended, window by window: the text encoder's, and one that reads spellings.
 """
 
-import re
 from collections.abc import Mapping, Sequence
 from itertools import accumulate, pairwise
 from typing import Any
@@ -11,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from thali.domain.durations import days_in
+from thali.domain.durations import afterthoughts, days_in
 from thali.domain.evidence import Cues, Embedding, Floats
 from thali.fusion.decision import DecisionRule, Finding, exactly
 from thali.fusion.default.quotes import quote_at, quote_span
@@ -25,8 +24,6 @@ _LEAST_CHANCE = 0.05  # under this, a violation cannot set a level even with oth
 _EMPTY = 0.25  # a text is empty if its chance of being about a meal is under this
 _SURELY_EMPTY = 0.1
 _SEEN = -1.0  # a logit
-_AFTERTHOUGHT = re.compile(r"[^.!?।\n]+")
-_AFTERTHOUGHT_WORDS, _AFTERTHOUGHT_CHARACTERS = 5, 120
 
 
 def window_cues(
@@ -82,6 +79,5 @@ def _days(category: Category, text: str, end: int) -> int | None:
     if category is not Category.NO_MEALS:
         return None
     start, stop = quote_span(text, end)
-    later = _AFTERTHOUGHT.findall(text, stop, stop + _AFTERTHOUGHT_CHARACTERS)
-    brief = (days_in(each) for each in later if len(each.split()) <= _AFTERTHOUGHT_WORDS)
+    brief = map(days_in, afterthoughts(text, stop))
     return days_in(text[start:stop], near=end - start) or next(filter(None, brief), None)

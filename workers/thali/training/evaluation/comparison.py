@@ -38,7 +38,7 @@ class Answers:
     model: str
     served: NDArray[np.intp]  # the rank that the model gives each complaint
     predictions: Predictions  # those that it is measured by
-    learnt_from: int  # the number of complaints that were in its training data
+    learnt_from: int  # the number of complaints that were in its training data, or copy one
 
 
 class Paired(BaseModel):

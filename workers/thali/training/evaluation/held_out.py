@@ -10,36 +10,52 @@ from numpy.typing import NDArray
 from safetensors.numpy import load, save
 
 from thali.domain.place_fields import without_places
+from thali.domain.text import words_of
 from thali.training.data.examples import Example
 
 HELD_OUT_FILE = "held_out.safetensors"
 
 
 def pack_answers(examples: Sequence[Example], ranks: NDArray[np.intp]) -> bytes:
-    marks = np.array(list(map(_mark, examples)), np.int64)
+    marks = np.array(list(map(_marks, examples)), np.int64)
     return save({"complaints": marks, "ranks": ranks.astype(np.uint8)})
 
 
 def stored_answers(file: bytes, examples: Sequence[Example]) -> list[int | None]:
-    """A rank for each example that the model learnt from, and None for the others."""
+    """A rank for each example that the model learnt from, or from a copy of. Else None."""
     tensors = load(file)
-    if "complaints" in tensors:
-        stored, marks, unclear = tensors["complaints"].tolist(), list(map(_mark, examples)), set()
-    else:
-        # Earlier releases' marks ignore photos, so one that is shared tells nothing of a photo.
-        stored, marks = tensors["marks"].tolist(), list(map(_earlier_mark, examples))
-        shared = Counter(stored) | Counter(marks)
-        unclear = {n for n, e in enumerate(examples) if e.photo_digests and shared[marks[n]] > 1}
-    ranks = dict(zip(stored, tensors["ranks"].tolist(), strict=True))
-    return [None if n in unclear else ranks.get(mark) for n, mark in enumerate(marks)]
+    ranks = tensors["ranks"].tolist()
+    if "complaints" not in tensors:
+        return _earlier_answers(tensors["marks"].tolist(), ranks, examples)
+    stored = tensors["complaints"].tolist()
+    known = {mark: rank for marks, rank in zip(stored, ranks, strict=True) for mark in marks}
+    return [known.get(own, known.get(of_copy)) for own, of_copy in map(_marks, examples)]
 
 
-def _mark(example: Example) -> int:
-    """Recognises a complaint, in a file or stored, by a hash of all that a model reads of it."""
+def _marks(example: Example) -> tuple[int, int]:
+    """Hashes that recognise the complaint itself, whatever its fields are now, and a copy of it.
+
+    A copy is the same in all that a model reads, so memorising would answer it just as well.
+    """
     content = example.evidence.content
     fields = sorted((name, str(value)) for name, value in without_places(content.metadata).items())
-    words = content.text or ("" if example.photo_digests else example.id)
-    return _hashed([words, fields, sorted(set(example.photo_digests))])
+    words = words_of(content.text or "") or content.text or None
+    if not (photos := sorted(set(example.photo_digests))) and not words:
+        only = _hashed([example.id, fields])  # unrelated forms are often filled in alike
+        return only, only
+    return _hashed([example.id, words, photos]), _hashed([words, fields, photos])
+
+
+def _earlier_answers(
+    stored: list[int], ranks: list[int], examples: Sequence[Example]
+) -> list[int | None]:
+    """Earlier releases' marks ignore photos, so one that is shared tells nothing of a photo."""
+    known, marks = dict(zip(stored, ranks, strict=True)), list(map(_earlier_mark, examples))
+    shared = Counter(stored) | Counter(marks)
+    return [
+        None if example.photo_digests and shared[mark] > 1 else known.get(mark)
+        for example, mark in zip(examples, marks, strict=True)
+    ]
 
 
 def _earlier_mark(example: Example) -> int:

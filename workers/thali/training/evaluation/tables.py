@@ -53,7 +53,8 @@ def comparison_lines(comparison: Comparison) -> list[str]:
         f"{new} against {old} on {comparison.complaints:,} complaints: "
         f"{comparison.labelled:,} labelled, {comparison.critical:,} of them critical",
         *(
-            f"{name} learnt from {count:,} of them; for those, it must be right out of fold too"
+            f"{name} learnt from {count:,} of them, or from copies; "
+            "for those, it must be right out of fold too"
             for name, count in comparison.answered_out_of_fold.items()
         ),
     ]
