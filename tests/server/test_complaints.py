@@ -218,3 +218,10 @@ def test_the_reference_page_loads_nothing_from_elsewhere(api):
     assert "://" not in page
     script = page.partition('<script src="')[2].partition('"')[0]
     assert "SwaggerUIBundle" in api.get(script).text
+
+
+def test_a_photo_that_lacks_its_end_is_scored_and_served(api, new_id):
+    result = send(api, id=new_id, photos=[b64(jpeg(size=(640, 480))[:-2000])])["result"]
+    assert result["needs_review"] and "cut short" in result["reasons"][-1]
+    served = api.get(f"/v1/complaints/{new_id}/photos/0")
+    assert Image.open(io.BytesIO(served.content)).size == (640, 480)

@@ -1,4 +1,7 @@
+import io
+
 import pytest
+from PIL import Image
 from sqlalchemy import select
 
 from tests.support.forms import alert_in, hidden_fields
@@ -61,3 +64,14 @@ def test_a_refusal_names_the_field_as_the_page_does_in_either_language(visitor):
     assert "Children ill: write a whole number" in alert_in(file(officer, children_ill="some"))
     officer.get("/language/hi")
     assert "रसोई: अधिकतम 256 अक्षर लिखें" in alert_in(file(officer, kitchen_id="k" * 257))
+
+
+def test_a_photo_that_lacks_its_end_is_filed_and_can_be_seen(rig, visitor):
+    officer = visitor()
+    assert file(officer, jpeg(size=(2000, 1000))[:-9000], text="cold food").status_code == 200
+    rig.work()
+    [complaint] = filed(rig)
+    assert "photo is cut short" in officer.get(f"/complaints/{complaint.id}").text
+    for size, width in (("small", 240), ("large", 1600)):
+        served = officer.get(f"/complaints/{complaint.id}/photos/0", params={"size": size})
+        assert Image.open(io.BytesIO(served.content)).size == (width, width // 2)
