@@ -1,12 +1,13 @@
 """Complaints, as they are sent, acknowledged, edited and read back."""
 
 from datetime import datetime
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, TypeAlias
 
 from pydantic import BaseModel, BeforeValidator, Field, model_validator
 
 from thali_schema import limits
 from thali_schema.cases import Case, Seen
+from thali_schema.places import ResolvedPlace, Unplaced
 from thali_schema.problems import Problem
 from thali_schema.results import Result
 from thali_schema.values import (
@@ -23,6 +24,7 @@ from thali_schema.values import (
 )
 from thali_schema.words import Category, Progress, Severity
 
+Update: TypeAlias = Literal["if_same", "always"]
 Photos = Annotated[
     list[Photo],
     Field(max_length=limits.PHOTOS),
@@ -42,6 +44,11 @@ class Submission(Request):
         max_length=limits.PHOTOS,
         description="Why photos that belong to the complaint could not be sent, one cause each.",
     )
+    update: Update | None = Field(
+        None,
+        description="Apply a text or field that differs from the stored one as an edit: `always`, "
+        "or `if_same` when it is plainly the same record. Without it, that is a 409.",
+    )
 
     @model_validator(mode="after")
     def _has_a_part(self) -> Self:
@@ -60,6 +67,11 @@ class Receipt(BaseModel):
 
     id: str | None = Field(description="Null only if it was refused without a usable ID.")
     outcome: Open[Literal["created", "updated", "repeat", "refused"]]
+    edited: list[str] = Field(
+        default_factory=list,
+        exclude_if=lambda fields: not fields,
+        description="With `update`, what was replaced: `text`, or `metadata.` and a field's name.",
+    )
     status: int = Field(202, description="The HTTP status that it would get if sent alone.")
     problem: Problem | None = Field(None, description="Why it was refused.")
     result: Result | None = Field(None, description="With `wait`, for a key that may read it.")
@@ -111,6 +123,8 @@ class Complaint(BaseModel):
     text: str | None
     photos: list[PhotoInfo]
     metadata: dict[str, Scalar]
+    place: ResolvedPlace = Field(default_factory=ResolvedPlace)
+    unplaced: Open[Unplaced] | None = Field(None, description="Why its district is in doubt.")
     urgent: bool
     label: Label | None
     case: Case
@@ -129,8 +143,10 @@ class ComplaintFilter(Request):
     overdue: bool | None = None
     needs_review: bool | None = None
     urgent: bool | None = None
+    unplaced: bool | None = None
     state: Place = None
     district: Place = None
+    block: Place = None
     school_id: Place = None
     kitchen_id: Place = None
     since: datetime | None = Field(None, description="Received at or after; UTC if no zone.")

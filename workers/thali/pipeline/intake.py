@@ -2,7 +2,7 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Literal, TypeAlias
@@ -11,18 +11,19 @@ from uuid import uuid4
 from sqlalchemy import Connection
 
 from thali.domain.errors import BadInput
-from thali.domain.text import fold
+from thali.domain.modalities import KINDS
+from thali.domain.places.rule import Placement
 from thali.domain.urgent import is_urgent
 from thali.logs import TRAFFIC
-from thali.pipeline import schedule
+from thali.pipeline import placing, schedule
 from thali.pipeline.merge import MergedComplaint, NewPhoto, inspect_photos
-from thali.store import complaints, edits, feed, photos
+from thali.store import audit, complaints, edits, feed, jobs, photos, vectors
 from thali.store.complaint_rows import ComplaintRow
 from thali.store.scope import EVERYWHERE, Scope
 from thali.store.store import Store
 from thali.triage import case_rule, workflow
 from thali_schema.complaints import Submission
-from thali_schema.words import Pool
+from thali_schema.words import Modality, Pool, Severity
 
 traffic = logging.getLogger(TRAFFIC)
 
@@ -41,6 +42,7 @@ class Arrival:
 class Taken:
     complaint_id: str
     outcome: Outcome | BadInput
+    edited: Sequence[str] = ()
 
 
 def accept(
@@ -62,19 +64,20 @@ def accept(
     drafts: dict[str, MergedComplaint] = {}
     taken: list[Taken] = []
     for complaint_id, arrival, new_photos in zip(ids, arrivals, inspected, strict=True):
-        draft = MergedComplaint(0, arrival.sender, arrival.scope)
+        draft = MergedComplaint(0, arrival.sender, home=arrival.scope, area=arrival.scope)
         taken.append(Taken(complaint_id, "repeat"))
         if complaint_id not in drafts:
-            outcome = _merge(draft, arrival, new_photos)
+            outcome = _merge(complaint_id, draft, arrival, new_photos).outcome
             taken[-1] = Taken(complaint_id, outcome if isinstance(outcome, BadInput) else "created")
             if not isinstance(outcome, BadInput):
                 drafts[complaint_id] = draft
-    first_rows = {
-        complaint_id: _first_row(draft, urgent=is_urgent_text(draft.text), backfill=backfill)
-        for complaint_id, draft in drafts.items()
-    }
 
     with store.write() as connection:
+        placed = zip(drafts.items(), placing.placements(connection, drafts.values()), strict=True)
+        first_rows = {
+            complaint_id: _first_row(draft, place, is_urgent_text(draft.text), backfill=backfill)
+            for (complaint_id, draft), place in placed
+        }
         new_keys = complaints.insert_unknown(connection, first_rows)
         by_id = {each: drafts[each].with_key(key) for each, key in new_keys.items()}
         stored: list[ComplaintRow] = []
@@ -86,15 +89,15 @@ def accept(
             is_created = taken[n].outcome == "created" and complaint_id in new_keys
             if not (is_created or isinstance(taken[n].outcome, BadInput)):
                 merged = by_id[complaint_id]
-                taken[n] = Taken(complaint_id, _merge(merged, arrival, inspected[n]))
+                taken[n] = _merge(complaint_id, merged, arrival, inspected[n])
                 if taken[n].outcome == "updated":
                     updated[merged.key] = merged
 
-        columns = {key: m.columns(urgent=is_urgent_text(m.text)) for key, m in updated.items()}
-        complaints.update_inputs(connection, columns)
-        for row in stored:
-            if row.key in columns:
-                feed.note_move(connection, row, columns[row.key])
+        save_inputs(connection, updated.values(), stored)
+        for complaint_id, merged in by_id.items():
+            if merged.replaced:
+                parts = {Modality(name.partition(".")[0]) for name, _ in merged.replaced}
+                save_edit(connection, merged, parts, merged.sender, complaint_id)
         changed = [merged for merged in by_id.values() if merged.changed]
         lines = {
             merged.key: schedule.line_of(
@@ -104,27 +107,68 @@ def accept(
         }
         known = updated.keys() - set(new_keys.values())
         pools = schedule.after_change(store, connection, changed, lines, known)
-        workflow.take_evidence(connection, updated)
+        workflow.take_evidence(connection, updated, grave_before=_grave(stored, updated))
     wake(pools)
     _log(arrivals, taken)
     return taken
 
 
 def _merge(
-    merged: MergedComplaint, arrival: Arrival, new_photos: Sequence[NewPhoto]
-) -> Outcome | BadInput:
+    complaint_id: str, merged: MergedComplaint, arrival: Arrival, new_photos: Sequence[NewPhoto]
+) -> Taken:
     try:
-        grew = merged.merge(arrival.sender, arrival.scope, arrival.submission, new_photos)
+        edited = merged.merge(arrival.sender, arrival.scope, arrival.submission, new_photos)
     except BadInput as refusal:
-        return refusal
-    return "updated" if grew else "repeat"
+        return Taken(complaint_id, refusal)
+    return Taken(complaint_id, "repeat" if edited is None else "updated", edited or ())
 
 
-def _first_row(draft: MergedComplaint, *, urgent: bool, backfill: bool) -> dict[str, object]:
-    return draft.columns(urgent=urgent) | {
+def save_inputs(
+    connection: Connection, changed: Collection[MergedComplaint], stored: Iterable[ComplaintRow]
+) -> None:
+    """Save changed complaints, and place them anew. `stored` has the rows that they came from."""
+    before, columns = {row.key: row for row in stored}, {}
+    for merged, placement in zip(changed, placing.placements(connection, changed), strict=True):
+        urgent = merged.text is not None and is_urgent(merged.text)
+        columns[merged.key] = merged.columns(placement, urgent=urgent)
+        if merged.key in before:
+            feed.note_move(connection, before[merged.key], Scope(*placement.place[:3]))
+    complaints.update_inputs(connection, columns)
+
+
+def save_edit(
+    connection: Connection,
+    merged: MergedComplaint,
+    parts: Collection[Modality],
+    actor: str,
+    complaint_id: str,
+) -> None:
+    """Keep the old values, and drop what was made of these parts."""
+    edits.add(connection, merged.key, merged.replaced)
+    for modality in parts:
+        vectors.discard(connection, merged.key, modality)
+        jobs.remove(connection, merged.key, KINDS[modality].pool)
+    audit.record(connection, actor, "edit", complaint_id, ", ".join(sorted(parts)))
+
+
+def _grave(stored: Iterable[ComplaintRow], updated: Mapping[int, MergedComplaint]) -> set[int]:
+    """Those that their sender edited while they were critical, or may have been."""
+    return {
+        row.key
+        for row in stored
+        if row.key in updated and updated[row.key].replaced
+        if row.level == Severity.CRITICAL.rank or (row.level is None and row.urgent)
+    }
+
+
+def _first_row(
+    draft: MergedComplaint, placement: Placement, urgent: bool, *, backfill: bool
+) -> dict[str, object]:
+    return draft.columns(placement, urgent=urgent) | {
         "sender": draft.sender,
-        "sender_state": fold(draft.home.state),
-        "sender_district": fold(draft.home.district),
+        "sender_state": draft.home.state,
+        "sender_district": draft.home.district,
+        "sender_block": draft.home.block,
         "is_backfill": backfill,
         "band": case_rule.first_band(urgent=urgent),
     }
@@ -149,7 +193,9 @@ def load_merged(
         row.id: MergedComplaint(
             key=row.key,
             sender=row.sender,
-            home=row.sender_scope,
+            home=row.home,
+            area=row.area,
+            chosen=row.chosen,
             text=row.text,
             metadata=row.metadata,
             photos=photo_rows[row.key],

@@ -92,16 +92,34 @@ def set_label(
     return not is_repeat
 
 
-def take_evidence(connection: Connection, keys: Collection[int]) -> None:
-    """Call it once these complaints' inputs have been changed."""
+def take_evidence(
+    connection: Connection, keys: Collection[int], *, grave_before: Container[int] = ()
+) -> None:
+    """Call it once these complaints' inputs have been changed.
+
+    `grave_before` are those that a sender's own edit may have made look harmless.
+    """
     if keys:
         rows = complaints.load(connection, keys)
         for row in rows:
             cause = case_rule.evidence_arrived(row, has_urgent_field=has_urgent_field(row.metadata))
+            if row.key in grave_before:
+                case_rule.keep_in_sight(row)
             _record_return(connection, row, cause)
         complaints.save_cases(connection, rows)
         if scored := [row.key for row in rows if row.revision]:
             summaries.try_refresh(connection, scored)
+
+
+def take_place(
+    connection: Connection, row: ComplaintRow, old: Scope, new: Scope, *, by_officer: bool
+) -> None:
+    """Naming its block within the same district is no news to anyone who has handled it."""
+    was, now = old.folded, new.folded
+    kept = all(was[tier] == now[tier] for tier in ("state", "district"))
+    is_elsewhere = not (kept and was["block"] in (None, now["block"]))
+    cause = case_rule.placed(row, has_new_officers=is_elsewhere, by_officer=by_officer)
+    _record_return(connection, row, cause)
 
 
 def take_scores(
