@@ -78,3 +78,8 @@ def test_the_consoles_form_and_a_clean_checklist_change_nothing(judge):
     form = {"school_id": "10170100101", "kitchen_id": "K-12", "state": "Bihar", "district": "Saran"}
     form |= {"children_ill": 0, "days_without_meal": 0, "meal_date": "2027-01-04"}
     assert judge(PRAISE, **form, lizard_found="no", kitchen_clean="yes") == judge(PRAISE)
+
+
+def test_one_lost_word_asks_for_review_and_leaves_the_level(judge):
+    verdict = judge("There were worms in the rice ???? please act")
+    assert (verdict.severity, verdict.doubtful) == ("high", True)

@@ -41,3 +41,10 @@ def test_the_whole_photo_sent_later_takes_the_place_of_the_part(rig):
 def test_another_photo_sent_later_does_not_settle_the_doubt(rig):
     scored(rig, "a", HALF)
     assert "cut short" in scored(rig, "a", encoded(speckled(), quality=50)).reasons[-1]
+
+
+def test_cut_photos_leave_room_for_the_whole_one(rig):
+    rig.send("a", photos=[HALF[:-n] for n in range(100, 1100, 100)])
+    rig.work()
+    assert "photo_cut_short" in rig.complaint("a").metadata
+    assert "cut short" not in " ".join(scored(rig, "a", WHOLE).reasons)

@@ -176,8 +176,9 @@ class MergedComplaint:
             if row.digest.startswith(_NOT_SENT) and row.digest not in restated
         ]
         replaced = awaited[: sum(photo.data is not None for photo in new)]
-        readable = sum(row.usable for row in self.photos) + sum(not photo.error for photo in new)
-        # Unreadable photos are counted apart, so that they cannot use up the limit for good ones.
+        readable = sum(row.usable and not row.loss for row in self.photos)
+        readable += sum(not photo.error for photo in new)
+        # Unreadable and cut photos are counted apart, so that they leave the limit to good ones.
         unreadable = len(shown(self.photos)) - len(replaced) + len(new) - readable
         _check_limit(Modality.IMAGE, max(readable, unreadable))
         for row in replaced:

@@ -25,6 +25,7 @@ def allow_for_garbling(opinion: Opinion, text: str, rule: DecisionRule) -> Opini
     # A level that was read from the ruined words is arbitrary.
     rank = 0 if opinion.probabilities is None else rule.rank(opinion.probabilities)
     quotes = [each.quote for each in opinion.findings if each.category.severity.rank == rank]
-    if not rank or (quotes and all(map(garbling, quotes)) and not is_urgent(text)):
+    is_ruined = not found.is_slight and quotes and all(map(garbling, quotes))
+    if not rank or (is_ruined and not is_urgent(text)):
         return Opinion(None, gap, doubtful=True)
     return replace(opinion, reason=Reason.ALSO(first=opinion.reason, second=gap), doubtful=True)

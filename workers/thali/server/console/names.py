@@ -15,7 +15,8 @@ FIELDS = {
     "photo_latitude": "Latitude of the photo",
     "photo_longitude": "Longitude of the photo",
 }
-HIDDEN_FIELDS = frozenset({"photo_hash", "photo_sharpness"})  # they mean nothing to an officer
+# They mean nothing to an officer, or a reason says the same.
+HIDDEN_FIELDS = frozenset({"photo_hash", "photo_sharpness", "photo_cut_short"})
 NAMES = FIELDS | {
     "id": "Complaint",
     "received_at": "Received",
