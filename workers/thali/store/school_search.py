@@ -20,17 +20,19 @@ from sqlalchemy import (
 from thali.domain.places import school_matching
 from thali.domain.places.school import Match, School
 from thali.domain.places.school_matching import Asked
-from thali.domain.places.school_names import read_name
+from thali.domain.places.school_names import Name, as_one_word, read_name
 from thali.domain.places.school_terms import compound_terms, skeleton, word_terms
 from thali.domain.text import words_of
 from thali.store.school_rows import COLUMNS, area, within
 from thali_schema.db.tables import school_terms, schools
+from thali_schema.values import storable
 
 _SCHOOLS_OF_A_TERM = 60
 _TERMS = 6
 _SCANNED = 3000
 _RANKED = 200
 _TYPED_WORDS = 4
+_LONGEST_TYPED = 200
 _AFTER_ALL = "\x7f"
 
 
@@ -51,16 +53,17 @@ def match(
 
 
 def _match(connection: Connection, asked: Asked, place: Mapping[str, str]) -> Match:
-    compounds, words = (terms(asked.name, asked.village) for terms in (compound_terms, word_terms))
-    found: dict[str, School] = {}
-    result = Match()
-    for terms in filter(None, (compounds, words)):
-        more, complete = _with_terms(connection, terms, place)
-        result = school_matching.choose(asked, (found := found | more).values())
-        if result.school and result.school.id in complete:
-            return result
+    found, complete = _with_terms(connection, compound_terms(asked.name, asked.village), place)
+    fits = school_matching.ranked(asked, found.values())
+    if not (fits and fits[0].explains_all):
+        more, also_complete = _with_terms(connection, word_terms(asked.name, asked.village), place)
+        fits = school_matching.ranked(asked, (found | more).values())
+        complete |= also_complete
+    result = school_matching.choose(asked, fits)
     # Where each of its terms has more schools than were read, a rival may be among the rest.
-    return Match(None, [result.school]) if result.school else result
+    if result.school and result.school.id not in complete:
+        return school_matching.in_doubt(fits)
+    return result
 
 
 @cache
@@ -86,6 +89,8 @@ def _with_terms(
 ) -> tuple[dict[str, School], set[str]]:
     """Schools by ID, and the IDs that came with all others of one of their terms."""
     longest = sorted(terms, key=lambda term: (-len(term), term))[:_TERMS]
+    if not longest:
+        return {}, set()
     given = {f"term{n}": term for n, term in enumerate(longest)}
     rows = connection.execute(_by_terms(len(given), tuple(place)), {**given, **place}).all()
     counts = Counter(row[0] for row in rows)
@@ -102,23 +107,26 @@ def search(
     limit: int,
 ) -> list[School]:
     """For a picker: by the start of a code, or of the words of a name and a village."""
-    place = area(state, district, block)
+    typed, place = storable(typed[:_LONGEST_TYPED]).strip(), area(state, district, block)
+    digits = "".join(words_of(typed))
+    code = digits if digits.isdecimal() else typed
+    query = select(*COLUMNS).where(_starts(schools.c.id, code), *within(schools, tuple(place)))
+    rows = connection.execute(query.order_by(schools.c.id).limit(limit), place)
+    found = [School(*row) for row in rows]
     name = read_name(typed)
-    asked = Asked(name, read_name(None), unfinished=True)
-    starts = sorted({skeleton(word) for word in name.words}, key=len, reverse=True)
-    found: dict[str, School] = {}
-    if starts:
-        found = _with_terms(connection, compound_terms(name) | word_terms(name), place)[0]
+    if not digits.isdecimal():
+        for reading in [name] if name.words else [name, as_one_word(typed)]:
+            found += _as_typed(connection, reading, place)
+    return list(dict.fromkeys(found))[:limit]
+
+
+def _as_typed(connection: Connection, name: Name, place: Mapping[str, str]) -> list[School]:
+    found, _ = _with_terms(connection, compound_terms(name) | word_terms(name), place)
+    if starts := sorted({skeleton(word) for word in name.words}, key=len, reverse=True):
         rows = connection.execute(_starting(starts[:_TYPED_WORDS], tuple(place)), place)
         found |= {row.id: School(*row) for row in rows}
-    code = "".join(words_of(typed))
-    if not code.isdecimal():
-        code = typed.strip()
-    query = select(*COLUMNS).where(_starts(schools.c.id, code), *within(schools, tuple(place)))
-    coded = connection.execute(query.order_by(schools.c.id).limit(limit), place)
-    best = [School(*row) for row in coded]
-    best += [fit.school for fit in school_matching.ranked(asked, found.values())]
-    return list(dict.fromkeys(best))[:limit]
+    asked = Asked(name, read_name(None), unfinished=bool(starts))
+    return [fit.school for fit in school_matching.ranked(asked, found.values())]
 
 
 def _starts(column: ColumnElement[str], start: str) -> ColumnElement[bool]:

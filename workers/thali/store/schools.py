@@ -10,6 +10,7 @@ from thali.store.dialects import given_rows, pack, prepared
 from thali.store.school_rows import COLUMNS, area, within
 from thali.store.school_search import match, search
 from thali_schema.db.tables import schools
+from thali_schema.values import storable
 
 __all__ = ["blocks", "by_id", "count", "has_district", "match", "on_kitchen", "search"]
 
@@ -21,7 +22,7 @@ def _by_id(dialect: str) -> Select[Any]:
 
 
 def by_id(connection: Connection, ids: Iterable[str]) -> dict[str, School]:
-    if not (wanted := [{"id": each} for each in set(ids)]):
+    if not (wanted := [{"id": storable(each)} for each in set(ids)]):
         return {}
     return {row.id: School(*row) for row in connection.execute(_by_id(connection), pack(wanted))}
 

@@ -10,11 +10,12 @@ from rapidfuzz import process
 from rapidfuzz.distance import Indel
 
 from thali.domain.places.school import Match, School
-from thali.domain.places.school_names import Name, consonants, joined, read_name
+from thali.domain.places.school_names import Name, consonants, joined, letters, read_name
 
 _CANDIDATES = 5
 _SAME = 0.9  # two spellings of one word
 _NEAR = 0.75  # perhaps one word: enough for a rival or a candidate
+_SPELT_ALIKE = 0.72
 _WORTH_OFFERING = 0.45
 
 
@@ -40,11 +41,19 @@ class Fit(NamedTuple):
     copied: bool
     score: float
 
+    @property
+    def explains_all(self) -> bool:
+        return self.weakest >= _NEAR
 
-def choose(asked: Asked, schools: Iterable[School]) -> Match:
-    fits = ranked(asked, schools)
+
+def choose(asked: Asked, fits: Sequence[Fit]) -> Match:
+    """`fits` are as `ranked` gives them."""
     if fits and _is_sure(asked, fits[0], fits[1:]):
         return Match(fits[0].school)
+    return in_doubt(fits)
+
+
+def in_doubt(fits: Sequence[Fit]) -> Match:
     return Match(None, [fit.school for fit in fits[:_CANDIDATES]])
 
 
@@ -57,8 +66,8 @@ def in_block(match: Match, block: str) -> Match:
 
 def ranked(asked: Asked, schools: Iterable[School]) -> list[Fit]:
     every = (_fit(asked, school) for school in schools)
-    fits = (fit for fit in every if fit and (fit.weakest >= _NEAR or fit.score >= _WORTH_OFFERING))
-    return sorted(fits, key=lambda fit: (fit.weakest < _NEAR, -fit.score, fit.school.id))
+    fits = (fit for fit in every if fit and (fit.explains_all or fit.score >= _WORTH_OFFERING))
+    return sorted(fits, key=lambda fit: (not fit.explains_all, -fit.score, fit.school.id))
 
 
 def _is_sure(asked: Asked, best: Fit, others: Sequence[Fit]) -> bool:
@@ -69,7 +78,38 @@ def _is_sure(asked: Asked, best: Fit, others: Sequence[Fit]) -> bool:
     # Hamlets are named after castes and wells, so a district that is not listed has the same ones.
     if "hamlet" in asked.name.kinds and not (asked.knows_district or best.names_village):
         return False
-    return not any(_is_rival(asked, best, other) for other in others)
+    if any(_is_rival(asked, best, other) for other in others):
+        return False
+    if not asked.knows_district and any(_is_namesake(best, other) for other in others):
+        return False
+    return _is_spelt_alike(asked, best.school)
+
+
+def _is_namesake(best: Fit, other: Fit) -> bool:
+    """A name that two listed villages share is common, so hers may be a third that is not listed."""
+    one, two = best.school, other.school
+    apart = one.block != two.block if one.block and two.block else one.id[:6] != two.id[:6]
+    return apart and other.weakest == 1 and not other.unsaid
+
+
+def _is_spelt_alike(asked: Asked, school: School) -> bool:
+    said = [_spellings(name) for name in (asked.name, asked.village)]
+    listed = (school.name, school.village, school.block, school.district, school.state)
+    own = [form for name in listed for form in _spellings(read_name(name))]
+
+    def is_listed(form: str) -> bool:
+        return any(Indel.normalized_similarity(form, other) >= _SPELT_ALIKE for other in own)
+
+    return all(
+        is_listed(word) or any(word in form and is_listed(form) for form in forms)
+        for name, forms in zip((asked.name, asked.village), said, strict=True)
+        for word in forms[: len(name.words)]
+    )
+
+
+def _spellings(name: Name) -> list[str]:
+    words = [letters(word) for word in name.written]
+    return words + [one + other for one, other in pairwise(words)]
 
 
 def _is_rival(asked: Asked, best: Fit, other: Fit) -> bool:
@@ -94,7 +134,9 @@ def _fit(asked: Asked, school: School) -> Fit | None:
     said = _forms(asked.name.words) + _forms(asked.village.words)
     own = _forms(name.words) + _forms(village.words)
     found = _explained(asked.name.words, own) + _explained(asked.village.words, own)
-    if asked.unfinished and any(form.startswith(asked.name.words[-1]) for form in own):
+    if not found and asked.name.marks:
+        found = [_NEAR]  # enough to be offered
+    elif asked.unfinished and any(form.startswith(asked.name.words[-1]) for form in own):
         own += asked.name.words[-1:]
         found[-1] = max(found[-1], _SAME)
     if not found or max(found) < _NEAR:

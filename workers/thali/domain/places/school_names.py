@@ -12,7 +12,7 @@ from anyascii import anyascii
 from rapidfuzz import process
 from rapidfuzz.distance import Indel
 
-from thali.domain.places.spelling import sound_key
+from thali.domain.places.spelling import romanised, sound_key, words_in
 from thali.domain.text import words_of
 
 LEVELS = frozenset({"primary", "middle", "high"})
@@ -32,6 +32,8 @@ _MISSPELT = 0.84
 class Name(NamedTuple):
     words: tuple[str, ...]
     """The sound of each word that says which school or village this is."""
+    written: tuple[str, ...]
+    """The same words as they were written."""
     levels: frozenset[str]
     kinds: frozenset[str]
     marks: frozenset[str]
@@ -55,13 +57,21 @@ def read_name(written: str | None) -> Name:
         else:
             words.append(tokens[at])
         at += length
+    written_words = tuple(filter(_sound, words[:_MOST_WORDS]))
     return Name(
-        tuple(filter(None, map(_sound, words[:_MOST_WORDS]))),
+        tuple(map(_sound, written_words)),
+        written_words,
         LEVELS & meanings,
         _KINDS & meanings,
         frozenset(meanings - LEVELS - _KINDS),
         "".join(plain),
     )
+
+
+def as_one_word(written: str) -> Name:
+    """For what is being typed: "madh" is a kind of school, but also the start of Madhopur."""
+    words = (written,) if _sound(written) else ()
+    return read_name(None)._replace(words=tuple(map(_sound, words)), written=words)
 
 
 def _tokens(written: str) -> list[str]:
@@ -88,6 +98,12 @@ def _sound(word: str) -> str:
     return sound_key(word)
 
 
+@lru_cache(maxsize=20_000)
+def letters(word: str) -> str:
+    """Finer than its sound, which "Dube" shares with "Dhobi"."""
+    return "".join(romanised(words_in(word)))
+
+
 def _phrase_at(plain: Sequence[str], at: int) -> tuple[int, Sequence[str] | None]:
     """How many tokens the longest listed phrase here has, and what it means."""
     if plain[at].isdecimal():
@@ -96,7 +112,7 @@ def _phrase_at(plain: Sequence[str], at: int) -> tuple[int, Sequence[str] | None
     for length in range(min(_LONGEST_PHRASE, len(plain) - at), 0, -1):
         if (meaning := vocabulary.get("".join(plain[at : at + length]))) is not None:
             return length, meaning
-    return 1, _misspelt(plain[at]) if len(plain[at]) >= _LONG_WORD - 1 else None
+    return 1, _misspelt(plain[at]) if len(plain[at]) >= _LONG_WORD else None
 
 
 @cache
@@ -117,14 +133,14 @@ def _long_words() -> dict[str, list[str]]:
 
 @lru_cache(maxsize=50_000)
 def _misspelt(word: str) -> Sequence[str] | None:
-    known = _long_words()
+    known, spelt = _long_words(), anyascii(word).lower()
     nearest = process.extractOne(
-        anyascii(word).lower(),
+        spelt,
         known.keys(),
         scorer=Indel.normalized_similarity,
         score_cutoff=_MISSPELT,
     )
-    return known[nearest[0]] if nearest else None
+    return known[nearest[0]] if nearest and nearest[0][0] == spelt[0] else None
 
 
 def joined(one: str, other: str) -> str:

@@ -21,11 +21,16 @@ _RULES = ("school_terms.py", "school_names.py", "school_words.toml", "spelling.p
 
 def terms_of(school: School) -> set[str]:
     names = read_name(school.name), read_name(school.village)
-    return word_terms(*names) | compound_terms(*names)
+    return word_terms(*names) | compound_terms(*names) | _mark_terms(names)
 
 
 def word_terms(*names: Name) -> set[str]:
-    return {_term(word) for name in names for word in name.words}
+    """For a name with no word of its own, such as "Kasturba school", those of its marks."""
+    return {_term(word) for name in names for word in name.words} or _mark_terms(names)
+
+
+def _mark_terms(names: Sequence[Name]) -> set[str]:
+    return {f"*{mark}" for name in names for mark in name.marks}
 
 
 def compound_terms(*names: Name) -> set[str]:
