@@ -12,15 +12,16 @@ from sqlalchemy import (
     Select,
     bindparam,
     exists,
+    func,
     literal_column,
     select,
     union_all,
 )
 
-from thali.domain.places import school_matching
+from thali.domain.places import school_matching, school_picking
 from thali.domain.places.school import Match, School
 from thali.domain.places.school_matching import Asked
-from thali.domain.places.school_names import Name, as_one_word, read_name
+from thali.domain.places.school_names import as_one_word, read_name
 from thali.domain.places.school_terms import compound_terms, skeleton, word_terms
 from thali.domain.text import words_of
 from thali.store.school_rows import COLUMNS, area, within
@@ -30,7 +31,7 @@ from thali_schema.values import storable
 _SCHOOLS_OF_A_TERM = 60
 _TERMS = 6
 _SCANNED = 3000
-_RANKED = 200
+_RANKED = 150
 _TYPED_WORDS = 4
 _LONGEST_TYPED = 200
 _AFTER_ALL = "\x7f"
@@ -113,20 +114,27 @@ def search(
     query = select(*COLUMNS).where(_starts(schools.c.id, code), *within(schools, tuple(place)))
     rows = connection.execute(query.order_by(schools.c.id).limit(limit), place)
     found = [School(*row) for row in rows]
-    name = read_name(typed)
-    if not digits.isdecimal():
-        for reading in [name] if name.words else [name, as_one_word(typed)]:
-            found += _as_typed(connection, reading, place)
+    if digits and not digits.isdecimal():
+        name = read_name(typed)
+        named, _ = _with_terms(connection, compound_terms(name) | word_terms(name), place)
+        if not (name.words or named):
+            name = as_one_word(typed)
+        queries = [_containing(typed, tuple(place))] if district else []
+        if starts := sorted({skeleton(word) for word in name.words}, key=len, reverse=True):
+            queries.append(_starting(starts[:_TYPED_WORDS], tuple(place)))
+        for query in queries:
+            named |= {row.id: School(*row) for row in connection.execute(query, place)}
+        found += school_picking.in_order(typed, name, named.values())
     return list(dict.fromkeys(found))[:limit]
 
 
-def _as_typed(connection: Connection, name: Name, place: Mapping[str, str]) -> list[School]:
-    found, _ = _with_terms(connection, compound_terms(name) | word_terms(name), place)
-    if starts := sorted({skeleton(word) for word in name.words}, key=len, reverse=True):
-        rows = connection.execute(_starting(starts[:_TYPED_WORDS], tuple(place)), place)
-        found |= {row.id: School(*row) for row in rows}
-    asked = Asked(name, read_name(None), unfinished=bool(starts))
-    return [fit.school for fit in school_matching.ranked(asked, found.values())]
+def _containing(typed: str, known: tuple[str, ...]) -> Select[Any]:
+    """It reads every school of the area, so it is only for a district."""
+    text = func.lower(
+        func.coalesce(schools.c.name, "") + " " + func.coalesce(schools.c.village, "")
+    )
+    parts = (text.contains(part, autoescape=True) for part in typed.lower().split()[:_TYPED_WORDS])
+    return select(*COLUMNS).where(*within(schools, known), *parts).limit(_RANKED)
 
 
 def _starts(column: ColumnElement[str], start: str) -> ColumnElement[bool]:

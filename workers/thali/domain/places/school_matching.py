@@ -141,7 +141,8 @@ def _fit(asked: Asked, school: School) -> Fit | None:
         found[-1] = max(found[-1], _SAME)
     if not found or max(found) < _NEAR:
         return None
-    if min(found) < _SAME:  # she may have added her block or district
+    if min(found) < _SAME and asked.name.words + asked.village.words:
+        # She may have added her block or district.
         for area in (school.block, school.district, school.state):
             own += _forms(read_name(area).words)
         found = _explained(asked.name.words, own) + _explained(asked.village.words, own)
@@ -184,7 +185,7 @@ def _mean(likenesses: Sequence[float]) -> float:
 
 @lru_cache(maxsize=256)
 def _levels_of_type(school_type: str | None) -> frozenset[str]:
-    """ "Upper primary" often stands for classes 1 to 8, which parents may call primary."""
+    """An upper primary school often has classes 1 to 8, which parents may call primary."""
     levels = read_name(school_type).levels
     return levels | {"primary"} if "middle" in levels else levels
 
