@@ -1,6 +1,7 @@
 import pytest
 
 from thali.domain.places.school import School
+from thali.pipeline.school_import import refresh_terms
 from thali.store import school_loading, schools
 
 LIST = [
@@ -56,3 +57,41 @@ def test_a_picker_finds_a_school_by_the_start_of_its_name_village_or_code(connec
     assert search("ramp", "patna") == [LIST[6]]
     assert search("", "patna") == [LIST[6]]
     assert search("%") == search("'; DROP TABLE x") == []
+
+
+def test_a_picker_takes_the_middle_of_a_name_and_a_start_that_is_also_a_word(rig):
+    listed = [School("1", "MS MADHOPUR", district="Saran"), School("2", "KGBV", district="Saran")]
+    with rig.store.write() as connection:
+        school_loading.save(connection, listed)
+        assert schools.search(connection, "hopu", None, "saran", None, 5) == listed[:1]
+        assert schools.search(connection, "madh", None, None, None, 5) == listed[:1]
+        assert schools.search(connection, "कस्तूरबा", None, None, None, 5) == listed[1:]
+        assert schools.search(connection, "x\0\ud800", None, "saran", None, 5) == []
+
+
+def test_a_block_that_the_list_spells_otherwise_still_finds_the_school(connection):
+    assert schools.match(connection, "Gamdi school", None, None, None, "ઝાલોદ").school == LIST[7]
+    assert schools.match(connection, "Gamdi school", None, None, None, "ekma") == (None, LIST[7:])
+
+
+def test_no_school_is_sure_while_a_rival_may_be_among_those_not_read(rig):
+    crowd = [School(f"{n:03}", "MS SITALPUR KANYA", district="Saran") for n in range(1, 200)]
+    twins = [School(code, "PS SITALPUR", district="Saran") for code in ("000", "999")]
+    with rig.store.write() as connection:
+        school_loading.save(connection, [twins[0], *crowd, twins[1]])
+        found = schools.match(connection, "PS Sitalpur", None, None, "saran", None)
+    assert found.school is None
+    assert len(found.candidates) == 5
+
+
+def test_terms_that_an_earlier_release_made_are_made_anew(rig, monkeypatch):
+    with monkeypatch.context() as earlier:
+        earlier.setattr(school_loading, "rules_digest", lambda: "earlier")
+        earlier.setattr(school_loading, "terms_of", lambda school: {"other"})
+        with rig.store.write() as connection:
+            school_loading.save(connection, LIST)
+        refresh_terms(rig.store)
+    refresh_terms(rig.store)
+    with rig.store.read() as connection:
+        assert schools.match(connection, "Gamdi school", None, None, None, None).school == LIST[7]
+        assert school_loading.terms_are_current(connection)

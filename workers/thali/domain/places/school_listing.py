@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from thali.domain.places import gazetteer
 from thali.domain.places.school import School
+from thali.domain.text import fold
 from thali_schema import fields, limits
 from thali_schema.values import Scalar
 
@@ -33,7 +34,7 @@ class Listed(NamedTuple):
 
 
 def field_of(header: str) -> str | None:
-    return fields.field_named(header) or _PLAIN_HEADERS.get(fields.fold(header))
+    return fields.field_named(header) or _plain_field(header)
 
 
 def read_row(cells: Mapping[str, Scalar]) -> School:
@@ -56,7 +57,7 @@ def read_row(cells: Mapping[str, Scalar]) -> School:
 
 @lru_cache(maxsize=1024)
 def _plain_field(header: str) -> str | None:
-    return _PLAIN_HEADERS.get(fields.fold(header))
+    return _PLAIN_HEADERS.get(fold(header) or "")
 
 
 def updated(stored: School | None, row: School) -> Listed:
