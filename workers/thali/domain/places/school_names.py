@@ -20,6 +20,7 @@ _KINDS = frozenset({"new", "upgraded", "hamlet", "main", "hindi"})
 _TOKEN = regex.compile(r"[\p{L}\p{M}\u200c\u200d]+|\d+")
 _DOUBLED = re.compile(r"(.)\1+")
 _VOWELS = re.compile("[aeiouyh]")
+_AS_TYPED = str.maketrans("_'~", "ahr")
 # Written apart as often as not, as in "Ram Pur".
 _ENDINGS = frozenset({"pur", "pura", "nagar", "ganj", "garh", "पुर", "नगर", "गंज", "गढ", "પુર", "નગર"})
 _LONGEST_NAME = 200
@@ -101,7 +102,7 @@ def _sound(word: str) -> str:
 @lru_cache(maxsize=20_000)
 def letters(word: str) -> str:
     """Finer than its sound, which "Dube" shares with "Dhobi"."""
-    return "".join(romanised(words_in(word)))
+    return "".join(romanised(words_in(word))).translate(_AS_TYPED)
 
 
 def _phrase_at(plain: Sequence[str], at: int) -> tuple[int, Sequence[str] | None]:
