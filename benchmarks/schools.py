@@ -163,6 +163,9 @@ def _time_queries(url: str) -> None:
         true = schools.by_id(connection, (query.code for query in queries))
         _timed("match, no district", [partial(_ask, connection, q, None) for q in queries])
         _timed("match", [partial(_ask, connection, q, true[q.code]) for q in queries])
+        found = [(_ask(connection, q, None).school, q.code) for q in queries]
+        right = Counter(school.id == code for school, code in found if school)
+        print(f"  no district: {right[True]} right and {right[False]} wrong of {len(queries)}")
         typed = [(true[q.code].village or "")[: 2 + n % 8] for n, q in enumerate(queries[:300])]
         search = partial(schools.search, connection, state=None, block=None, limit=10)
         _timed("search, no district", [partial(search, each, district=None) for each in typed])

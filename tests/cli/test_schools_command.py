@@ -109,6 +109,11 @@ def test_a_file_without_codes_is_refused_with_the_cure(load, listed):
     assert listed("10170100101").name == "PS DHARAMPUR"
 
 
+def test_a_rounded_code_is_refused_under_a_plain_header_too(load):
+    done = load("Code,Name\n10170100101,A\n1.02E+10,B\n")
+    assert (done.exit_code, done.stdout) == (1, "1 school: 1 new, 0 changed, 0 the same.\n")
+
+
 def test_a_removed_school_is_no_longer_found(load, run):
     load(LIST)
     assert run("remove", FIRST.id).stdout == "Removed 1 school.\n"

@@ -61,7 +61,9 @@ def _given(name: str | None) -> str | None:
 def _open(file: Path, reading: ReadOptions) -> SheetRun:
     from thali.domain.places.school_listing import field_of
     from thali_client.errors import FileError
+    from thali_client.files import Sheet
     from thali_client.files.headers import ROLES, listed
+    from thali_schema.fields import field_named
 
     # A school list holds no complaints, and none of its dates or decimals is kept.
     mapping = [(field, header) for field, header in reading.mapping if field not in ROLES]
@@ -72,13 +74,17 @@ def _open(file: Path, reading: ReadOptions) -> SheetRun:
         date_order="day-first",
     )
     run = SheetRun(file, as_list)
-    fields = {field_of(header) for header in run.sheet.headers} | {field for field, _ in mapping}
+    fields = {field_of(header): header for header in run.sheet.headers} | dict(mapping)
     if "school_id" not in fields:
         raise FileError(
             f"{file}: no column of school codes was recognised. Name one with "
             f'--map school_id="HEADER". Its headers are: {listed(run.sheet.headers)}'
         )
-    if not fields & {"school_name", "kitchen_id"}:
+    if "school_id" not in {*map(field_named, run.sheet.headers), *dict(mapping)}:
+        # A plain "Code" column was read as numbers, which hides a rounded code.
+        coded = [*as_list.mapping, ("school_id", fields["school_id"])]
+        run.sheet = Sheet(file, replace(as_list, mapping=coded))
+    if not fields.keys() & {"school_name", "kitchen_id"}:
         say('no column is read as school_name; if there is one, add --map school_name="HEADER"')
     return run
 
