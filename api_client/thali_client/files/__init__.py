@@ -1,4 +1,4 @@
-"""Reads complaints from CSV, TSV, XLSX and JSON Lines files, one row at a time."""
+"""Reads complaints from CSV, TSV, JSON Lines and workbooks, one row at a time."""
 
 from thali_client.files.options import ReadOptions
 from thali_client.files.rows import Refusal, Row

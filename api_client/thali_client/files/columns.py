@@ -21,9 +21,11 @@ from thali_schema import dates
 from thali_schema.dates import DateOrder
 from thali_schema.values import CODE_FIELDS, NUMBER_FIELDS, Scalar
 
-NO_VALUE = frozenset({"", "-", "--", "—", "–", "n/a", "na", "n.a.", "null", "nan"})
+DASHES = frozenset("-" * length for length in range(3, 21))  # CommCare writes three
+NO_VALUE = DASHES | {"", "-", "--", "—", "–", "n/a", "na", "n.a.", "null", "nan"}
 _INFINITY = re.compile(r"[-+]?inf(inity)?")
 SHEET_ERRORS = frozenset({"#N/A", "#VALUE!", "#REF!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!"})
+_ORDERS: tuple[DateOrder, ...] = ("day-first", "month-first")
 _LONGEST_TYPED_CELL = 60
 _EXPONENT = re.compile(r"\d\.(\d+)E\+(\d\d?)", re.IGNORECASE)
 _WITH_UNIT = re.compile(r"-?[\d.,]+ ?[^\W\d]{1,8}")
@@ -56,9 +58,20 @@ class Column:
             return "point"
         return "comma" if self._counts["comma"] > self._counts["text"] else None
 
-    def settle(self, options: ReadOptions, mark_of_file: DecimalMark | None) -> list[str]:
+    @property
+    def orders_shown(self) -> list[DateOrder]:
+        """The orders of dates that the column's own cells prove."""
+        return [order for order in _ORDERS if self._counts[order]]
+
+    def settle(
+        self,
+        options: ReadOptions,
+        mark_of_file: DecimalMark | None,
+        order_elsewhere: DateOrder | None = None,
+    ) -> list[str]:
         """Returns what the user should know about how the column is read."""
-        notes = [self._settle_dates(options.date_order)]
+        hint = None if self.orders_shown else order_elsewhere
+        notes = [self._settle_dates(options.date_order or hint)]
         self._mark = options.decimal_mark or self.mark_shown or mark_of_file or "point"
         counts, examples = self._counts, self._examples
         if not options.decimal_mark:
@@ -119,15 +132,14 @@ class Column:
 
     def _settle_dates(self, asked: DateOrder | None) -> str | None:
         counts, examples = self._counts, self._examples
-        orders: tuple[DateOrder, ...] = ("day-first", "month-first")
-        shown = [order for order in orders if counts[order]]
+        shown = self.orders_shown
         if len(shown) == 1:
             self._order = shown[0]
             if asked in (None, self._order):
                 return None
             return f"is read as {self._order}, as it cannot be {asked} ({examples[self._order]})"
         self._order = asked
-        in_doubt = counts["order?"] + sum(counts[order] for order in orders)
+        in_doubt = counts["order?"] + sum(counts[order] for order in shown)
         if in_doubt and not asked and (self._named_as_date or in_doubt >= counts["text"]):
             trouble = (
                 f"mixes day-first ({examples['day-first']}) and month-first "
@@ -155,6 +167,17 @@ class Column:
         if _EXPONENT.fullmatch(text):
             return f"{Decimal(text).normalize():f}"
         return unicodedata.normalize("NFC", re.sub(r"^(\d+)\.0+$", r"\1", text))
+
+
+def unused_name(header: str, number: int, taken: set[str]) -> str:
+    """The field for a column that is no known one. It is added to `taken`."""
+    name = base = header.removeprefix("metadata/") or f"column {number + 1}"
+    repeat = 1
+    while name in taken:
+        repeat += 1
+        name = f"{base} ({repeat})"
+    taken.add(name)
+    return name
 
 
 def lost_digits(code: str) -> bool:

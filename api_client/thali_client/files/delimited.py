@@ -22,7 +22,7 @@ def open_delimited(path: Path, options: ReadOptions) -> Table | None:
     ]
     if not tables:
         return None
-    best = max(tables, key=lambda table: header_score(table.header, options.mapping))
+    best = max(tables, key=lambda table: header_score(table.header.names, options.mapping))
     best.cells_can_shift = True
     return best
 

@@ -14,7 +14,7 @@ class Ids:
     def __init__(self) -> None:
         self._seen = scratch_database("""
             CREATE TABLE made (digest BLOB PRIMARY KEY, times INTEGER) WITHOUT ROWID;
-            CREATE TABLE given (id TEXT PRIMARY KEY, line INTEGER, text BLOB) WITHOUT ROWID;
+            CREATE TABLE given (id TEXT PRIMARY KEY, place TEXT, text BLOB) WITHOUT ROWID;
         """)
 
     def close(self) -> None:
@@ -30,14 +30,14 @@ class Ids:
             (times,) = self._run("SELECT times FROM made WHERE digest = ?", digest).fetchone()
         return f"row-{digest.hex()}" + (f"-{times}" if times > 1 else "")
 
-    def earlier_use(self, given: str, line: int, text: str | None) -> tuple[int, bool] | None:
-        """The line that had this ID before, if any, and whether the two texts differ."""
+    def earlier_use(self, given: str, where: str, text: str | None) -> tuple[str, bool] | None:
+        """Where this ID was before, if anywhere, and whether the two texts differ."""
         digest = _digest(text) if text else None
-        if self._run("INSERT OR IGNORE INTO given VALUES (?, ?, ?)", given, line, digest).rowcount:
+        if self._run("INSERT OR IGNORE INTO given VALUES (?, ?, ?)", given, where, digest).rowcount:
             return None
-        first, known = self._run("SELECT line, text FROM given WHERE id = ?", given).fetchone()
+        first, known = self._run("SELECT place, text FROM given WHERE id = ?", given).fetchone()
         if digest and not known:
-            self._run("UPDATE given SET line = ?, text = ? WHERE id = ?", line, digest, given)
+            self._run("UPDATE given SET place = ?, text = ? WHERE id = ?", where, digest, given)
         return first, bool(digest and known and digest != known)
 
     def _run(self, statement: str, *values: object) -> sqlite3.Cursor:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from thali_client.errors import FileError
+from thali_client.files.header_rows import Header
 from thali_client.files.options import ReadOptions
 from thali_client.files.rows import Cell, Record, Refusal
 from thali_client.files.table import Table
@@ -35,7 +36,8 @@ def open_json_lines(path: Path, options: ReadOptions) -> Table | None:
             else:
                 yield Record(line, [found.get(key) for key in keys])
 
-    return Table(Record(0, [*keys]), records) if keys else None
+    names = Record(0, [*keys])
+    return Table(Header(names, [names]), records) if keys else None
 
 
 def _objects(path: Path, encoding: str) -> Iterator[tuple[int, dict[str, Cell] | str]]:

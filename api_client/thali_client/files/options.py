@@ -1,6 +1,6 @@
 """What a user can say about a file."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, TypeAlias
@@ -21,6 +21,9 @@ class ReadOptions:
     """For columns whose own values do not settle it."""
     decimal_mark: DecimalMark | None = None
     sheet: str | None = None
+    """The one sheet of a workbook to read, instead of all that hold complaints."""
     encoding: str = "utf-8-sig"
     metadata_only: bool = False
     """Accept a file that has no column of texts or photos."""
+    is_district: Callable[[str], bool] | None = None
+    """Checks a sheet's name before it is taken for its rows' district."""

@@ -1,7 +1,7 @@
 """Loads the photos that a sheet names. A sheet is not trusted to name anything else."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from thali_client.files.rows import quoted
@@ -14,11 +14,20 @@ _PHOTO_START = re.compile(
 )
 
 
-class _Unusable(Exception):
+class UnusablePhoto(Exception):
     pass
 
 
-def load_photos(names: Sequence[str], folders: Sequence[Path]) -> tuple[list[bytes], list[str]]:
+def photo_names(cell: str) -> list[str]:
+    names = cell.replace("\n", "|").replace("\\", "/").split("|")
+    return [name.strip() for name in names if name.strip()]
+
+
+def load_photos(
+    names: Sequence[str],
+    folders: Sequence[Path],
+    paths_of: Callable[[str], Sequence[str]] = lambda name: [name],
+) -> tuple[list[bytes], list[str]]:
     """The photos, and a cause for each that is left out. `folders` must be resolved."""
     photos: list[bytes] = []
     errors: list[str] = []
@@ -27,8 +36,8 @@ def load_photos(names: Sequence[str], folders: Sequence[Path]) -> tuple[list[byt
             errors.insert(0, f"only the first {limits.PHOTOS} of {len(names)} photos are taken")
             break
         try:
-            photos.append(_read(_locate(name, folders)))
-        except _Unusable as error:
+            photos.append(_read(_locate(name, paths_of(name), folders)))
+        except UnusablePhoto as error:
             errors.append(f"photo {quoted(name)} {error}")
         except OSError as error:
             errors.append(f"photo {quoted(name)} cannot be read: {error.strerror}")
@@ -37,26 +46,26 @@ def load_photos(names: Sequence[str], folders: Sequence[Path]) -> tuple[list[byt
     return photos, errors[: limits.PHOTOS]
 
 
-def _locate(name: str, folders: Sequence[Path]) -> Path:
+def _locate(name: str, paths: Sequence[str], folders: Sequence[Path]) -> Path:
     if "://" in name:
-        raise _Unusable("is a web address, which is never fetched: download it and give its path")
+        raise UnusablePhoto("is a web address, which is never fetched: download it and give its path")
     inside = [
         path
-        for path in ((folder / name).resolve() for folder in folders)
+        for path in ((folder / each).resolve() for each in paths for folder in folders)
         if any(path.is_relative_to(folder) for folder in folders)
     ]
-    if not inside:
-        raise _Unusable("is outside the file's folder and --photos")
+    if paths and not inside:
+        raise UnusablePhoto("is outside the file's folder and --photos")
     for path in inside:
         if path.is_file():
             return path
-    raise _Unusable("was not found")
+    raise UnusablePhoto("was not found")
 
 
 def _read(path: Path) -> bytes:
     if path.stat().st_size > limits.PHOTO_BYTES:
-        raise _Unusable(f"is larger than {limits.PHOTO_BYTES // 2**20} MB")
+        raise UnusablePhoto(f"is larger than {limits.PHOTO_BYTES // 2**20} MB")
     data = path.read_bytes()
     if not _PHOTO_START.match(data):
-        raise _Unusable("is not a JPEG, PNG, WebP, AVIF, HEIC, GIF, BMP or TIFF photo")
+        raise UnusablePhoto("is not a JPEG, PNG, WebP, AVIF, HEIC, GIF, BMP or TIFF photo")
     return data

@@ -19,6 +19,16 @@ class Row:
     """What was odd, and the causes in `submission.photo_errors`."""
     joins_earlier: bool = False
     """An earlier row has the same ID; this one adds parts to that complaint."""
+    sheet: str | None = None
+    """Its sheet, if the workbook has several."""
+    has_lasting_id: bool = False
+    """A form tool gave the ID, so a changed row is the same record, edited."""
+    former_id: str | None = None
+    """The ID that version 0.1 gave this row, if that was another."""
+
+    @property
+    def where(self) -> str:
+        return where(self.sheet, self.line)
 
     @property
     def id(self) -> str:
@@ -30,6 +40,11 @@ class Row:
 class Refusal:
     line: int
     cause: str
+    sheet: str | None = None
+
+    @property
+    def where(self) -> str:
+        return where(self.sheet, self.line)
 
 
 class Record(NamedTuple):
@@ -37,6 +52,21 @@ class Record(NamedTuple):
 
     line: int
     cells: list[Cell]
+    merged: frozenset[int] = frozenset()
+    """The columns whose cells come from a merged cell that began in an earlier row."""
+
+    def cell(self, column: int) -> Cell:
+        return self.cells[column] if column < len(self.cells) else None
+
+    def unmerged(self) -> "Record":
+        """With only the cells that the row itself holds."""
+        if not self.merged:
+            return self
+        return Record(self.line, [None if n in self.merged else c for n, c in enumerate(self.cells)])
+
+
+def where(sheet: str | None, line: int) -> str:
+    return f"line {line}" if sheet is None else f"sheet {quoted(sheet)}, line {line}"
 
 
 def is_blank(cell: Cell) -> bool:

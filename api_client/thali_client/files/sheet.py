@@ -1,37 +1,36 @@
 """A file of complaints: surveyed once when opened, then read a row at a time."""
 
 import os
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
 
 from pydantic import ValidationError
 
 from thali_client.errors import FileError
-from thali_client.files.columns import NO_VALUE, SHEET_ERRORS, Column, lost_digits
-from thali_client.files.delimited import open_delimited
-from thali_client.files.headers import (
-    ROLES,
-    assign_fields,
-    holds_complaints,
-    is_never_metadata,
-    listed,
-)
+from thali_client.files import lost_letters
+from thali_client.files.columns import lost_digits
+from thali_client.files.export_photos import ExportPhotos
+from thali_client.files.headers import holds_complaints, listed
 from thali_client.files.ids import Ids
-from thali_client.files.json_lines import open_json_lines
+from thali_client.files.opening import open_file
 from thali_client.files.options import ReadOptions
+from thali_client.files.parts import Parts, joined
 from thali_client.files.photos import load_photos
-from thali_client.files.rows import Cell, Record, Refusal, Row, as_text, is_blank, quoted
-from thali_client.files.table import Table
+from thali_client.files.repeats import Repeats
+from thali_client.files.rows import Cell, Record, Refusal, Row, as_text, is_blank, quoted, where
+from thali_client.files.tab_ids import TabIds
+from thali_client.files.table_reader import TableReader
 from thali_schema.complaints import Submission
 from thali_schema.values import COUNT_FIELDS, Scalar
 
-_OTHER_FORMATS = (".xls", ".xlsb", ".ods", ".numbers", ".pdf", ".docx", ".parquet", ".zip", ".gz")
 _TOTALS = ("total", "totals", "grand total", "कुल", "योग")
 
 
 class Sheet:
-    """Iterate over it, as often as needed, for a `Row` or a `Refusal` per row.
+    """Iterate over it, as often as needed, for a `Row` or a `Refusal` per complaint.
 
     Opening reads the whole file, so that a `FileError` comes before any row is used.
     """
@@ -39,27 +38,31 @@ class Sheet:
     def __init__(self, path: str | os.PathLike[str], options: ReadOptions | None = None) -> None:
         self.path = Path(path)
         self.options = options = options or ReadOptions()
-        self.notes: list[str] = []
-        """How the file is read, where that is not plain from its headers."""
         folders = [options.photos] if options.photos else []
         self._folders = [folder.resolve() for folder in (*folders, self.path.parent)]
         with self._explained():
-            self._table = _open(self.path, options)
-            self.headers = self._table.headers
-            self._assign_columns()
+            self._tabs, self._groups, notes = open_file(self.path, options)
+            self._check_columns()
+            self._repeats, self._tab_ids = Repeats(self._groups), TabIds(self._tabs)
+            self._photos = ExportPhotos(self._folders)
             self._rows = self._survey()
+        self.headers = self._tabs[0].headers
+        """Those of the first sheet that is read."""
+        tabs = (*self._tabs, *self._groups)
+        self.notes = [_on(tab, note) for tab in tabs for note in tab.notes] + notes
+        """How the file is read, where that is not plain from its headers."""
 
     @property
     def has_labels(self) -> bool:
-        return bool(self._roles["severity"])
+        return any(tab.roles["severity"] for tab in (*self._tabs, *self._groups))
 
     def __len__(self) -> int:
         return self._rows
 
     def __iter__(self) -> Iterator[Row | Refusal]:
         with self._explained(), closing(Ids()) as ids:
-            for record in self._records():
-                yield self._read(record, ids) if isinstance(record, Record) else record
+            for tab, rows in self._complaints():
+                yield rows if isinstance(rows, Refusal) else self._read(tab, rows, ids)
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -75,156 +78,142 @@ class Sheet:
         except FileError as error:
             raise FileError(f"{self.path}: {error}") from error
 
-    def _assign_columns(self) -> None:
-        fields = assign_fields(self.headers, self.options.mapping)
-        if not (holds_complaints(fields) or self.options.metadata_only):
+    def _check_columns(self) -> None:
+        tabs = (*self._tabs, *self._groups)
+        if self.options.metadata_only:
+            return
+        if not any(holds_complaints(tab.fields) for tab in tabs):
+            headers = self._tabs[0].headers
+            if any(map(lost_letters.is_all_lost, headers)):
+                raise FileError(f"its headers were saved as question marks; {lost_letters.CURE}")
             raise FileError(
                 "no column of complaint texts or photos was recognised. Name one with "
-                f'--map text="HEADER". Its headers are: {listed(self.headers)}'
+                f'--map text="HEADER". Its headers are: {listed(headers)}'
             )
-        self.notes += self._table.notes
-        self._roles = {role: [n for n in fields if fields[n] == role] for role in ROLES}
-        self.notes += [
-            f"column {quoted(self.headers[n])} is read as {field}"
-            for n, field in fields.items()
-            if self.headers[n].lower().removeprefix("metadata/") not in (field, f"{field}s")
-        ]
-        if not (self._roles["text"] or self._roles["photo"] or self.options.metadata_only):
-            self.notes.append('no column is read as text; if there is one, add --map text="HEADER"')
-        self._columns: dict[int, Column] = {}
-        self._names = set(fields.values()) - set(ROLES)
-        for n, header in enumerate(self.headers):
-            if n not in fields and is_never_metadata(header):
-                self.notes.append(f"column {quoted(header)} is left out")
-            elif fields.get(n) not in ROLES:
-                self._add_column(n, header, fields.get(n))
-
-    def _add_column(self, number: int, header: str, field: str | None = None) -> None:
-        field = field or _unused(header.removeprefix("metadata/"), number, self._names)
-        self._names.add(field)
-        self._columns[number] = Column(header or field, field)
+        for tab in self._tabs:
+            if not any(each.columns_of("text", "photo") for each in (tab, *self._groups)):
+                tab.notes.append('no column is read as text; if there is one, add --map text="HEADER"')
 
     def _survey(self) -> int:
-        rows = 0
-        for record in self._records():
-            rows += 1
-            if isinstance(record, Record):
-                while not self._table.cells_can_shift and len(self.headers) < len(record.cells):
-                    self._add_column(len(self.headers), "")
-                    self.headers.append("")
-                for n, column in self._columns.items():
-                    column.observe(record.cells[n] if n < len(record.cells) else None, record.line)
-        if not rows:
-            raise FileError(f"it has no rows below its headers: {listed(self.headers)}")
-        marks = {column.mark_shown for column in self._columns.values()} - {None}
-        mark_of_file = marks.pop() if len(marks) == 1 else None
-        for column in self._columns.values():
-            self.notes += column.settle(self.options, mark_of_file)
-        return rows
+        tabs, count = (*self._tabs, *self._groups), 0
+        for tab in tabs:
+            is_group = tab in self._groups
+            for rows in tab.complaints():
+                count += not is_group
+                if isinstance(rows, list):
+                    for record in rows:
+                        tab.observe(record)
+                    self._tab_ids.observe(tab, rows[0])
+                    if not is_group:
+                        self._repeats.expect(tab, rows[0])
+        orders = {order for tab in tabs for order in tab.date_orders()}
+        times = Counter(header for header, _ in orders)
+        for tab in tabs:
+            try:
+                tab.settle({header: order for header, order in orders if times[header] == 1})
+            except FileError as error:
+                raise FileError(_on(tab, str(error))) from error
+        self._tab_ids.settle()
+        self._repeats.load()
+        for group in self._groups:
+            group.notes.append("its rows are joined to their submissions")
+        count += sum(1 for _ in self._repeats.strays())
+        if not count:
+            raise FileError(f"it has no rows below its headers: {listed(tabs[0].headers)}")
+        if any(tab.tool and tab.tool.folders and tab.roles["photo"] for tab in tabs):
+            for tab, rows in self._complaints():
+                if isinstance(rows, list):
+                    self._photos.observe(tab, rows[0], self._parts(tab, rows).photos)
+        return count
 
-    def _records(self) -> Iterator[Record | Refusal]:
-        width = len(self.headers)
-        for record in self._table.body():
-            if isinstance(record, Refusal):
-                yield record
-            elif self._table.cells_can_shift and not all(map(is_blank, record.cells[width:])):
-                yield Refusal(
-                    record.line,
-                    f"it has {len(record.cells)} cells for {width} headers; "
-                    "put quotation marks around a text that holds the separator",
-                )
-            elif record.cells == self._table.header.cells:
-                yield Refusal(record.line, "it repeats the header")
-            else:
-                yield record
+    def _complaints(self) -> Iterator[tuple[TableReader, list[Record] | Refusal]]:
+        for tab in self._tabs:
+            yield from ((tab, rows) for rows in tab.complaints())
+        yield from self._repeats.strays()
 
-    def _read(self, record: Record, ids: Ids) -> Row | Refusal:
-        line, warnings = record.line, []
-        missing = len(self.headers) - len(record.cells)
-        cells: list[Cell] = record.cells + [None] * missing
-        if missing > 0 and self._table.cells_can_shift and any(self.headers[-missing:]):
-            warnings.append(f"it has {len(record.cells)} cells for {len(self.headers)} headers")
-        given_id, label = (self._cell(role, cells, warnings) for role in ("id", "severity"))
-        text = self._cell("text", cells, warnings)
-        names = self._cell("photo", cells, warnings).replace("\n", "|").replace("\\", "/")
-        photo_names = [name.strip() for name in names.split("|") if name.strip()]
-        if not photo_names and _is_totals(cells, text):
-            return Refusal(line, "it is a row of totals, not a complaint")
-        metadata: dict[str, Scalar] = {}
-        for n, column in self._columns.items():
-            if (value := column.value(cells[n], warnings)) is not None:
-                metadata[column.field] = value
-        if not (text or photo_names or any(_is_count(metadata.get(f)) for f in COUNT_FIELDS)):
-            if self._roles["id"] and not given_id:  # units, a footnote, a sum
-                return Refusal(line, "it has no ID, text or photo")
-            if self._roles["text"] or self._roles["photo"]:
+    def _parts(self, tab: TableReader, rows: list[Record]) -> Parts:
+        own = [rows[0], *(row.unmerged() for row in rows[1:])]  # a merged count counts once
+        parts = joined([tab.parts(record) for record in own], add_up=True)
+        if tab in self._groups:
+            parts.warnings.append("its submission is not in the file, so it is a complaint alone")
+            return parts
+        return self._repeats.joined_to(parts, tab, rows[0]) if self._groups else parts
+
+    def _read(self, tab: TableReader, rows: list[Record], ids: Ids) -> Row | Refusal:
+        record, parts = rows[0], self._parts(tab, rows)
+        refusal = partial(Refusal, record.line, sheet=tab.name)
+        warnings, prefix = parts.warnings, self.options.id_prefix
+        given_id = tab.role("id", record, warnings)
+        if not parts.photos and _is_totals(record.cells, parts.text):
+            return refusal("it is a row of totals, not a complaint")
+        has_count = any(_is_count(parts.metadata.get(field)) for field in COUNT_FIELDS)
+        if not (parts.text or parts.photos or has_count):
+            if tab.roles["id"] and not given_id:  # units, a footnote, a sum
+                return refusal("it has no ID, text or photo")
+            if tab.roles["text"] or tab.roles["photo"]:
                 warnings.append("it has no text or photo")
-        photos, photo_errors = load_photos(photo_names, self._folders)
-        prefix = self.options.id_prefix
+        if lost_digits(given_id):
+            return refusal(f"a spreadsheet rounded the ID {given_id}; format IDs as text")
+        own_id = given_id and self._full_id(tab, record, given_id)
+        paths_of = partial(self._photos.paths, tab, record)
+        photos, photo_errors = load_photos(parts.photos, self._folders, paths_of)
         try:
             submission = Submission(
-                id=prefix
-                + (given_id or "row-" + "0" * 30),  # the length of an ID made from content
-                text=text,
+                id=prefix + (own_id or "row-" + "0" * 30),  # the length of an ID made from content
+                text=parts.text,
                 photos=photos,
-                metadata=metadata,
+                metadata=parts.metadata,
                 photo_errors=photo_errors,
             )
         except ValidationError as error:
-            return Refusal(line, _cause(error))
-        earlier = None
-        if not given_id:
-            content = submission.text or "", photo_names, submission.metadata
-            submission.id = prefix + ids.make(*content)
-            if self._roles["id"]:
+            return refusal(_cause(error))
+        written, earlier = record.unmerged(), None
+        former_id = tab.made_ids.given(written) or tab.made_ids.make(written, ids)
+        if not own_id:
+            usual = _with_usual_bookkeeping(tab, written)
+            is_same = usual == written and not tab.made_ids.given(written)
+            own_id = former_id if is_same else tab.made_ids.make(usual, ids)
+            submission.id = prefix + own_id
+            if tab.roles["id"]:
                 warnings.append(f"it has no ID, so it gets {submission.id}")
-        elif lost_digits(given_id):
-            return Refusal(line, f"a spreadsheet rounded the ID {given_id}; format IDs as text")
-        elif earlier := ids.earlier_use(given_id, line, submission.text):
-            cause = f"line {earlier[0]} has the same ID, {quoted(given_id)}"
+        elif earlier := ids.earlier_use(own_id, where(tab.name, record.line), submission.text):
+            cause = f"{earlier[0]} has the same ID, {quoted(own_id)}"
             if earlier[1]:
-                return Refusal(line, f"{cause}, with a different text")
+                return refusal(f"{cause}, with a different text")
             warnings.append(f"{cause}, so they are one complaint")
-        return Row(line, submission, label or None, (*warnings, *photo_errors), bool(earlier))
+        return Row(
+            record.line,
+            submission,
+            parts.label or None,
+            (*warnings, *photo_errors),
+            joins_earlier=bool(earlier),
+            sheet=tab.name,
+            has_lasting_id=tab.has_lasting_ids and bool(given_id),
+            # Another sheet's complaint has the plain ID.
+            former_id=None if former_id in (own_id, given_id) else prefix + former_id,
+        )
 
-    def _cell(self, role: str, cells: list[Cell], warnings: list[str]) -> str:
-        """The role's cells, one on each line."""
-        texts = []
-        for n in self._roles[role]:
-            text = as_text(cells[n])
-            if text in SHEET_ERRORS:
-                warnings.append(f"{self.headers[n]}: the spreadsheet error {text} is left out")
-            elif text.lower() not in NO_VALUE:
-                texts.append(text)
-        return "\n".join(texts)
-
-
-def _open(path: Path, options: ReadOptions) -> Table:
-    suffix = path.suffix.lower()
-    if not path.is_file():
-        raise FileError("it is not a regular file" if path.exists() else "no such file")
-    if suffix in _OTHER_FORMATS:
-        raise FileError(f"{suffix} files are not read; save it as XLSX, CSV or JSON Lines")
-    if suffix in (".xlsx", ".xlsm") and path.stat().st_size:
-        from thali_client.files.workbook import open_workbook  # openpyxl is slow to import
-
-        table = open_workbook(path, options)
-    elif suffix in (".jsonl", ".ndjson", ".json"):
-        table = open_json_lines(path, options)
-    else:
-        table = open_delimited(path, options)
-    if table is None:
-        raise FileError("it is empty")
-    return table
+    def _full_id(self, tab: TableReader, record: Record, given: str) -> str:
+        if tab.headers[tab.roles["id"][0]].endswith("rootUuid"):
+            given = given.removeprefix("uuid:")  # as the first `_uuid` was
+        full = self._tab_ids.id_of(tab, given)
+        if record.merged.intersection(tab.roles["id"]):  # a further school under one merged ID
+            return f"{full}/{next(filter(None, tab.place(record)), record.line)}"
+        return full
 
 
-def _unused(header: str, number: int, names: set[str]) -> str:
-    name = base = header or f"column {number + 1}"
-    repeat = 1
-    while name in names:
-        repeat += 1
-        name = f"{base} ({repeat})"
-    return name
+def _on(tab: TableReader, message: str) -> str:
+    return message if tab.name is None else f"sheet {quoted(tab.name)}: {message}"
+
+
+def _with_usual_bookkeeping(tab: TableReader, record: Record) -> Record:
+    if not (tab.tool and tab.tool.usual):
+        return record
+    cells = list(record.cells)
+    for n, header in enumerate(tab.headers[: len(cells)]):
+        if header in tab.tool.usual and as_text(cells[n]) != as_text(tab.tool.usual[header]):
+            cells[n] = tab.tool.usual[header]
+    return Record(record.line, cells)
 
 
 def _is_totals(cells: list[Cell], text: str) -> bool:

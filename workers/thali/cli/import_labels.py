@@ -24,7 +24,7 @@ _ATTEMPTS = 5
 class RowLabel(NamedTuple):
     """A row's severity cell, and what whoever filled it in could see. It holds no photo."""
 
-    line: int
+    where: str
     id: str
     cell: str | None
     text: str | None
@@ -35,7 +35,7 @@ class RowLabel(NamedTuple):
     def of(cls, row: Row) -> Self:
         sent = row.submission
         photos = len(sent.photos) + len(sent.photo_errors)
-        return cls(row.line, row.id, row.label, sent.text, photos, frozenset(sent.metadata))
+        return cls(row.where, row.id, row.label, sent.text, photos, frozenset(sent.metadata))
 
     def saw_all_of(self, complaint: Complaint) -> bool:
         from thali.domain.place_fields import without_places
@@ -69,7 +69,7 @@ class Labeller:
                 self.outcomes[self._send(row, level, client) if client else "new"] += 1
         except (BadInput, Conflict, Erased, NotFound) as error:
             self.outcomes["refused"] += 1
-            self._run.warn(row.line, f"label refused: {error}")
+            self._run.warn(row.where, f"label refused: {error}")
 
     def summary(self) -> str:
         new, there, refused = (self.outcomes[each] for each in ("new", "repeat", "refused"))
@@ -87,7 +87,7 @@ class Labeller:
             may_lower = level.rank < (complaint.case.level or Severity.CRITICAL).rank
             if may_lower and not row.saw_all_of(complaint):
                 raise BadInput(f"'{row.id}' holds more than this row; label it in the console")
-            note = f"imported from {self._file_name}, line {row.line}"
+            note = f"imported from {self._file_name}, {row.where}"
             with suppress(Conflict):  # it was scored, or added to, in between
                 client.label(row.id, level, note, seen=complaint.case.version, blind=True)
                 return "new"

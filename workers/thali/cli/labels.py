@@ -63,7 +63,7 @@ def labelled_rows(
         try:
             level = level_in(row.label, label_map or {})
         except BadInput as error:
-            run.refuse(row.line, str(error))
+            run.refuse(row.where, str(error))
             continue
         if level:
             yield Labelled(row.submission, level)

@@ -53,7 +53,7 @@ def import_file(
     out: Path | None,
     reading: ReadOptions,
 ) -> None:
-    """Send a CSV, TSV, XLSX or JSON Lines file to a running server.
+    """Send a CSV, TSV, JSON Lines, XLSX, XLS or ODS file to a running server.
 
     Importing a file again adds nothing, and never overwrites what the server holds.
     """
@@ -210,13 +210,13 @@ def _send(
     try:
         for receipt in client.submit_many(submissions(), backfill=True):
             sent, joins_earlier = in_flight.popleft()
-            line, id = sent.line, sent.id
+            where, id = sent.where, sent.id
             outcomes[receipt.outcome] += 1
             if receipt.problem:
-                run.refuse(line, f"'{id}': {receipt.problem.detail}")
+                run.refuse(where, f"'{id}': {receipt.problem.detail}")
             elif not joins_earlier:
                 if receipt.outcome == "updated":
-                    run.warn(line, f"'{id}' was updated with new fields or photos")
+                    run.warn(where, f"'{id}' was updated with new fields or photos")
                 if accepted:
                     accepted.write(f"{id}\n")
             if labeller and not receipt.problem:

@@ -44,14 +44,14 @@ def score(
     logs.configure(logging.WARNING)
     check_out(out, file)
     run = SheetRun(file, reading)
-    rows = ((row.line, row.submission) for row in run)
+    rows = ((row.where, row.submission) for row in run)
 
     def results() -> Iterator[Result]:
         with closing(score_all(rows, *open_model(model_name), device)) as scored:
-            for line, outcome in progress(scored, "scoring", len(run.sheet)):
+            for where, outcome in progress(scored, "scoring", len(run.sheet)):
                 if isinstance(outcome, BadInput):
                     problem = "differs" if isinstance(outcome, Conflict) else f"({outcome.cause})"
-                    run.refuse(line, f"an earlier row has the same ID: {outcome.field} {problem}")
+                    run.refuse(where, f"an earlier row has the same ID: {outcome.field} {problem}")
                 else:
                     yield outcome
 

@@ -43,6 +43,12 @@ def _encoding(_: click.Context, __: click.Parameter, name: str) -> str:
     return "utf-8-sig" if codecs.lookup(name).name == "utf-8" else name
 
 
+def _is_district(name: str) -> bool:
+    from thali.domain.places.gazetteer import districts_named
+
+    return bool(districts_named(name))
+
+
 _OPTIONS: dict[str, tuple[str, dict[str, Any]]] = {
     "mapping": (
         "--map",
@@ -81,7 +87,7 @@ _OPTIONS: dict[str, tuple[str, dict[str, Any]]] = {
     ),
     "sheet": (
         "--sheet",
-        {"metavar": "NAME", "help": "A workbook's sheet. Default: the first with complaints."},
+        {"metavar": "NAME", "help": "One sheet of a workbook. Default: all with complaints."},
     ),
     "encoding": (
         "--encoding",
@@ -101,7 +107,7 @@ def sheet_options(command: _Command) -> _Command:
     def with_reading(*args: Any, **given: Any) -> Any:
         from thali_client.files import ReadOptions
 
-        reading = ReadOptions(**{name: given.pop(name) for name in _OPTIONS})
+        reading = ReadOptions(is_district=_is_district, **{name: given.pop(name) for name in _OPTIONS})
         return command(*args, reading=reading, **given)
 
     for name, (flag, settings) in reversed(_OPTIONS.items()):
@@ -144,19 +150,19 @@ class SheetRun:
 
         for row in progress(self.sheet, self._doing, len(self.sheet)):
             if isinstance(row, Refusal):
-                self.refuse(row.line, row.cause)
+                self.refuse(row.where, row.cause)
                 continue
             for warning in row.warnings:
-                self.warn(row.line, warning)
+                self.warn(row.where, warning)
             yield row
 
-    def refuse(self, line: int, cause: str) -> None:
+    def refuse(self, where: str, cause: str) -> None:
         """Also for rows that a later step refuses."""
         self.refused += 1
-        self.say(f"line {line}: refused: {cause}")
+        self.say(f"{where}: refused: {cause}")
 
-    def warn(self, line: int, message: str) -> None:
-        self.say(f"line {line}: {message}")
+    def warn(self, where: str, message: str) -> None:
+        self.say(f"{where}: {message}")
 
     def say(self, message: str) -> None:
         if sys.stderr.isatty():

@@ -1,11 +1,14 @@
-"""XLSX. openpyxl reads the structure; cells are streamed here, as it would keep every text."""
+"""XLSX. openpyxl reads the structure; cells are streamed here, as it would keep every text.
+
+calamine, which reads the other workbooks, holds a whole sheet in memory with its empty cells,
+and drops a text that a program stored as a formula.
+"""
 
 import re
 import weakref
 import zlib
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager, suppress
-from functools import partial
 from pathlib import Path
 from typing import IO, Any
 from xml.etree.ElementTree import Element, fromstring, iterparse
@@ -13,55 +16,21 @@ from zipfile import BadZipFile, ZipFile
 
 from openpyxl.reader.excel import ExcelReader
 from openpyxl.styles.stylesheet import Stylesheet
-from openpyxl.utils.cell import column_index_from_string
+from openpyxl.utils.cell import column_index_from_string, coordinate_to_tuple
 from openpyxl.utils.datetime import from_excel
 from openpyxl.xml.constants import ARC_STYLE, SHARED_STRINGS, SHEET_MAIN_NS
 
 from thali_client.errors import FileError
-from thali_client.files.headers import assign_fields, holds_complaints, listed
-from thali_client.files.options import ReadOptions
-from thali_client.files.rows import Cell, Record, Refusal, is_blank, quoted
+from thali_client.files.merged_cells import Merge
+from thali_client.files.rows import Cell, Record, Refusal, is_blank
 from thali_client.files.scratch import scratch_database
-from thali_client.files.table import Table, find_table
 
 _NS = f"{{{SHEET_MAIN_NS}}}"
+_MERGE = re.compile(rb"""mergeCell\s+ref=["']([A-Z]+\d+):([A-Z]+\d+)["']""")
 _ESCAPED_CONTROL = re.compile(r"_x(00[01][0-9A-F]|005F)_", re.IGNORECASE)
 
 
-def open_workbook(path: Path, options: ReadOptions) -> Table | None:
-    """The sheet that was asked for, else the first visible one with complaints."""
-    book = _Workbook(path)
-    names = book.visible
-    if options.sheet is not None:
-        names = [name for name in book.parts if name.casefold() == options.sheet.casefold()]
-        if not names:
-            raise FileError(f"it has no sheet '{options.sheet}', only {listed([*book.parts])}")
-    tables = {
-        name: table
-        for name in names
-        if (table := find_table(partial(book.records, name), options.mapping))
-    }
-    usable = [name for name, table in tables.items() if _has_complaints(table, options)]
-    if not usable:
-        return next(iter(tables.values()), None)
-    table = tables[usable[0]]
-    if others := [name for name in tables if name != usable[0]]:
-        table.notes.append(f"sheet {quoted(usable[0])} is read, not {listed(others)}; see --sheet")
-    return table
-
-
-def _has_complaints(table: Table, options: ReadOptions) -> bool:
-    try:
-        fields = assign_fields(table.headers, options.mapping)
-    except FileError:
-        return False
-    # A cover sheet's lone title or remark can look like a header.
-    return holds_complaints(fields) and (
-        sum(map(bool, table.headers)) > 1 or table.headers[-1].lower() in ("text", "photo")
-    )
-
-
-class _Workbook:
+class XlsxWorkbook:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._texts = scratch_database("CREATE TABLE texts (n INTEGER PRIMARY KEY, text TEXT);")
@@ -71,8 +40,8 @@ class _Workbook:
             reader.read_manifest()
             reader.read_workbook()
             sheets = list(reader.parser.find_sheets())
-            self.parts = {sheet.name: link.target for sheet, link in sheets}
-            self.visible = [sheet.name for sheet, _ in sheets if sheet.state in (None, "visible")]
+            self._parts = {sheet.name: link.target for sheet, link in sheets}
+            self.is_visible = {sheet.name: sheet.state in (None, "visible") for sheet, _ in sheets}
             self._epoch = reader.wb.epoch
             styles: Any = Stylesheet()  # its published types lack what is used here
             if ARC_STYLE in reader.valid_files:
@@ -84,7 +53,7 @@ class _Workbook:
                     self._texts.executemany("INSERT INTO texts VALUES (?, ?)", texts)
 
     def records(self, name: str) -> Generator[Record | Refusal, None, None]:
-        with _damage_explained(), ZipFile(self._path) as book, book.open(self.parts[name]) as part:
+        with self._part(name) as part:
             line = 0
             for row in _children(part, "sheetData"):
                 line = int(row.get("r", line + 1))
@@ -97,6 +66,22 @@ class _Workbook:
                         cells += [None] * (column - 1 - len(cells)) + [cell]
                 if cells:
                     yield Record(line, cells)
+
+    def merges(self, name: str) -> list[Merge]:
+        """They are listed after the last row, and searching is far quicker than parsing."""
+        found: set[tuple[bytes, bytes]] = set()
+        with self._part(name) as part:
+            chunk = b""
+            while more := part.read(2**18):
+                chunk = chunk[-100:] + more
+                found.update(_MERGE.findall(chunk))
+            corners = [[coordinate_to_tuple(cell.decode()) for cell in pair] for pair in found]
+        return [Merge(top, end, left - 1, right - 1) for (top, left), (end, right) in corners]
+
+    @contextmanager
+    def _part(self, name: str) -> Iterator[IO[bytes]]:
+        with _damage_explained(), ZipFile(self._path) as book, book.open(self._parts[name]) as part:
+            yield part
 
     def _cell(self, element: Element) -> Cell:
         kind, value = element.get("t", "n"), element.findtext(f"{_NS}v")

@@ -1,0 +1,51 @@
+"""What one row says, and how several rows add up to one complaint."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from thali_schema import limits
+from thali_schema.values import CODE_FIELDS, NUMBER_FIELDS, Scalar
+
+_SINGLE_VALUED = CODE_FIELDS | NUMBER_FIELDS | {"meal_date", "block", "village", "school_name"}
+
+
+@dataclass(slots=True)
+class Parts:
+    text: str = ""
+    photos: list[str] = field(default_factory=list)
+    metadata: dict[str, Scalar] = field(default_factory=dict)
+    label: str = ""
+    warnings: list[str] = field(default_factory=list)
+
+
+def joined(rows: Sequence[Parts], *, add_up: bool) -> Parts:
+    """With `add_up`, the rows count different children; without, the same ones."""
+    if len(rows) == 1:
+        return rows[0]
+    whole = Parts(
+        "\n".join(dict.fromkeys(row.text for row in rows if row.text)),
+        list(dict.fromkeys(name for row in rows for name in row.photos)),
+        label=next((row.label for row in rows if row.label), ""),
+        warnings=[warning for row in rows for warning in row.warnings],
+    )
+    values: dict[str, list[Scalar]] = {}
+    for row in rows:
+        for name, value in row.metadata.items():
+            values.setdefault(name, []).append(value)
+    for name, given in values.items():
+        numbers = [value for value in given if not isinstance(value, str)]
+        if name in ("children_ill", "days_without_meal") and numbers:
+            count = sum(numbers) if add_up and name == "children_ill" else max(numbers)
+            words = [value for value in given if isinstance(value, str)]
+            given = [count, *words] if count or not words else words  # "many" beats 0
+        first, *others = dict.fromkeys(given)
+        whole.metadata[name] = first
+        if others and name in _SINGLE_VALUED:
+            whole.metadata[f"{name} in other rows"] = _listed(others)
+        elif others:
+            whole.metadata[name] = _listed([first, *others])
+    return whole
+
+
+def _listed(values: Sequence[Scalar]) -> str:
+    return " | ".join(map(str, values))[: limits.TEXT_CHARACTERS]
