@@ -21,7 +21,6 @@ class ExportPhotos:
 
     def __init__(self, folders: Sequence[Path]) -> None:
         self._folders = folders
-        self._has_own_folders = False
         self._named = scratch_database(
             "CREATE TABLE named (name TEXT, owner TEXT, PRIMARY KEY (name, owner)) WITHOUT ROWID;"
         )
@@ -29,7 +28,6 @@ class ExportPhotos:
 
     def observe(self, tab: TableReader, record: Record, names: Sequence[str]) -> None:
         if names and (keys := _keys(tab, record)):
-            self._has_own_folders |= any(key in self._subfolders for key in keys)
             rows = [(ascii(name), keys[0]) for name in names]
             self._named.executemany("INSERT OR IGNORE INTO named VALUES (?, ?)", rows)
 
@@ -48,11 +46,10 @@ class ExportPhotos:
             return [str(file) for file in own]
         query = "SELECT 1 FROM named WHERE name = ? AND owner != ? LIMIT 1"
         # An iPhone calls every photo image.jpg.
-        is_shared = self._named.execute(query, (ascii(name), keys[0])).fetchone()
-        if is_shared and self._has_own_folders:
-            return []
-        if is_shared and tab.tool.media:
-            raise UnusablePhoto("is the name of another submission's too; download it on its own")
+        if self._named.execute(query, (ascii(name), keys[0])).fetchone():
+            raise UnusablePhoto(
+                "is named by several submissions; put it in a folder named after this one's UUID"
+            )
         return [name, f"{tab.tool.media}/{name}"] if tab.tool.media else [name]
 
     @cached_property

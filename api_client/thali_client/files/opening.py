@@ -11,9 +11,10 @@ from thali_client.files.export_tools import repeat_link
 from thali_client.files.headers import assign_fields, listed
 from thali_client.files.json_lines import open_json_lines
 from thali_client.files.options import ReadOptions
+from thali_client.files.tab_districts import name_districts
 from thali_client.files.table import Table, find_table
 from thali_client.files.table_reader import TableReader
-from thali_client.files.tabs import choose_tabs, name_districts, reader_of_tab
+from thali_client.files.tabs import choose_tabs, reader_of_tab
 
 if TYPE_CHECKING:
     from thali_client.files.xls_ods import CalamineWorkbook
@@ -76,7 +77,7 @@ def _open_workbook(path: Path, options: ReadOptions) -> Opened:
         if (link := repeat_link(each.headers))
         and any(link[1] in tab.headers and not repeat_link(tab.headers) for tab in tabs)
     ]
-    name_districts(tabs, [readers[tab] for tab in tabs], options)
+    name_districts({tab: readers[tab] for tab in tabs}, options)
     notes = []
     if options.sheet is None:
         if others := [name for each, name in readers.items() if each not in (*tabs, *repeats)]:

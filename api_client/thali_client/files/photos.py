@@ -48,7 +48,9 @@ def load_photos(
 
 def _locate(name: str, paths: Sequence[str], folders: Sequence[Path]) -> Path:
     if "://" in name:
-        raise UnusablePhoto("is a web address, which is never fetched: download it and give its path")
+        raise UnusablePhoto(
+            "is a web address, which is never fetched: download it and give its path"
+        )
     inside = [
         path
         for path in ((folder / each).resolve() for each in paths for folder in folders)

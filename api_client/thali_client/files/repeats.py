@@ -37,7 +37,9 @@ class Repeats:
 
     def load(self) -> None:
         for n, group in enumerate(self._groups):
-            for record in (r for rows in group.complaints() if isinstance(rows, list) for r in rows):
+            for record in (
+                r for rows in group.complaints() if isinstance(rows, list) for r in rows
+            ):
                 key = self._submission_of(n, record)
                 if self._one("SELECT key FROM submissions WHERE key = ?", key):
                     parts = group.parts(record)
@@ -50,7 +52,9 @@ class Repeats:
     def joined_to(self, own: Parts, tab: TableReader, record: Record) -> Parts:
         """A group's rows add up. Its submission, or a nested group, counts the same children."""
         query = "SELECT grp, parts FROM rows WHERE key = ? ORDER BY rowid"
-        found = [row for key in self._keys(tab, record) for row in self._index.execute(query, [key])]
+        found = [
+            row for key in self._keys(tab, record) for row in self._index.execute(query, [key])
+        ]
         groups = [
             joined([Parts(*json.loads(parts)) for _, parts in rows], add_up=True)
             for _, rows in groupby(found, lambda row: row[0])
@@ -78,7 +82,9 @@ class Repeats:
             name = group.under("_parent_table_name", record)[:_LONGEST_SHEET_NAME]
             for outer, each in enumerate(self._groups):
                 if each.name == name:
-                    return self._one("SELECT key FROM rows WHERE grp = ? AND place = ?", outer, cell)
+                    return self._one(
+                        "SELECT key FROM rows WHERE grp = ? AND place = ?", outer, cell
+                    )
         return f"{parent_header} {cell}"
 
     def _one(self, query: str, *values: object) -> str | None:

@@ -62,7 +62,9 @@ class Record(NamedTuple):
         """With only the cells that the row itself holds."""
         if not self.merged:
             return self
-        return Record(self.line, [None if n in self.merged else c for n, c in enumerate(self.cells)])
+        return Record(
+            self.line, [None if n in self.merged else c for n, c in enumerate(self.cells)]
+        )
 
 
 def where(sheet: str | None, line: int) -> str:

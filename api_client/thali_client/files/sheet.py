@@ -92,7 +92,9 @@ class Sheet:
             )
         for tab in self._tabs:
             if not any(each.columns_of("text", "photo") for each in (tab, *self._groups)):
-                tab.notes.append('no column is read as text; if there is one, add --map text="HEADER"')
+                tab.notes.append(
+                    'no column is read as text; if there is one, add --map text="HEADER"'
+                )
 
     def _survey(self) -> int:
         tabs, count = (*self._tabs, *self._groups), 0

@@ -41,9 +41,13 @@ class TabIds:
     def settle(self) -> None:
         """All the IDs of a sheet that counts anew get its name, so that none changes later."""
         for tab, n in self._numbers.items():
-            if n in self._first_ids and self._is_taken(self._first_ids[n], n):
+            if not (n and (first := self._first_ids.get(n))):
+                continue
+            is_taken = self._is_taken(first, n)
+            # An earlier district may have no rows yet.
+            if is_taken or (is_taken is None and tab.district and first.lstrip("0") == "1"):
                 self._restarting.add(n)
-                tab.notes.append(f"an earlier sheet has its IDs, so they begin with '{tab.name}/'")
+                tab.notes.append(f"its IDs count anew, so they begin with '{tab.name}/'")
 
     def id_of(self, tab: TableReader, given: str) -> str:
         n = self._numbers.get(tab)
@@ -51,13 +55,13 @@ class TabIds:
             return f"{tab.name}/{given}"
         return given
 
-    def _is_taken(self, given: str, tab: int) -> bool:
-        """By another complaint, on the first sheet that has the ID."""
+    def _is_taken(self, given: str, tab: int) -> bool | None:
+        """By another complaint, on the first sheet that has the ID. None if none has."""
         query = f"""
             SELECT {_DIFFER} FROM ids a JOIN ids b USING (id)
             WHERE id = ? AND a.tab = ? AND b.tab < a.tab ORDER BY b.tab LIMIT 1"""
         found = self._seen.execute(query, (given, tab)).fetchone()
-        return bool(found and found[0])
+        return bool(found[0]) if found else None
 
 
 def _digest(fact: str | None) -> bytes | None:

@@ -22,6 +22,7 @@ _PHOTO_NAME = re.compile(r"[^\n:]+\.(jpe?g|png|webp|heic|avif)", re.IGNORECASE)
 _ROWS_SEARCHED_FOR_PHOTOS = 1_000
 _PLACES = ("school_id", "school_name", "district")
 _HEADING = re.compile(r"(district|block|जिला|प्रखंड) ?[:-].*|\S+ (district|block|जिला|प्रखंड)", re.I)
+_TOTAL = re.compile("total|कुल|योग", re.IGNORECASE)
 _LONGEST_HEADING_WORDS = 10
 
 
@@ -124,7 +125,9 @@ class TableReader:
         missing = len(self.headers) - len(record.cells)
         if missing > 0 and self.table.cells_can_shift and any(self.headers[-missing:]):
             warnings.append(f"it has {len(record.cells)} cells for {len(self.headers)} headers")
-        label, text, photos = (self.role(r, record, warnings) for r in ("severity", "text", "photo"))
+        label, text, photos = (
+            self.role(r, record, warnings) for r in ("severity", "text", "photo")
+        )
         parts = Parts(text, photo_names(photos), {}, label, warnings)
         lost = ["the text"] if lost_letters.has_lost_words(text) else []
         for n, column in self._columns.items():
@@ -138,11 +141,8 @@ class TableReader:
         if lost:
             cause = f"letters were saved as question marks in {' and '.join(lost)}"
             warnings.append(f"{cause}; {lost_letters.CURE}")
-        counts = [parts.metadata.get(field) for field in self._counts_of_ill]
-        if numbers := [count for count in counts if isinstance(count, int | float)]:
-            # One of them may be the total of the others.
-            is_total = 2 * max(numbers) == sum(numbers) and self._has_total
-            parts.metadata["children_ill"] = max(numbers) if is_total else sum(numbers)
+        if self._counts_of_ill:
+            self._add_up_ill(parts)
         if self.district:
             parts.metadata["district"] = self.district
         return parts
@@ -172,13 +172,21 @@ class TableReader:
             self.notes.append(f"the bookkeeping of {tool.name} is left out: {names}")
         return own
 
-    def _parts_of_count(self) -> list[str]:
-        """The fields of columns such as "Children ill (Boys)" and "Children ill (Girls)"."""
+    def _parts_of_count(self) -> list[Column]:
+        """Columns such as "Children ill (Boys)" and "Children ill (Girls)"."""
         counted = self.columns_of("children_ill")
         group = self.headers[counted[0]].partition(" (")[0] + " (" if counted else None
         parts = [c for c in self._columns.values() if group and c.header.startswith(group)]
-        self._has_total = any(re.search("total|कुल|योग", c.header, re.I) for c in parts)
-        return [column.field for column in parts] if len(parts) > 1 else []
+        return parts if len(parts) > 1 else []
+
+    def _add_up_ill(self, parts: Parts) -> None:
+        totals: list[float] = []
+        shares: list[float] = []
+        for column in self._counts_of_ill:
+            if isinstance(count := parts.metadata.get(column.field), int | float):
+                (totals if _TOTAL.search(column.header) else shares).append(count)
+        if count := max([sum(shares), *totals]):
+            parts.metadata["children_ill"] = count
 
     def _add_column(self, number: int, header: str) -> None:
         field = self.fields.get(number) or unused_name(header, number, self._names)

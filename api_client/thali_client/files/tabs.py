@@ -1,6 +1,5 @@
-"""Chooses the sheets of a workbook that hold complaints, and reads districts from their names."""
+"""Chooses the sheets of a workbook that hold complaints."""
 
-import calendar
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,7 +7,7 @@ from dataclasses import replace
 from thali_client.files.export_tools import repeat_link
 from thali_client.files.headers import fold, holds_complaints
 from thali_client.files.options import ReadOptions
-from thali_client.files.rows import Record, quoted
+from thali_client.files.rows import Record
 from thali_client.files.table import Table
 from thali_client.files.table_reader import TableReader
 
@@ -18,17 +17,6 @@ _ABOUT_COMPLAINTS = re.compile(
     r"|survey|settings|options|codes|codebook|categories|legend|dropdowns?|dictionary"
     r"|instructions?|read ?me|help|about|cover|index|template)\b|सारांश|निर्देश|गोशवारा"
 )
-_DISTRICT = re.compile(r"\b(district|distt?|zill?a|jila)\b|जिला|ज़िला|जनपद")
-_NO_PLACE = frozenset(
-    """sheet tab table page data form responses export report register list master main copy all
-    new old open closed pending resolved done solved disposed rejected progress escalated archive
-    urgent critical high medium low priority other others misc final draft raw test today week
-    month quarter complaint complaints grievance grievances feedback issues cases tickets runs
-    messages school schools block primary upper rural urban whatsapp email phone calls helpline
-    hotline sms web portal app online offline letters sept state
-    शीट पत्रक लंबित निस्तारित शिकायत शिकायतें सभी अन्य प्रखंड विद्यालय जनवरी फरवरी मार्च अप्रैल मई जून
-    जुलाई अगस्त सितंबर सितम्बर अक्टूबर नवंबर नवम्बर दिसंबर दिसम्बर""".split()
-) | {name.lower() for name in (*calendar.month_name, *calendar.month_abbr, *calendar.day_name)}
 
 
 def reader_of_tab(table: Table, options: ReadOptions) -> TableReader:
@@ -66,21 +54,6 @@ def choose_tabs(tabs: Sequence[TableReader], metadata_only: bool) -> list[TableR
         or (tab in plain and tab.columns_of("id", "school_id", "school_name"))
         or (tab in usable and _is_register(tab))
     ]
-
-
-def name_districts(tabs: Sequence[TableReader], names: Sequence[str], options: ReadOptions) -> None:
-    for tab, name in zip(tabs, names, strict=True):
-        if tab.columns_of("district") or "district" in dict(options.mapping):
-            continue
-        words = fold(name)
-        if _ABOUT_COMPLAINTS.search(words) or _NO_PLACE.intersection(words.split()):
-            continue
-        if not _LETTER.search(_DISTRICT.sub("", words)) or re.search(r"\d", words.replace("24 p", "")):
-            continue  # "24 Parganas" is a district
-        unchecked = len(tabs) > 1 or bool(_DISTRICT.search(words))
-        if options.is_district(name) if options.is_district else unchecked:
-            tab.district = name.strip()
-            tab.notes.append(f"its name is read as the district, {quoted(name)}; see --map district=")
 
 
 def _width(tab: TableReader) -> int:

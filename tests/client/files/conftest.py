@@ -1,5 +1,6 @@
 import pytest
 
+from tests.support.workbooks import workbook
 from thali_client.files import ReadOptions, Sheet
 
 
@@ -11,5 +12,15 @@ def sheet(tmp_path):
         path = tmp_path / name
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
         return Sheet(path, ReadOptions(**options))
+
+    return opened
+
+
+@pytest.fixture
+def book(sheet):
+    """Opens the given sheets as an XLSX workbook."""
+
+    def opened(options=None, **sheets):
+        return sheet(workbook(**sheets), "complaints.xlsx", **(options or {}))
 
     return opened

@@ -3,12 +3,11 @@ import io
 import json
 from datetime import date, datetime, time
 
-import openpyxl
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from tests.support.workbooks import write_workbook
+from tests.support.workbooks import ods_workbook, workbook, write_workbook, xls_workbook
 from thali_client.errors import FileError
 from thali_client.files import Refusal, Row
 
@@ -24,18 +23,6 @@ def delimited(rows, **dialect):
     text = io.StringIO()
     csv.writer(text, **dialect).writerows(rows)
     return text.getvalue()
-
-
-def workbook(**sheets):
-    book = openpyxl.Workbook()
-    book.remove(book.active)
-    for name, rows in sheets.items():
-        page = book.create_sheet(name)
-        for row in rows:
-            page.append(row)
-    saved = io.BytesIO()
-    book.save(saved)
-    return saved.getvalue()
 
 
 def outline(read):
@@ -103,19 +90,34 @@ def test_json_lines_may_be_shaped_like_the_api_and_bad_lines_fail_alone(sheet):
     assert (odd.submission.text, odd.submission.metadata) == ("a��", {"code": "�"})
 
 
-def test_the_first_sheet_with_complaints_is_read_and_the_others_are_named(sheet):
-    book = workbook(
-        Cover=[["Complaints"], ["of March"]],
-        March=[[], [None, "id", "text"], [None, 1, "=no egg", "aside"]],
-        April=[["id", "text"], [2, "Late"]],
+def test_a_text_stored_as_a_formula_and_cells_beyond_the_header_are_kept(sheet):
+    [row] = sheet(
+        workbook(March=[[], [None, "id", "text"], [None, 1, "=no egg", "aside"]]), "a.xlsx"
     )
-    read = sheet(book, "a.xlsx")
-    assert [(r.line, r.id, r.submission.text) for r in read] == [(3, "1", "=no egg")]
-    assert next(iter(read)).submission.metadata == {"column 4": "aside"}
-    assert "sheet 'March' is read, not 'Cover', 'April'; see --sheet" in read.notes
-    assert outline(sheet(book, "a.xlsx", sheet="april")) == [(2, "Late")]
-    with pytest.raises(FileError, match="no sheet 'May', only 'Cover', 'March', 'April'"):
-        sheet(book, "a.xlsx", sheet="May")
+    assert (row.where, row.id, row.submission.text) == ("line 3", "1", "=no egg")
+    assert row.submission.metadata == {"column 4": "aside"}
+
+
+@pytest.mark.parametrize("write", [xls_workbook, ods_workbook])
+def test_older_and_open_workbooks_give_what_xlsx_does(sheet, write):
+    tabs = {
+        "Saran": [[], *([None, *row] for row in [HEADERS, *ROWS])],
+        "Patna": [["id", "state", "text"], [1, "Bihar", "Late"], [2, None, "Cold"]],
+        "Old": [["id", "text"], [9, "Gone"]],
+        "Empty": [],
+    }
+    layout = {"merges": {"Patna": ["B2:B3"]}, "hidden": ["Old"]}
+    expected = sheet(workbook(**tabs, **layout), "a.xlsx")
+    read = sheet(write(**tabs, **layout), "a." + write.__name__[:3])
+    assert (list(read), read.notes) == (list(expected), expected.notes)
+    assert [row.submission.metadata.get("state") for row in read] == [None, None, "Bihar", "Bihar"]
+
+
+def test_a_lone_cell_in_the_far_corner_costs_no_row(sheet, tmp_path):
+    text = '<c t="inlineStr" {}><is><t>{}</t></is></c>'.format
+    rows = [text("", "text"), text("", "No egg"), text('r="XFD3"', "x")]
+    write_workbook(tmp_path / "far.xlsx", [], rows)
+    assert outline(sheet((tmp_path / "far.xlsx").read_bytes(), "a.xlsx"))[0] == (2, "No egg")
 
 
 def test_excels_shared_texts_escapes_and_calculated_cells_are_read(sheet, tmp_path):
@@ -142,7 +144,10 @@ def test_excels_shared_texts_escapes_and_calculated_cells_are_read(sheet, tmp_pa
         (b"\n\n", "a.csv", "it is empty"),
         (b"id,text\n", "a.csv", "no rows below its headers: 'id', 'text'"),
         (b"id,text\n1,a\n", "a.xlsx", "not an XLSX workbook"),
-        (b"\xd0\xcf", "a.xls", "save it as XLSX"),
+        (b"\xd0\xcf", "a.xls", "not an XLS workbook.*save it as XLSX"),
+        (b"PK\3\4", "a.ods", "not an ODS workbook"),
+        (b"%PDF", "a.pdf", "save it as XLSX"),
+        (b"?????? ??????,????\n???,???\n", "a.csv", "question marks.*CSV UTF-8"),
         (b'[\n{"text": "a"},\n{"text": "b"}\n]', "a.json", "one JSON array"),
         (b"text\n" + b"fine\n" * 5000 + b"caf\xe9\n", "late.csv", "not utf-8 text.*--encoding"),
     ],

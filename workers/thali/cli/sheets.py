@@ -43,10 +43,13 @@ def _encoding(_: click.Context, __: click.Parameter, name: str) -> str:
     return "utf-8-sig" if codecs.lookup(name).name == "utf-8" else name
 
 
-def _is_district(name: str) -> bool:
-    from thali.domain.places.gazetteer import districts_named
-
-    return bool(districts_named(name))
+def _district_check() -> Callable[[str], bool] | None:
+    """None where only the client is installed, without the libraries of the gazetteer."""
+    try:
+        from thali.domain.places import gazetteer
+    except ImportError:
+        return None
+    return lambda name: bool(gazetteer.districts_named(name))
 
 
 _OPTIONS: dict[str, tuple[str, dict[str, Any]]] = {
@@ -107,7 +110,9 @@ def sheet_options(command: _Command) -> _Command:
     def with_reading(*args: Any, **given: Any) -> Any:
         from thali_client.files import ReadOptions
 
-        reading = ReadOptions(is_district=_is_district, **{name: given.pop(name) for name in _OPTIONS})
+        reading = ReadOptions(
+            is_district=_district_check(), **{name: given.pop(name) for name in _OPTIONS}
+        )
         return command(*args, reading=reading, **given)
 
     for name, (flag, settings) in reversed(_OPTIONS.items()):
