@@ -60,16 +60,20 @@ def _continues(upper: Record, lower: Record, merges: Sequence[Merge], mapping: M
     above, below = _aligned(upper, lower)
     known, width = header_score(lower, mapping)
     roles = assign_fields(above, ())
-    has_text = any(below[n] for n, role in roles.items() if role in ("text", "photo"))
-    if _merged_into(upper.line, lower.line, merges) and (known or not has_text):
+    texts = [n for n, role in roles.items() if role == "text" and below[n]]
+    if _merged_into(upper.line, lower.line, merges) and (known or not texts):
         return True
     if not _is_words(lower) or any(_is_id(below[n]) for n, role in roles.items() if role == "id"):
         return False
-    if known >= 2 and 2 * known >= width:  # such as the same names in Hindi
+    unknown = [n for n in texts if not header_score(Record(0, [below[n]]), mapping)[0]]
+    if known >= 2 and 2 * known >= width and not unknown:  # such as the same names in Hindi
         return True
-    grouped = any(low and (not above[n] or above[n - 1] == above[n]) for n, low in enumerate(below))
+    groups = [n - 1 for n in range(1, len(below)) if below[n] and above[n] in ("", above[n - 1])]
     has_gap = any(up and not low for up, low in zip(above, below, strict=True))
-    return grouped and width > 1 and (known >= 2 or (has_gap and (bool(known) or not has_text)))
+    # "Complaint" may stand over "Hindi" and "English", but a sentence there is a complaint.
+    if any(n not in groups or " " in below[n] or not (known or any(above[n + 1 :])) for n in unknown):
+        return False
+    return bool(groups) and width > 1 and (known >= 2 or has_gap)
 
 
 def _begins(upper: Record, lower: Record, merges: Sequence[Merge]) -> bool:

@@ -11,6 +11,7 @@ from thali_client.files.header_rows import Header
 from thali_client.files.options import ReadOptions
 from thali_client.files.rows import Cell, Record, Refusal
 from thali_client.files.table import Table
+from thali_schema.fields import field_named
 
 _MOST_KEYS = 5_000
 _ARRAY_OF_OBJECTS = re.compile(r"\s*\[\s*(\{|$)")
@@ -64,11 +65,31 @@ def _flatten(parsed: dict[str, Any], group: str) -> Iterator[tuple[str, Cell]]:
     for key, value in parsed.items():
         if isinstance(value, dict):
             yield from _flatten(value, f"{group}{key}/")
+        elif "_uuid" in parsed and not key.startswith("_") and _is_repeat_group(value):
+            yield from _answers(value)
         elif isinstance(value, list):
             items = (item for item in value if item is not None)
             yield group + key, "|".join(_written(item) for item in items)
         else:
             yield group + key, value
+
+
+def _is_repeat_group(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(item, dict) for item in value)
+
+
+def _answers(rows: list[dict[str, Any]]) -> Iterator[tuple[str, Cell]]:
+    """Kobo's keys inside a repeat group already begin with the group's name."""
+    answers: dict[str, list[str]] = {}
+    for row in rows:
+        for key, cell in _flatten(row | {"_uuid": None}, ""):
+            if cell is not None:
+                answers.setdefault(key, []).append(_written(cell))
+    for key, given in answers.items():
+        if field_named(key) == "children_ill" and all(map(str.isdecimal, given)):
+            yield key, sum(map(int, given))
+        else:
+            yield key, "\n".join(dict.fromkeys(given))
 
 
 def _written(item: Any) -> str:

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 JPEG = b"\xff\xd8\xff\xe0"
@@ -99,6 +101,12 @@ def test_odks_repeat_files_and_media_are_found_beside_the_form(sheet, tmp_path):
     put(tmp_path, "f-old-problems.csv", "complaint,PARENT_KEY,KEY\nRaw,uuid:z,y\n")
     [row] = sheet(ODK + ",Late,uuid:a,uuid:a,1,,0\n", "f.csv")
     assert (row.submission.text, row.submission.photos) == ("Late\nRat", [JPEG])
+
+
+def test_kobos_repeat_groups_are_read_from_json_too(sheet):
+    problems = [{"p/complaint": text, "p/children_ill": "4"} for text in ("Rat", "Vomiting")]
+    [row] = sheet(json.dumps({"_id": 7, "_uuid": "u", "p": problems}), "a.jsonl")
+    assert (row.submission.text, row.submission.metadata) == ("Rat\nVomiting", {"children_ill": 8})
 
 
 def test_commcares_repeat_sheet_joins_its_form(book):

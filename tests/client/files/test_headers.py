@@ -140,7 +140,6 @@ def test_a_kobo_export_is_read(sheet):
     assert row.submission.metadata == {
         "start": "2026-03-14T10:00:00+05:30",
         "school_id": "09150100101",
-        "_uuid": "a-b",
     }
 
 
