@@ -38,6 +38,7 @@ def xls_workbook(merges=None, hidden=(), **sheets) -> bytes:
 
     book = xlwt.Workbook()
     formats = {date: "dd/mm/yyyy", datetime: "dd/mm/yyyy hh:mm", time: "hh:mm"}
+    styles = {kind: xlwt.easyxf(num_format_str=each) for kind, each in formats.items()}
     for name, rows in sheets.items():
         page = book.add_sheet(name, cell_overwrite_ok=True)
         page.visibility = int(name in hidden)
@@ -46,7 +47,7 @@ def xls_workbook(merges=None, hidden=(), **sheets) -> bytes:
             page.merge(top - 1, end - 1, left - 1, right - 1)
         for line, row in enumerate(rows):
             for n, cell in enumerate(row):
-                page.write(line, n, cell, xlwt.easyxf(num_format_str=formats.get(type(cell))))
+                page.write(line, n, cell, styles.get(type(cell), xlwt.Style.default_style))
     saved = io.BytesIO()
     book.save(saved)
     return saved.getvalue()

@@ -14,6 +14,7 @@ from thali_client.files.headers import (
 )
 from thali_client.files.merged_cells import Merge
 from thali_client.files.rows import Record, as_text, is_blank
+from thali_schema.field_names import is_outcome
 from thali_schema.values import COUNT_FIELDS
 
 _HXL_TAG = re.compile(r"#[a-z]\w*( ?\+\w+)*", re.IGNORECASE | re.ASCII)
@@ -71,7 +72,9 @@ def _continues(upper: Record, lower: Record, merges: Sequence[Merge], mapping: M
     groups = [n - 1 for n in range(1, len(below)) if below[n] and above[n] in ("", above[n - 1])]
     has_gap = any(up and not low for up, low in zip(above, below, strict=True))
     # "Complaint" may stand over "Hindi" and "English", but a sentence there is a complaint.
-    if any(n not in groups or " " in below[n] or not (known or any(above[n + 1 :])) for n in unknown):
+    if any(
+        n not in groups or " " in below[n] or not (known or any(above[n + 1 :])) for n in unknown
+    ):
         return False
     return bool(groups) and width > 1 and (known >= 2 or has_gap)
 
@@ -106,13 +109,17 @@ def _name(group: str, name: str) -> str:
     of_group, of_name = _field(group), _field(name)
     if of_group and of_group == of_name:
         return group
+    if not of_group and is_outcome(group):  # the "Date" and "Details" of an action taken
+        return f"{group} {name}"
+    if of_group in COUNT_FIELDS and of_name not in COUNT_FIELDS:
+        return f"{group} ({name})"  # such as "Boys"; the reader adds them up
     # The ID under "Teacher" is not the complaint's.
     if of_name and of_name != "text" and fold(name) != "id":
         return name
     for both in (f"{group} {name}", f"{name} {group}"):
         if _field(both):
             return both
-    if of_group == "text" or of_group in COUNT_FIELDS:
+    if of_group == "text":
         return f"{group} ({name})"  # which is read as the group's field
     return name if of_name == "text" else f"{group} {name}"
 

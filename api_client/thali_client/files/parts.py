@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from thali_schema import limits
-from thali_schema.values import CODE_FIELDS, NUMBER_FIELDS, Scalar
-
-_SINGLE_VALUED = CODE_FIELDS | NUMBER_FIELDS | {"meal_date", "block", "village", "school_name"}
+from thali_schema.field_names import FIELDS
+from thali_schema.values import COUNT_FIELDS, Scalar
 
 
 @dataclass(slots=True)
@@ -34,13 +33,13 @@ def joined(rows: Sequence[Parts], *, add_up: bool) -> Parts:
             values.setdefault(name, []).append(value)
     for name, given in values.items():
         numbers = [value for value in given if not isinstance(value, str)]
-        if name in ("children_ill", "days_without_meal") and numbers:
+        if name in COUNT_FIELDS and numbers:
             count = sum(numbers) if add_up and name == "children_ill" else max(numbers)
             words = [value for value in given if isinstance(value, str)]
             given = [count, *words] if count or not words else words  # "many" beats 0
         first, *others = dict.fromkeys(given)
         whole.metadata[name] = first
-        if others and name in _SINGLE_VALUED:
+        if others and name in FIELDS:
             whole.metadata[f"{name} in other rows"] = _listed(others)
         elif others:
             whole.metadata[name] = _listed([first, *others])

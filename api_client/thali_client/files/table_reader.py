@@ -76,7 +76,7 @@ class TableReader:
                 texts.append(text)
             elif text in SHEET_ERRORS and warnings is not None:
                 warnings.append(f"{self.headers[n]}: the spreadsheet error {text} is left out")
-        return "\n".join(texts)
+        return "\n".join(dict.fromkeys(texts))  # RapidPro gives each answer twice
 
     def place(self, record: Record) -> list[str]:
         return [as_text(record.cell(n)) for field in _PLACES for n in self.columns_of(field)]

@@ -30,6 +30,11 @@ def test_a_tools_bookkeeping_changes_nothing(sheet, headers, before, after, id):
     assert (second.id, second.has_lasting_id, second.submission.text) == (id, True, "Late")
 
 
+def test_an_answer_that_rapidpro_gives_twice_is_said_once(sheet):
+    [row] = sheet("Run UUID,Complaint (Value) - Meals,Complaint (Text) - Meals\nr1,Late,Late\n")
+    assert row.submission.text == "Late"
+
+
 def test_such_headers_in_an_offices_own_sheet_are_kept(sheet):
     [row] = sheet("id,text,Status,Edits,number\n1,Late,open,2,3\n")
     assert (len(row.submission.metadata), row.has_lasting_id) == (3, False)

@@ -31,6 +31,11 @@ def test_boys_and_girls_under_one_heading_add_up(sheet, cells, ill):
     assert row.submission.metadata["children_ill"] == ill
 
 
+def test_the_details_and_date_of_an_action_are_not_the_complaints(sheet):
+    [row] = sheet("ID,Complaint,Action taken,\n,,Details,Date\na,Late,Cook warned,17/03/2026\n")
+    assert (row.submission.text, "meal_date" in row.submission.metadata) == ("Late", False)
+
+
 def test_every_column_under_complaint_is_text(sheet):
     [row] = sheet("ID,Complaint,,District\n,Hindi,English,\na,उल्टी,Vomiting,Gaya\n")
     assert row.submission.text == "उल्टी\nVomiting"

@@ -1,3 +1,5 @@
+import pytest
+
 from thali_client.files import Refusal
 
 
@@ -34,3 +36,41 @@ def test_rows_with_one_id_are_one_complaint_unless_their_texts_differ(sheet):
     first, joined, collided = sheet("id,text,children_ill\n1,,3\n1,No egg,\n1,Late,\n")
     assert (first.joins_earlier, joined.joins_earlier) == (False, True)
     assert collided == Refusal(4, "line 3 has the same ID, '1', with a different text")
+
+
+@pytest.mark.parametrize(
+    ("content", "released"),
+    [
+        (
+            "Subject,Message,Kitchen,Date,School\nTen ill,Late,K-1,17/03/2026,MS Tekari\n",
+            "row-b04401e80865daa9e53d",
+        ),
+        ("Remarks,Detail,यू-डायस कोड,Block\nSeen,उल्टी,9150100101,5\n", "row-a502a748b0f03b11e61a"),
+        (
+            "Complaint,UDISE Code,Photo,Class,Severity\n---,9150100101,a.jpg,---,high\n",
+            "row-34ee6c1c51477d9f6580",
+        ),
+        (
+            "Contact UUID,Direction,Text,Status,Labels\nc,IN,Yes,handled,\n",
+            "row-6d6d52ec9cdc82497099",
+        ),
+    ],
+)
+def test_made_ids_are_those_of_the_first_release_though_more_headers_are_known(
+    sheet, content, released
+):
+    assert [(row.id, row.former_id) for row in sheet(content)] == [(released, None)]
+
+
+def test_a_row_whose_tool_gives_a_better_id_names_the_one_it_had(sheet):
+    content, released = (
+        "number,formid,form.complaint,form.district\n0,f1,Late,---\n",
+        "row-bc42b5c0069609dd0601",
+    )
+    assert [(row.id, row.former_id) for row in sheet(content)] == [("f1", released)]
+
+
+def test_a_merged_cell_or_a_sheets_name_does_not_change_a_made_id(sheet, book):
+    rows = [["text", "state"], ["Late", "Bihar"], ["Cold"]]
+    read = book(Saran=rows, Patna=[rows[0], ["Raw"]], merges={"Saran": ["B2:B3"]})
+    assert ids(read) == ids(sheet("text,state\nLate,Bihar\nCold,\nRaw,\n"))

@@ -114,7 +114,9 @@ def _by_sound(name: Name, state: str | None) -> tuple[District, ...]:
 def _nearest(near: list[Near[Place]], limit: float) -> tuple[Place, ...]:
     if not near or near[0].cost > limit:
         return ()
-    return tuple(place for cost, place in near if cost <= near[0].cost + min(_MARGIN, 1 + near[0].cost))
+    return tuple(
+        place for cost, place in near if cost <= near[0].cost + min(_MARGIN, 1 + near[0].cost)
+    )
 
 
 def _named_twice(written: str, state: str | None) -> tuple[District, ...]:

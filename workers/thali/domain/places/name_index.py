@@ -129,7 +129,12 @@ def allowance(name: Name, *, state_is_known: bool) -> float:
     return min(most, max(0, slope * (length - free)))
 
 
-RULES = {(True, False): (4, 1, 10), (True, True): (3, 1.5, 12), (False, False): (1, 1.1, 11), (False, True): (0, 1.3, 15)}
+RULES = {
+    (True, False): (4, 1, 10),
+    (True, True): (3, 1.5, 12),
+    (False, False): (1, 1.1, 11),
+    (False, True): (0, 1.3, 15),
+}
 
 
 def _entries(name: Name, place: Place) -> Iterator[tuple[tuple[str, ...], str, int, Place]]:
