@@ -36,7 +36,7 @@ def joined(rows: Sequence[Parts], *, add_up: bool) -> Parts:
         if name in COUNT_FIELDS and numbers:
             count = sum(numbers) if add_up and name == "children_ill" else max(numbers)
             words = [value for value in given if isinstance(value, str)]
-            given = [count, *words] if count or not words else words  # "many" beats 0
+            given = [count, *words] if count else [*words, count]  # "many" beats 0
         first, *others = dict.fromkeys(given)
         whole.metadata[name] = first
         if others and name in FIELDS:

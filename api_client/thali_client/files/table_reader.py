@@ -164,9 +164,8 @@ class TableReader:
             for record in islice(self.table.body(), _ROWS_SEARCHED_FOR_PHOTOS):
                 for n, cell in enumerate(record.cells if isinstance(record, Record) else ()):
                     is_free = n < len(headers) and n not in own and n not in mapped
-                    if is_free and isinstance(cell, str) and _PHOTO_NAME.fullmatch(cell):
-                        if fields.get(n) != "text":
-                            fields[n] = "photo"
+                    if is_free and fields.get(n) != "text" and _PHOTO_NAME.fullmatch(as_text(cell)):
+                        fields[n] = "photo"
         if left_out := sorted(own - fields.keys()):
             names = listed([headers[n] for n in left_out])
             self.notes.append(f"the bookkeeping of {tool.name} is left out: {names}")

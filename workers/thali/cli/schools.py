@@ -42,7 +42,7 @@ def import_list(file: Path, state: str | None, district: str | None, reading: Re
     run = _open(file, reading)
     store = ready_store()
     loading = SchoolImport(store, run.refuse, _given(state), _given(district))
-    summary = loading.load((row.line, row.submission.metadata) for row in run)
+    summary = loading.load((row.where, row.submission.metadata) for row in run)
     for remark in _remarks(summary):
         say(remark)
     total = _schools(summary.new + summary.changed + summary.same)
@@ -94,10 +94,10 @@ def _remarks(summary: Summary) -> Iterator[str]:
         )
         yield f"{name} is not known, so check its spelling. Its schools are listed: {where}"
     for (stated, coded), lines in summary.disagreements.items():
-        shown = ", ".join(map(str, lines[:_LINES_SHOWN])) + ", …" * (len(lines) > _LINES_SHOWN)
+        shown = "; ".join(lines[:_LINES_SHOWN]) + "; …" * (len(lines) > _LINES_SHOWN)
         yield (
             f"{_schools(len(lines))} listed in {stated}, as the file says, "
-            f"but with a code of {coded}: line {shown}"
+            f"but with a code of {coded}: {shown}"
         )
     if summary.unplaced:
         yield f"{_schools(summary.unplaced)} with no district: load again with --district"

@@ -26,7 +26,7 @@ class Summary:
         default_factory=lambda: defaultdict(Counter)
     )
     """Each name that the gazetteer lacks, and how many of its schools went to which district."""
-    disagreements: defaultdict[tuple[str, str], list[int]] = field(
+    disagreements: defaultdict[tuple[str, str], list[str]] = field(
         default_factory=lambda: defaultdict(list)
     )
     """The lines, by the place that they state and the place of their code."""
@@ -38,7 +38,7 @@ class SchoolImport:
     def __init__(
         self,
         database: Database,
-        refuse: Callable[[int, str], None],
+        refuse: Callable[[str, str], None],
         state: str | None = None,
         district: str | None = None,
     ) -> None:
@@ -46,9 +46,9 @@ class SchoolImport:
         self._refuse = refuse
         self._state, self._district = state, district
         self._summary = Summary()
-        self._seen: dict[str, tuple[int, frozenset[str]]] = {}
+        self._seen: dict[str, tuple[str, frozenset[str]]] = {}
 
-    def load(self, rows: Iterable[tuple[int, Mapping[str, Scalar]]]) -> Summary:
+    def load(self, rows: Iterable[tuple[str, Mapping[str, Scalar]]]) -> Summary:
         refresh_terms(self._database)
         read = ((line, school) for line, cells in rows if (school := self._read(line, cells)))
         while chunk := list(islice(read, _CHUNK)):
@@ -57,7 +57,7 @@ class SchoolImport:
             school_loading.analyse(connection)
         return self._summary
 
-    def _read(self, line: int, cells: Mapping[str, Scalar]) -> School | None:
+    def _read(self, line: str, cells: Mapping[str, Scalar]) -> School | None:
         try:
             row = school_listing.read_row(cells)
         except ValueError as error:
@@ -65,7 +65,7 @@ class SchoolImport:
             return None
         return replace(row, state=row.state or self._state, district=row.district or self._district)
 
-    def _load_chunk(self, chunk: list[tuple[int, School]]) -> None:
+    def _load_chunk(self, chunk: list[tuple[str, School]]) -> None:
         with self._database.read() as connection:
             current = schools.by_id(connection, (row.id for _, row in chunk))
         changed = {}
@@ -79,14 +79,14 @@ class SchoolImport:
             with self._database.write() as connection:
                 school_loading.save(connection, rows)
 
-    def _accept(self, line: int, row: School, before: School | None, listed: Listed) -> bool:
+    def _accept(self, line: str, row: School, before: School | None, listed: Listed) -> bool:
         """A second row of one school may add to the first, but not contradict it."""
         given = frozenset(name for name in DETAILS if getattr(row, name))
         if row.id in self._seen:
             first_line, earlier = self._seen[row.id]
             for name in sorted(given & earlier):
                 if getattr(before, name, None) != getattr(listed.school, name):
-                    cause = f"line {first_line} has the same code, {row.id}, with another {name}"
+                    cause = f"{first_line} has the same code, {row.id}, with another {name}"
                     self._refuse(line, cause)
                     return False
             self._seen[row.id] = first_line, _shared(given | earlier)
