@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 import sys
 import tempfile
 from collections import Counter, deque
@@ -22,19 +23,25 @@ from thali_schema.words import LEVELS
 
 if TYPE_CHECKING:
     from thali_client import Client
-    from thali_client.files import ReadOptions
-    from thali_schema.complaints import Submission
+    from thali_client.files import ReadOptions, Row
+    from thali_schema.complaints import Submission, Update
     from thali_schema.results import Result
 
 _FIRST_CONTACT_SECONDS = 1
 _OUTAGE_SECONDS = 120
 _LOOKED_UP = 500
+_UUID = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}", re.IGNORECASE)
 
 
 @click.command("import")
 @click.argument("file", type=click.Path(path_type=Path))
 @click.option("--dry-run", is_flag=True, help="Check the file and send nothing. Needs no server.")
 @click.option("--show-rows", is_flag=True, help="A dry run that prints each row as JSON.")
+@click.option(
+    "--update",
+    is_flag=True,
+    help="Apply every changed row as an edit of the complaint with its ID.",
+)
 @click.option("--wait", is_flag=True, help="Wait for the results, and print them.")
 @click.option(
     "--labels", is_flag=True, help="Store the severity column as labels. Needs a review key."
@@ -46,6 +53,7 @@ def import_file(
     file: Path,
     dry_run: bool,
     show_rows: bool,
+    update: bool,
     wait: bool,
     labels: bool,
     label_map: Mapping[str, str],
@@ -55,7 +63,8 @@ def import_file(
 ) -> None:
     """Send a CSV, TSV, JSON Lines, XLSX, XLS or ODS file to a running server.
 
-    Importing a file again adds nothing, and never overwrites what the server holds.
+    Importing a file again adds nothing twice. A changed row is applied as an edit if it is
+    plainly the same record: it has a form tool's ID, a UUID, or the same text.
     """
     if (output_format or out) and not wait:
         raise click.UsageError("--format and --out are for the results that --wait prints")
@@ -81,7 +90,7 @@ def import_file(
             if labels:
                 check_role(client)
             run, labeller = opened("importing")
-            _send(run, client, accepted if wait else None, labeller)
+            _send(run, client, accepted if wait else None, labeller, update=update)
             if wait:
                 accepted.seek(0)
                 write_results(_awaited(client, accepted, run), output_format, out)
@@ -190,14 +199,19 @@ def _dry_run(run: SheetRun, show_rows: bool, labeller: Labeller | None) -> None:
         if labeller:
             labeller.take(RowLabel.of(row), None)
         if show_rows:
-            shown = row.submission.model_dump(exclude={"photos"})
+            shown = row.submission.model_dump(exclude={"photos", "update"})
             shown |= {"photos": len(row.submission.photos), "label": row.label}
             click.echo(printable(json.dumps(shown, ensure_ascii=False, sort_keys=True)).encode())
     run.say(f"dry run: {rows:,} rows with {photos:,} photos would be sent")
 
 
 def _send(
-    run: SheetRun, client: Client, accepted: IO[str] | None, labeller: Labeller | None
+    run: SheetRun,
+    client: Client,
+    accepted: IO[str] | None,
+    labeller: Labeller | None,
+    *,
+    update: bool,
 ) -> None:
     from thali_client.errors import ClientError
 
@@ -207,6 +221,7 @@ def _send(
     def submissions() -> Iterator[Submission]:
         for row in run:
             in_flight.append((RowLabel.of(row), row.joins_earlier))
+            row.submission.update = _update_for(row, insists=update)
             yield row.submission
 
     try:
@@ -216,8 +231,11 @@ def _send(
             outcomes[receipt.outcome] += 1
             if receipt.problem:
                 run.refuse(where, f"'{id}': {receipt.problem.detail}")
-            elif not joins_earlier:
-                if receipt.outcome == "updated":
+            elif receipt.edited:
+                changed = ", ".join(name.removeprefix("metadata.") for name in receipt.edited)
+                run.warn(where, f"'{id}' was edited: {changed}")
+            if not (receipt.problem or joins_earlier):
+                if receipt.outcome == "updated" and not receipt.edited:
                     run.warn(where, f"'{id}' was updated with new fields or photos")
                 if accepted:
                     accepted.write(f"{id}\n")
@@ -235,6 +253,13 @@ def _send(
     )
     if labeller:
         run.say(labeller.summary())
+
+
+def _update_for(row: Row, *, insists: bool) -> Update | None:
+    """Two rows of one file that contradict each other are a mistake, and no correction."""
+    if row.joins_earlier:
+        return None
+    return "always" if insists or row.has_lasting_id or _UUID.search(row.id) else "if_same"
 
 
 def _awaited(client: Client, lines: Iterable[str], run: SheetRun) -> Iterator[Result]:

@@ -1,7 +1,6 @@
 """Changes to a stored complaint: an edit, a label, an officer's action or erasure."""
 
 from thali.domain.evidence import Verdict
-from thali.domain.urgent import is_urgent
 from thali.pipeline import publish, schedule
 from thali.pipeline.intake import Wake, load_merged, save_edit, save_inputs
 from thali.pipeline.merge import MergedComplaint, check_metadata, inspect_photos
@@ -27,8 +26,7 @@ def edit(store: Store, wake: Wake, caller: Caller, complaint_id: str, change: Ed
             return views.whole_complaints(connection, [row])[0]
         save_inputs(connection, [merged], [row])
         save_edit(connection, merged, merged.changed, caller.name, complaint_id)
-        urgent = merged.text is not None and is_urgent(merged.text)
-        lines = {merged.key: schedule.line_of(merged, urgent=urgent)}
+        lines = {merged.key: schedule.line_of(merged)}
         pools = schedule.after_change(store, connection, [merged], lines, {merged.key})
         workflow.take_evidence(connection, [merged.key])
         # Unscoped: the caller may just have moved it out of their own district.

@@ -4,7 +4,6 @@ import logging
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
 from typing import Literal, TypeAlias
 from uuid import uuid4
 
@@ -13,7 +12,6 @@ from sqlalchemy import Connection
 from thali.domain.errors import BadInput
 from thali.domain.modalities import KINDS
 from thali.domain.places.rule import Placement
-from thali.domain.urgent import is_urgent
 from thali.logs import TRAFFIC
 from thali.pipeline import placing, schedule
 from thali.pipeline.merge import MergedComplaint, NewPhoto, inspect_photos
@@ -59,7 +57,6 @@ def accept(
     """
     ids = [arrival.submission.id or uuid4().hex for arrival in arrivals]
     inspected = [inspect_photos(a.submission.photos, a.submission.photo_errors) for a in arrivals]
-    is_urgent_text = cache(lambda text: text is not None and is_urgent(text))
     # Each ID's first arrival that would be taken if the ID were new. A refused one stores nothing.
     drafts: dict[str, MergedComplaint] = {}
     taken: list[Taken] = []
@@ -75,7 +72,7 @@ def accept(
     with store.write() as connection:
         placed = zip(drafts.items(), placing.placements(connection, drafts.values()), strict=True)
         first_rows = {
-            complaint_id: _first_row(draft, place, is_urgent_text(draft.text), backfill=backfill)
+            complaint_id: _first_row(draft, place, backfill=backfill)
             for (complaint_id, draft), place in placed
         }
         new_keys = complaints.insert_unknown(connection, first_rows)
@@ -100,9 +97,7 @@ def accept(
                 save_edit(connection, merged, parts, merged.sender, complaint_id)
         changed = [merged for merged in by_id.values() if merged.changed]
         lines = {
-            merged.key: schedule.line_of(
-                merged, urgent=is_urgent_text(merged.text), backfill=backfill, in_bulk=in_bulk
-            )
+            merged.key: schedule.line_of(merged, backfill=backfill, in_bulk=in_bulk)
             for merged in changed
         }
         known = updated.keys() - set(new_keys.values())
@@ -129,8 +124,7 @@ def save_inputs(
     """Save changed complaints, and place them anew. `stored` has the rows that they came from."""
     before, columns = {row.key: row for row in stored}, {}
     for merged, placement in zip(changed, placing.placements(connection, changed), strict=True):
-        urgent = merged.text is not None and is_urgent(merged.text)
-        columns[merged.key] = merged.columns(placement, urgent=urgent)
+        columns[merged.key] = merged.columns(placement)
         if merged.key in before:
             feed.note_move(connection, before[merged.key], Scope(*placement.place[:3]))
     complaints.update_inputs(connection, columns)
@@ -162,15 +156,15 @@ def _grave(stored: Iterable[ComplaintRow], updated: Mapping[int, MergedComplaint
 
 
 def _first_row(
-    draft: MergedComplaint, placement: Placement, urgent: bool, *, backfill: bool
+    draft: MergedComplaint, placement: Placement, *, backfill: bool
 ) -> dict[str, object]:
-    return draft.columns(placement, urgent=urgent) | {
+    return draft.columns(placement) | {
         "sender": draft.sender,
         "sender_state": draft.home.state,
         "sender_district": draft.home.district,
         "sender_block": draft.home.block,
         "is_backfill": backfill,
-        "band": case_rule.first_band(urgent=urgent),
+        "band": case_rule.first_band(urgent=draft.urgent),
     }
 
 

@@ -9,13 +9,14 @@ from thali.domain.errors import Conflict, Erased, OutOfScope, TooLarge
 from thali.domain.modalities import KINDS
 from thali.domain.photos import check_photo
 from thali.domain.places.rule import Place, Placement, Stated, outside_of
+from thali.domain.urgent import is_urgent
 from thali.pipeline import edit_rules
 from thali.store.complaint_rows import inputs
 from thali.store.photos import PhotoRow, shown
 from thali.store.scope import EVERYWHERE, Scope
 from thali_schema import limits
 from thali_schema.complaints import Submission
-from thali_schema.fields import field_named
+from thali_schema.fields import field_named, words_in
 from thali_schema.values import Scalar, characters_in
 from thali_schema.words import Modality
 
@@ -62,6 +63,7 @@ class MergedComplaint:
     erased: bool = False
     changed: set[Modality] = field(default_factory=set)
     new_files: dict[str, bytes] = field(default_factory=dict)
+    _urgency: tuple[str, bool] = ("", False)
 
     def merge(
         self, sender: str, scope: Scope, submission: Submission, photos: Sequence[NewPhoto]
@@ -197,8 +199,16 @@ class MergedComplaint:
                 self.new_files[photo.digest] = photo.data
         self.changed.add(Modality.IMAGE)
 
-    def columns(self, placement: Placement, *, urgent: bool) -> dict[str, object]:
-        columns = inputs(self.text, self.metadata, urgent, placement, self.old_values)
+    @property
+    def urgent(self) -> bool:
+        in_fields = words_in(self.metadata, has_text=bool(self.text)).values()
+        words = "\n".join((self.text or "", *in_fields))
+        if words != self._urgency[0]:  # looking takes a while, and it is asked several times
+            self._urgency = words, is_urgent(words)
+        return self._urgency[1]
+
+    def columns(self, placement: Placement) -> dict[str, object]:
+        columns = inputs(self.text, self.metadata, self.urgent, placement, self.old_values)
         return columns | {"chosen_place": self.chosen and self.chosen._asdict()}
 
     def has(self, modality: Modality) -> bool:

@@ -16,6 +16,7 @@ from thali.store.complaint_rows import size_of
 from thali.store.jobs import NewJob, Priority
 from thali.store.scope import Scope
 from thali.store.store import Store
+from thali_schema.fields import known_fields
 from thali_schema.words import Modality, PartState, Pool
 
 # Nobody waits for a backfill's first answer, and a short deadline would double its revisions.
@@ -25,11 +26,9 @@ _TEXT_BYTES, _PHOTO_BYTES, _ROW_CHARACTERS = 400, 5 * 2**20, 20_000
 _FIELDS = 25
 
 
-def line_of(
-    merged: MergedComplaint, *, urgent: bool, backfill: bool = False, in_bulk: bool = False
-) -> Line:
-    ill = read_count("children_ill", merged.metadata.get("children_ill", 0))
-    is_first = urgent or bool(ill.least) or ill.is_unclear
+def line_of(merged: MergedComplaint, *, backfill: bool = False, in_bulk: bool = False) -> Line:
+    ill = read_count("children_ill", known_fields(merged.metadata).get("children_ill", 0))
+    is_first = merged.urgent or bool(ill.least) or ill.is_unclear
     if backfill:
         priority = Priority.URGENT_BACKFILL if is_first else Priority.BACKFILL
     else:

@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 
 from thali.domain.errors import NotFound
 from thali.domain.evidence import FileSource
-from thali.domain.facts import FACTS
+from thali.domain.facts import may_read_differently
 from thali.domain.text import fold
 from thali.pipeline import placing, publish
 from thali.registry import bundled
@@ -79,8 +79,8 @@ def _summarise_next(store: Store) -> bool:
 
 
 def _read_counts_again(connection: Connection, rows: Iterable[ComplaintRow]) -> None:
-    """Counts in words, such as "0 of 45", may have been read by other rules."""
-    worded = (row for row in rows if any(isinstance(row.metadata.get(f), str) for f in FACTS))
+    """Counts in words, such as "0 of 45", or under other names may have been misread."""
+    worded = (row for row in rows if may_read_differently(row.metadata, has_text=bool(row.text)))
     jobs.enqueue(connection, [NewJob(row.key, Pool.METADATA, Priority.RESCORE) for row in worded])
 
 

@@ -6,10 +6,12 @@ from functools import lru_cache
 
 from thali.domain.places import gazetteer
 from thali.domain.places.gazetteer import District
-from thali.domain.places.spelling import sound_key
+from thali.domain.places.spelling import sound_key, words_in
 from thali.domain.text import fold
+from thali_schema.fields import field_named
 
 TIERS = ("state", "district", "block")
+_ROMAN = {"i": "1", "ii": "2", "iii": "3", "iv": "4", "v": "5"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,4 +73,17 @@ def is_or_was_in(district: District, state: str) -> bool:
 
 
 def same_block(one: str, other: str) -> bool:
-    return fold(one) == fold(other) or sound_key(one) == sound_key(other) != ""
+    return _block_key(one) == _block_key(other)
+
+
+@lru_cache(maxsize=8192)
+def _block_key(name: str) -> tuple[str | None, ...]:
+    """Its sound and its number: "Haldia I" and "Haldia II" sound alike, and are two blocks."""
+    words = [word for word in words_in(name) if field_named(word) != "block"]
+    numbers = [_ROMAN.get(word) or str(int(word)) for word in words if _is_number(word)]
+    sound = sound_key(" ".join(word for word in words if not _is_number(word)))
+    return (sound, *numbers) if sound or numbers else (fold(name),)
+
+
+def _is_number(word: str) -> bool:
+    return word in _ROMAN or word.isdecimal()

@@ -12,6 +12,7 @@ from sklearn.model_selection import StratifiedGroupKFold
 
 from thali.domain.errors import BadInput
 from thali.training.data.examples import Example
+from thali_schema.fields import known_fields
 from thali_schema.words import Modality
 
 FOLDS = 5
@@ -65,7 +66,7 @@ def _links(example: Example, by_school: bool) -> Iterator[Hashable]:
         yield "text", " ".join(text.casefold().split())
     if photos := example.evidence.embeddings.get(Modality.IMAGE):
         yield from (vector.tobytes() for vector in photos.vectors)
-    if by_school and (school := example.evidence.content.metadata.get("school_id")):
+    if by_school and (school := known_fields(example.evidence.content.metadata).get("school_id")):
         yield "school", school
 
 

@@ -75,6 +75,7 @@ def train_model(
 
     `default` is a default model with the same encoders, to build on. `files` has the files of both.
     """
+    examples = list(map(metadata_fields.under_own_names, examples))
     rows = [example.evidence.content.metadata for example in examples]
     left_out = fields_to_leave_out(rows, label_ranks(examples), config.ignore, config.keep)
     encoders = dict(encoders)
