@@ -8,7 +8,9 @@ import re
 import shutil
 import sys
 import time
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from uuid import uuid4
 
@@ -39,19 +41,31 @@ def exported_network(spec: EncoderSpec, files: FileSource, build: Builder) -> Pa
     source = file_digest(Path(inspect.getfile(build)).read_bytes())[:8]
     name = f"{_version()}-{spec.fingerprint}-{build.__name__}-{source}"
     entry = cache_folder() / "compiled" / name
-    if not _is_intact(entry):
+    if not is_ready(entry):
         contents = {digest: files(digest) for digest in spec.files.values()}
-        try:
-            _make(entry, spec, contents, build)
-        except OSError as error:
-            fault = "damaged or unreadable" if os.path.lexists(entry) else "missing"
-            raise NotExported(
-                f"{entry} is {fault}, and cannot be written ({error.strerror}): "
-                "run 'thali fetch' where it can, or set THALI_CACHE"
-            ) from error
+        make(entry, spec.source, "the CPU", partial(export, spec, contents, build))
+    return entry
+
+
+def is_ready(entry: Path) -> bool:
+    """Asking counts as a use, which keeps the entry from being deleted."""
+    if not _is_intact(entry):
+        return False
     with suppress(OSError):  # a cache may be mounted read-only
         os.utime(entry)
-    return entry
+    return True
+
+
+def make(entry: Path, source: str, target: str, fill: Callable[[Path], None]) -> None:
+    """Once, and whole or not at all. The entry's name must be `VERSION-FINGERPRINT-ANYTHING`."""
+    try:
+        _make(entry, source, target, fill)
+    except OSError as error:
+        fault = "damaged or unreadable" if os.path.lexists(entry) else "missing"
+        raise NotExported(
+            f"{entry} is {fault}, and cannot be written ({error.strerror}): "
+            "run 'thali fetch' where it can, or set THALI_CACHE"
+        ) from error
 
 
 def _version() -> str:
@@ -73,20 +87,20 @@ def _is_intact(entry: Path) -> bool:
         return False
 
 
-def _make(entry: Path, spec: EncoderSpec, contents: dict[str, bytes], build: Builder) -> None:
+def _make(entry: Path, source: str, target: str, fill: Callable[[Path], None]) -> None:
     entry.parent.mkdir(parents=True, exist_ok=True)
     # One export at a time on a machine, as each needs several times its model's size in memory.
     with FileLock(entry.with_name("lock")):
         if _is_intact(entry):  # another process made it while this one waited
             return
-        why = "again, as its cached copy is damaged" if entry.exists() else "for the CPU, once"
-        print(f"Preparing {spec.source} {why}", file=sys.stderr, flush=True)
-        _delete_stale(entry.parent)
+        why = "again, as its cached copy is damaged" if entry.exists() else f"for {target}, once"
+        print(f"Preparing {source} {why}", file=sys.stderr, flush=True)
+        _delete_stale(entry.parent, entry.name.partition("-")[0])
         # A unique name, because the exporter of a process that was killed may still be writing.
         draft = entry.with_name(f"draft-{uuid4().hex}")
         draft.mkdir()
         try:
-            export(spec, contents, build, draft)
+            fill(draft)
             checksums = {path.name: _checksum(path) for path in draft.iterdir()}
             (draft / _CHECKSUMS).write_text(json.dumps(checksums))
             _delete(entry)
@@ -95,9 +109,9 @@ def _make(entry: Path, spec: EncoderSpec, contents: dict[str, bytes], build: Bui
             _delete(draft)
 
 
-def _delete_stale(folder: Path) -> None:
+def _delete_stale(folder: Path, version: str) -> None:
     """Deletes drafts, and unused or other versions' entries. Running workers are not affected."""
-    current, oldest = f"{_version()}-", time.time() - _UNUSED_SECONDS
+    current, oldest = f"{version}-", time.time() - _UNUSED_SECONDS
     for path in folder.iterdir():
         stale = not path.name.startswith(current) or path.stat().st_mtime < oldest
         if stale and _OURS.fullmatch(path.name):
@@ -116,6 +130,6 @@ def delete_partial_downloads(source: str) -> None:
     """The hub never resumes them. Other checkpoints' files may belong to other programs."""
     blobs = Path(constants.HF_HUB_CACHE, f"models--{source.replace('/', '--')}", "blobs")
     with suppress(OSError):
-        for partial in blobs.glob("*.incomplete"):
-            if time.time() - partial.stat().st_mtime > _ABANDONED_SECONDS:
-                partial.unlink()
+        for blob in blobs.glob("*.incomplete"):
+            if time.time() - blob.stat().st_mtime > _ABANDONED_SECONDS:
+                blob.unlink()
