@@ -3,10 +3,11 @@
 from datetime import datetime
 from typing import Annotated, Literal, Self, TypeAlias
 
-from pydantic import BaseModel, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, model_validator
 
 from thali_schema import limits
 from thali_schema.cases import Case, Seen
+from thali_schema.messages import Message, NewMessage, VoiceNote
 from thali_schema.places import ResolvedPlace, Unplaced
 from thali_schema.problems import Problem
 from thali_schema.results import Result
@@ -25,10 +26,18 @@ from thali_schema.values import (
 from thali_schema.words import Category, Progress, Severity
 
 Update: TypeAlias = Literal["if_same", "always"]
+_NULL_IS_EMPTY = BeforeValidator(lambda items: [] if items is None else items)
 Photos = Annotated[
     list[Photo],
     Field(max_length=limits.PHOTOS),
-    BeforeValidator(lambda photos: [] if photos is None else photos),
+    _NULL_IS_EMPTY,
+]
+Sounds = Annotated[list[Photo], Field(max_length=limits.VOICE_NOTES), _NULL_IS_EMPTY]
+Messages = Annotated[
+    list[NewMessage],
+    Field(max_length=limits.MESSAGES),
+    _NULL_IS_EMPTY,
+    AfterValidator(lambda messages: [each for each in messages if each.text]),
 ]
 
 
@@ -44,6 +53,15 @@ class Submission(Request):
         max_length=limits.PHOTOS,
         description="Why photos that belong to the complaint could not be sent, one cause each.",
     )
+    messages: Messages = Field(
+        default_factory=list, description="Further words. They add up, in any order."
+    )
+    audio: Sounds = Field(default_factory=list, description="Voice notes.")
+    audio_errors: list[PhotoError] = Field(
+        default_factory=list,
+        max_length=limits.VOICE_NOTES,
+        description="As `photo_errors`, for voice notes.",
+    )
     update: Update | None = Field(
         None,
         description="Apply a text or field that differs from the stored one as an edit: `always`, "
@@ -52,8 +70,9 @@ class Submission(Request):
 
     @model_validator(mode="after")
     def _has_a_part(self) -> Self:
-        if not (self.text or self.photos or self.metadata or self.photo_errors):
-            raise ValueError("a complaint needs a text, a photo or metadata")
+        said = self.text or self.messages or self.audio or self.audio_errors
+        if not (said or self.photos or self.metadata or self.photo_errors):
+            raise ValueError("a complaint needs a text, a photo, a voice note or metadata")
         return self
 
 
@@ -121,6 +140,8 @@ class Complaint(BaseModel):
     sender: str
     received_at: datetime
     text: str | None
+    messages: list[Message] = Field(default_factory=list, description="Oldest first.")
+    audio: list[VoiceNote] = Field(default_factory=list)
     photos: list[PhotoInfo]
     metadata: dict[str, Scalar]
     place: ResolvedPlace = Field(default_factory=ResolvedPlace)

@@ -16,3 +16,5 @@ WAIT_SECONDS = 300
 VOICE_NOTES = 20
 SOUND_BYTES = 16 * 2**20  # WhatsApp's own limit
 SOUND_SECONDS = 15 * 60
+MESSAGES = 1_000
+MESSAGE_CHARACTERS = 100_000  # of one complaint, together

@@ -66,6 +66,12 @@ class Pool(StrEnum):
     TEXT = "text"
     METADATA = "metadata"
     FUSION = "fusion"
+    AUDIO = "audio"
+
+    @property
+    def is_optional(self) -> bool:
+        """An installation that gets no such work needs no worker for it, nor its model."""
+        return self is Pool.AUDIO
 
 
 class PartState(StrEnum):

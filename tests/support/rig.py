@@ -9,6 +9,7 @@ from types import SimpleNamespace
 from PIL import Image
 from sqlalchemy import select, update
 
+from tests.support.voice import ScriptedTranscriber
 from thali.domain.reasons import sentence
 from thali.encoders.loading import load_encoder
 from thali.encoders.runtime.devices import pick_device
@@ -17,6 +18,7 @@ from thali.pipeline import amend, placing, upgrade
 from thali.pipeline.embed import Embed
 from thali.pipeline.fuse import Fuse
 from thali.pipeline.intake import Arrival, accept
+from thali.pipeline.transcribe import Transcribe
 from thali.pools.batch_runner import BatchRunner
 from thali.pools.maintenance.rescoring import queue_rescoring
 from thali.registry import bundled
@@ -64,6 +66,8 @@ class Rig:
         files = self.store.model_file
         if pool == Pool.FUSION:
             step = Fuse(self.store, lambda model: wrap(load_scorer(model, files)))
+        elif pool == Pool.AUDIO:
+            step = Transcribe(self.store, lambda _: wrap(ScriptedTranscriber()))
         else:
             step = Embed(self.store, Modality(pool), lambda s: wrap(shared_encoder(s, files)))
         return BatchRunner(self.store, step, self.wake)

@@ -31,6 +31,7 @@ class Settings(ClientSettings):
     max_backlog: _Positive = 100_000  # with this many complaints unfinished, batches are refused
     retention_days: _Positive | None = None  # complaints are erased at this age
     photo_position: Annotated[bool, BeforeValidator(lambda given: given == "1")] = False
+    speech_model: str = Field("openai/whisper-large-v3-turbo", min_length=1)
     device: str = "auto"
     threads: int | None = Field(None, ge=1)
     precision: Literal["auto", "int8", "wide", "float32"] = "auto"

@@ -12,6 +12,7 @@ from sqlalchemy import (
     Date,
     DateTime,
     Dialect,
+    Float,
     ForeignKey,
     Index,
     Integer,
@@ -89,6 +90,8 @@ complaints = Table(
     Column("received_at", Moment, nullable=False),
     Column("is_backfill", Boolean, nullable=False, server_default=false()),
     Column("text", Text),
+    # The words of its messages and voice notes, as the model reads them. Null if it has none.
+    Column("further_text", Text),
     Column("metadata", JSON, nullable=False),
     Column("size", Integer, nullable=False, server_default="0"),  # characters, old values too
     Column("place", JSON(none_as_null=True)),  # as it was resolved, and is shown
@@ -135,6 +138,8 @@ complaints = Table(
     Column("earlier_severity", SmallInteger),
     Column("resume_progress", Text),
     Column("resume_since", Moment),
+    Column("only_words_unread", Boolean, nullable=False, server_default=false()),
+    Column("quiet_changes", Integer, nullable=False, server_default="0"),
     CheckConstraint("NOT erased OR (text IS NULL AND label_note IS NULL)", name="tombstone"),
     _partial_index("complaints_by_district", "district", "key", where="district IS NOT NULL"),
     _partial_index("complaints_by_school", "school_id", "key", where="school_id IS NOT NULL"),
@@ -340,7 +345,26 @@ photos = Table(
     Column("fields", JSON),
 )
 
-# The default photo store.
+# Written or spoken. `MessageRow` explains the columns.
+messages = Table(
+    "messages",
+    metadata,
+    _complaint_key(primary_key=True),
+    Column("position", Integer, primary_key=True, autoincrement=False),
+    Column("section", Integer, nullable=False),
+    Column("at", Moment, nullable=False),
+    Column("own_id", Text),
+    Column("text", Text),
+    Column("digest", Text),
+    Column("stored", Boolean, nullable=False),
+    Column("withdrawn", Boolean, nullable=False),
+    Column("error", Text),
+    Column("seconds", Float),
+    Column("language", Text),
+    Column("is_doubtful", Boolean, nullable=False),
+)
+
+# The default store of photos and voice notes.
 photo_files = Table(
     "photo_files",
     metadata,

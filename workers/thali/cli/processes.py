@@ -57,7 +57,7 @@ def serve(host: str, port: int, device: str | None) -> None:
     click.get_current_context().with_resource(home_lock.held(Settings.from_environment()))
     listener, url = listen(host, port)
     store = _open_store(migrate=True)
-    group = WorkerGroup(store, [step_for(store, pool, device) for pool in Pool])
+    group = WorkerGroup(store, [step_for(store, pool, device, beside_api=True) for pool in Pool])
     key_file = ensure_first_key(store)
     store.settings.server_url_file.write_text(url)
     server = Server(Service(store, group.wake, lambda: group.ready))

@@ -28,6 +28,7 @@ class Content:
     text: str | None = None
     metadata: Mapping[str, Scalar] = field(default_factory=dict)
     photos: Sequence[bytes] = ()
+    has_messages: bool = False  # or voice notes; their words are in `text`
 
 
 @dataclass(frozen=True, slots=True)

@@ -66,7 +66,7 @@ _KINDS = (
 )
 KINDS = {kind.modality: kind for kind in _KINDS}
 KIND_OF_POOL = {kind.pool: kind for kind in _KINDS}
-"""The fusion pool has none."""
+"""The fusion and audio pools have none."""
 
 
 def modalities_of(content: Content) -> list[Modality]:
@@ -75,5 +75,7 @@ def modalities_of(content: Content) -> list[Modality]:
 
 def fingerprint_for(pool: Pool, model: ModelSpec) -> str:
     """Names what a worker of this pool must have loaded: an encoder, or else the whole model."""
+    if pool is Pool.AUDIO:
+        return "speech"  # the same for every model
     kind = KIND_OF_POOL.get(pool)
     return model.encoders[kind.modality].fingerprint if kind else model.name

@@ -46,6 +46,11 @@ class Reason(Enum):
     PHOTO_PART_MISSING = "a photo is cut short, so part of it was not seen"
     NO_PHOTO_READ = "no photo could be read"
 
+    VOICE_NOTE_PENDING = "a voice note is not transcribed yet"
+    VOICE_NOTE_UNREADABLE = "a voice note could not be transcribed"
+    VOICE_NOTE_SILENT = "no speech was heard in a voice note"
+    VOICE_NOTE_DOUBTFUL = "the transcript of a voice note may be wrong"
+
     METADATA_REPORTS = "the metadata reports {facts}"
     METADATA_REPORTS_NOTHING = "the metadata reports no illness and no missed meal"
     ILLNESS = "illness"

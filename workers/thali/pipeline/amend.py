@@ -1,9 +1,11 @@
 """Changes to a stored complaint: an edit, a label, an officer's action or erasure."""
 
 from thali.domain.evidence import Verdict
+from thali.domain.photos import check_photo
 from thali.pipeline import publish, schedule
 from thali.pipeline.intake import Wake, load_merged, save_edit, save_inputs
-from thali.pipeline.merge import MergedComplaint, check_metadata, inspect_photos
+from thali.pipeline.merge import MergedComplaint, check_metadata
+from thali.pipeline.new_files import inspected
 from thali.store import audit, complaints, jobs, results
 from thali.store.keys import Caller
 from thali.store.store import Store
@@ -15,7 +17,7 @@ from thali_schema.values import characters_in
 
 
 def edit(store: Store, wake: Wake, caller: Caller, complaint_id: str, change: Edit) -> Complaint:
-    new_photos = inspect_photos(change.photos)
+    new_photos = inspected(check_photo, change.photos)
     with store.write() as connection:
         row = complaints.find(connection, complaint_id, caller.scope, locked=True)
         merged = load_merged(connection, [row])[complaint_id]

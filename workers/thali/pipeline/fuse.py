@@ -1,20 +1,17 @@
 """The work of the fusion pool: join a complaint's vectors, score them, publish a revision."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Container, Mapping
 
 from thali.domain.days import is_long_past, meal_day
 from thali.domain.evidence import Content, Evidence, Scorer, Verdict
 from thali.domain.modalities import KINDS
-from thali.domain.photos import Loss
 from thali.domain.reasons import Reason
-from thali.fusion.violations import with_days_counted
-from thali.pipeline import publish, schedule
+from thali.pipeline import follow_ups, publish, schedule
 from thali.pipeline.step import Finish, Step
-from thali.store import complaints, jobs, photos, results, vectors
+from thali.pipeline.verdicts import with_cut_photos, with_day, with_voice_notes
+from thali.store import complaints, jobs, messages, photos, results, vectors
 from thali.store.complaint_rows import ComplaintHead
-from thali.store.jobs import Lease, NewJob, Part, Priority
-from thali.store.photos import PhotoRow
+from thali.store.jobs import Lease, NewJob, Part, Parts, Priority
 from thali.store.store import Store
 from thali.store.vectors import StoredEmbedding
 from thali.triage import violations, workflow
@@ -23,11 +20,6 @@ from thali_schema.results import Result
 from thali_schema.words import Modality, PartState, Pool, Severity
 
 _NOT_SUMMARISED = "it is scored, but the database refuses its rows for search, plots and incidents"
-_REASON_FOR_LOSS = {
-    Loss.PART_MISSING: Reason.PHOTO_PART_MISSING,
-    Loss.BLURRED: Reason.PHOTO_BLURRED,
-    Loss.NEARLY_WHOLE: Reason.PHOTO_NEARLY_WHOLE,
-}
 
 
 class Fuse(Step[ModelSpec, Scorer]):
@@ -53,6 +45,9 @@ class Fuse(Step[ModelSpec, Scorer]):
             contents = complaints.contents(connection, lease.keys)
             pictured = [key for key in lease.keys if Modality.IMAGE in stored[key]]
             photo_rows = photos.load(connection, pictured) if pictured else {}
+            said = messages.load(
+                connection, [key for key in lease.keys if contents[key].has_messages]
+            )
         outdated = {key: _outdated(parts[key], stored[key], contents[key]) for key in lease.keys}
         evidence = {
             key: Evidence({m: kept.embedding for m, kept in stored[key].items()}, contents[key])
@@ -61,10 +56,13 @@ class Fuse(Step[ModelSpec, Scorer]):
         }
         scored = self._loaded.score(list(evidence.values())) if evidence else []
         verdicts = {
-            key: _with_cut_photos(verdict, photo_rows.get(key, ()))
+            key: with_voice_notes(
+                with_cut_photos(verdict, photo_rows.get(key, ())), said.get(key, ())
+            )
             for key, verdict in zip(evidence, scored, strict=True)
         }
-        return self._publish(lease, parts, contents, verdicts, outdated)
+        harmless = follow_ups.harmless(self._loaded, evidence, said)
+        return self._publish(lease, parts, contents, verdicts, outdated, harmless)
 
     def give_up(self, lease: Lease, cause: str) -> set[Pool]:
         with self._store.read() as connection:
@@ -76,10 +74,11 @@ class Fuse(Step[ModelSpec, Scorer]):
     def _publish(
         self,
         lease: Lease,
-        parts: Mapping[int, Mapping[Modality, Part]],
+        parts: Mapping[int, Parts],
         contents: Mapping[int, Content],
         verdicts: Mapping[int, Verdict],
         outdated: Mapping[int, list[Modality]],
+        harmless: Container[int] = (),
     ) -> set[Pool]:
         with self._store.write() as connection:
             rows = complaints.lock(connection, lease.keys)
@@ -97,8 +96,7 @@ class Fuse(Step[ModelSpec, Scorer]):
             for key in sorted(held.keys() & verdicts.keys()):
                 # Rescoring waits for every part, or it would score less evidence than before.
                 if not (key in rescored and jobs.any_pending(parts[key])):
-                    verdict = publish.with_doubtful_date(verdicts[key], rows[key], contents[key])
-                    verdict = _with_days(verdict, rows[key], contents[key])
+                    verdict = with_day(verdicts[key], rows[key], contents[key])
                     new[key] = publish.result(rows[key], parts[key], verdict, self._spec.name)
             same_inputs = [key for key in new if rows[key].version == rows[key].scored_version]
             for key, old in results.newest(connection, same_inputs).items():
@@ -108,7 +106,7 @@ class Fuse(Step[ModelSpec, Scorer]):
             for row, result in revisions:
                 is_history = row.key in rescored and _is_history(row, result, contents[row.key])
                 violations.note(row, result, may_raise_incidents=not is_history)
-            workflow.take_scores(connection, revisions, rescored)
+            workflow.take_scores(connection, revisions, rescored, harmless)
             if not publish.publish(
                 connection, revisions, scored=True, at_any_cost=lease.attempt > 1
             ):
@@ -132,23 +130,6 @@ def _outdated(
         if part.state is PartState.DONE
         and (modality not in embeddings or not embeddings[modality].is_current(content))
     ]
-
-
-def _with_cut_photos(verdict: Verdict, photo_rows: Sequence[PhotoRow]) -> Verdict:
-    """What was not seen may be the worst, so a person must look."""
-    if not (losses := {row.loss for row in photos.readable(photo_rows) if row.loss}):
-        return verdict
-    reasons = [reason() for loss, reason in _REASON_FOR_LOSS.items() if loss in losses]
-    doubtful = verdict.doubtful or losses != {Loss.NEARLY_WHOLE}
-    return replace(verdict, doubtful=doubtful, reasons=[*verdict.reasons, *reasons])
-
-
-def _with_days(verdict: Verdict, row: ComplaintHead, content: Content) -> Verdict:
-    """A model does not know the complaint's day, which "since Monday" is counted up to."""
-    if not verdict.violations or not content.text:
-        return verdict
-    day = meal_day(content.metadata, row.received_at).day
-    return replace(verdict, violations=with_days_counted(verdict.violations, content.text, day))
 
 
 def _is_history(row: ComplaintHead, result: Result, content: Content) -> bool:

@@ -4,6 +4,7 @@ import logging
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Literal, TypeAlias
 from uuid import uuid4
 
@@ -14,8 +15,9 @@ from thali.domain.modalities import KINDS
 from thali.domain.places.rule import Placement
 from thali.logs import TRAFFIC
 from thali.pipeline import placing, schedule
-from thali.pipeline.merge import MergedComplaint, NewPhoto, inspect_photos
-from thali.store import audit, complaints, edits, feed, jobs, photos, vectors
+from thali.pipeline.conversation import Conversation
+from thali.pipeline.merge import Files, MergedComplaint
+from thali.store import audit, complaints, edits, feed, jobs, messages, photos, vectors
 from thali.store.complaint_rows import ComplaintRow
 from thali.store.scope import EVERYWHERE, Scope
 from thali.store.store import Store
@@ -34,6 +36,7 @@ class Arrival:
     sender: str
     submission: Submission
     scope: Scope = EVERYWHERE
+    recorded_at: datetime | None = None  # of its voice notes
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,15 +59,15 @@ def accept(
     A sender's single complaints do not wait behind what it sent `in_bulk`.
     """
     ids = [arrival.submission.id or uuid4().hex for arrival in arrivals]
-    inspected = [inspect_photos(a.submission.photos, a.submission.photo_errors) for a in arrivals]
+    inspected = [Files.of(arrival.submission, arrival.recorded_at) for arrival in arrivals]
     # Each ID's first arrival that would be taken if the ID were new. A refused one stores nothing.
     drafts: dict[str, MergedComplaint] = {}
     taken: list[Taken] = []
-    for complaint_id, arrival, new_photos in zip(ids, arrivals, inspected, strict=True):
+    for complaint_id, arrival, files in zip(ids, arrivals, inspected, strict=True):
         draft = MergedComplaint(0, arrival.sender, home=arrival.scope, area=arrival.scope)
         taken.append(Taken(complaint_id, "repeat"))
         if complaint_id not in drafts:
-            outcome = _merge(complaint_id, draft, arrival, new_photos).outcome
+            outcome = _merge(complaint_id, draft, arrival, files).outcome
             taken[-1] = Taken(complaint_id, outcome if isinstance(outcome, BadInput) else "created")
             if not isinstance(outcome, BadInput):
                 drafts[complaint_id] = draft
@@ -95,24 +98,27 @@ def accept(
             if merged.replaced:
                 parts = {Modality(name.partition(".")[0]) for name, _ in merged.replaced}
                 save_edit(connection, merged, parts, merged.sender, complaint_id)
-        changed = [merged for merged in by_id.values() if merged.changed]
+        changed = [
+            merged for merged in by_id.values() if merged.changed or merged.conversation.unsaved
+        ]
         lines = {
             merged.key: schedule.line_of(merged, backfill=backfill, in_bulk=in_bulk)
             for merged in changed
         }
         known = updated.keys() - set(new_keys.values())
         pools = schedule.after_change(store, connection, changed, lines, known)
-        workflow.take_evidence(connection, updated, grave_before=_grave(stored, updated))
+        only_words = {key for key in known if not updated[key].changed}
+        workflow.take_words(connection, only_words)
+        grave = _grave(stored, updated)
+        workflow.take_evidence(connection, updated.keys() - only_words, grave_before=grave)
     wake(pools)
     _log(arrivals, taken)
     return taken
 
 
-def _merge(
-    complaint_id: str, merged: MergedComplaint, arrival: Arrival, new_photos: Sequence[NewPhoto]
-) -> Taken:
+def _merge(complaint_id: str, merged: MergedComplaint, arrival: Arrival, files: Files) -> Taken:
     try:
-        edited = merged.merge(arrival.sender, arrival.scope, arrival.submission, new_photos)
+        edited = merged.merge(arrival.sender, arrival.scope, arrival.submission, files)
     except BadInput as refusal:
         return Taken(complaint_id, refusal)
     return Taken(complaint_id, "repeat" if edited is None else "updated", edited or ())
@@ -183,6 +189,7 @@ def load_merged(
     """Locked complaints by ID, ready for new parts to be merged into them."""
     keys = [row.key for row in rows]
     photo_rows, old_values = photos.load(connection, keys), edits.load(connection, keys)
+    said = messages.load(connection, [row.key for row in rows if row.further_text is not None])
     return {
         row.id: MergedComplaint(
             key=row.key,
@@ -193,6 +200,7 @@ def load_merged(
             text=row.text,
             metadata=row.metadata,
             photos=photo_rows[row.key],
+            conversation=Conversation(said[row.key], case_rule.is_covered(row)),
             old_values=[(old.field, old.value) for old in old_values[row.key]],
             erased=row.erased,
         )

@@ -1,16 +1,20 @@
 """The rules by which arriving parts are merged into a complaint. No I/O."""
 
-import hashlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Self
+from datetime import datetime
+from typing import NamedTuple, Self
 
 from thali.domain.errors import Conflict, Erased, OutOfScope, TooLarge
 from thali.domain.modalities import KINDS
 from thali.domain.photos import check_photo
 from thali.domain.places.rule import Place, Placement, Stated, outside_of
+from thali.domain.sections import whole_text
+from thali.domain.sound import check_sound
 from thali.domain.urgent import is_urgent
 from thali.pipeline import edit_rules
+from thali.pipeline.conversation import Conversation
+from thali.pipeline.new_files import NewFile, inspected, replaced_by
 from thali.store.complaint_rows import inputs
 from thali.store.photos import PhotoRow, shown
 from thali.store.scope import EVERYWHERE, Scope
@@ -20,30 +24,21 @@ from thali_schema.fields import field_named, words_in
 from thali_schema.values import Scalar, characters_in
 from thali_schema.words import Modality
 
-
-@dataclass(frozen=True, slots=True)
-class NewPhoto:
-    digest: str
-    data: bytes | None  # kept only if it may be readable
-    error: str | None
-
-
-_NOT_SENT = "not-sent-"
 _DIFFERS = (
     "differs from what was sent under this ID before; if it is another complaint, give it "
     "another ID, and if it is a correction, send it with 'update', or import with --update"
 )
 
 
-def inspect_photos(photos: Iterable[bytes], photo_errors: Iterable[str] = ()) -> list[NewPhoto]:
-    found = {}
-    for data in photos:
-        digest, error = hashlib.sha256(data).hexdigest(), check_photo(data)
-        found[digest] = NewPhoto(digest, None if error else data, error)
-    for cause in photo_errors:
-        digest = _NOT_SENT + hashlib.sha256(cause.encode()).hexdigest()
-        found[digest] = NewPhoto(digest, None, cause or "it was not sent")
-    return list(found.values())
+class Files(NamedTuple):
+    photos: Sequence[NewFile]
+    sounds: Sequence[NewFile]
+    at: datetime | None = None  # when the sounds were recorded
+
+    @classmethod
+    def of(cls, submission: Submission, at: datetime | None = None) -> Self:
+        photos = inspected(check_photo, submission.photos, submission.photo_errors)
+        return cls(photos, inspected(check_sound, submission.audio, submission.audio_errors), at)
 
 
 @dataclass(slots=True)
@@ -58,6 +53,7 @@ class MergedComplaint:
     text: str | None = None
     metadata: dict[str, Scalar] = field(default_factory=dict)
     photos: list[PhotoRow] = field(default_factory=list)
+    conversation: Conversation = field(default_factory=Conversation)
     old_values: Sequence[tuple[str, Scalar]] = ()
     replaced: Sequence[tuple[str, Scalar]] = ()  # those of the old values that are yet to be saved
     erased: bool = False
@@ -66,7 +62,7 @@ class MergedComplaint:
     _urgency: tuple[str, bool] = ("", False)
 
     def merge(
-        self, sender: str, scope: Scope, submission: Submission, photos: Sequence[NewPhoto]
+        self, sender: str, scope: Scope, submission: Submission, files: Files
     ) -> list[str] | None:
         """Add what is new. Gives what it replaced, or None for a repeat.
 
@@ -84,16 +80,25 @@ class MergedComplaint:
         fields = self._new_fields(submission.metadata)
         replaced = ["text"] if text and self.text else []
         replaced += [f"metadata.{name}" for name in fields if name in self.metadata]
-        if replaced and not self._may_edit(submission, photos):
+        if replaced and not self._may_edit(submission, files.photos):
             raise Conflict(_DIFFERS, replaced[0])
         if fields and self.metadata:  # one request's own are within the limits
             check_metadata(self.metadata | fields)
-        photos_are_new = self._add_photos(photos)
+        is_talk = submission.messages or files.sounds
+        said, sounds = (
+            self.conversation.new_in(submission.messages, files.sounds) if is_talk else ((), ())
+        )
+        photos_are_new = self._add_photos(files.photos)
+        if said:
+            self.conversation.add_messages(self.key, said)
+        if sounds:
+            self.conversation.add_notes(self.key, sounds, files.sounds, files.at)
+            self.new_files |= {each.digest: each.data for each in sounds if each.data}
         if text:
             self.set_text(text)
         if fields:
             self.set_fields(fields)
-        return replaced if text or fields or photos_are_new else None
+        return replaced if text or fields or photos_are_new or said or sounds else None
 
     def set_text(self, text: str | None) -> None:
         if text != self.text:
@@ -118,9 +123,11 @@ class MergedComplaint:
         self.key = key
         for row in self.photos:
             row.complaint_key = key
+        for message in self.conversation.rows:
+            message.complaint_key = key
         return self
 
-    def replace_photos(self, photos: Sequence[NewPhoto]) -> None:
+    def replace_photos(self, photos: Sequence[NewFile]) -> None:
         if [row.digest for row in shown(self.photos)] == [photo.digest for photo in photos]:
             return
         wanted = {photo.digest for photo in photos}
@@ -149,7 +156,7 @@ class MergedComplaint:
             if name in self.metadata or (field_named(name), str(value)) not in said
         }
 
-    def _may_edit(self, submission: Submission, photos: Sequence[NewPhoto]) -> bool:
+    def _may_edit(self, submission: Submission, photos: Sequence[NewFile]) -> bool:
         if submission.update != "if_same":
             return submission.update == "always"
         if self.text and submission.text:
@@ -165,19 +172,13 @@ class MergedComplaint:
             self.replaced = [*self.replaced, (name, old)]
             self.old_values = [*self.old_values, (name, old)]
 
-    def _add_photos(self, photos: Sequence[NewPhoto]) -> bool:
+    def _add_photos(self, photos: Sequence[NewFile]) -> bool:
         known = {row.digest for row in self.photos}
         new = [photo for photo in photos if photo.digest not in known]
         if not new:
             return False
-        # Each readable photo replaces one that an earlier request reported as not sent.
-        restated = {photo.digest for photo in photos}
-        awaited = [
-            row
-            for row in shown(self.photos)
-            if row.digest.startswith(_NOT_SENT) and row.digest not in restated
-        ]
-        replaced = awaited[: sum(photo.data is not None for photo in new)]
+        by_digest = {row.digest: row for row in shown(self.photos)}
+        replaced = [by_digest[digest] for digest in replaced_by(new, photos, by_digest)]
         readable = sum(row.usable and not row.loss for row in self.photos)
         readable += sum(not photo.error for photo in new)
         # Unreadable and cut photos are counted apart, so that they leave the limit to good ones.
@@ -188,7 +189,7 @@ class MergedComplaint:
         self._append(new)
         return True
 
-    def _append(self, photos: Sequence[NewPhoto]) -> None:
+    def _append(self, photos: Sequence[NewFile]) -> None:
         first = max((row.position + 1 for row in self.photos), default=0)
         for position, photo in enumerate(photos, first):
             stored = photo.data is not None
@@ -200,18 +201,29 @@ class MergedComplaint:
         self.changed.add(Modality.IMAGE)
 
     @property
+    def words(self) -> str | None:
+        return whole_text(self.text, self.conversation.text)
+
+    @property
+    def to_embed(self) -> set[Modality]:
+        return self.changed | {Modality.TEXT} if self.conversation.has_new_words else self.changed
+
+    @property
     def urgent(self) -> bool:
         in_fields = words_in(self.metadata, has_text=bool(self.text)).values()
-        words = "\n".join((self.text or "", *in_fields))
+        words = "\n".join((self.words or "", *in_fields))
         if words != self._urgency[0]:  # looking takes a while, and it is asked several times
             self._urgency = words, is_urgent(words)
         return self._urgency[1]
 
     def columns(self, placement: Placement) -> dict[str, object]:
-        columns = inputs(self.text, self.metadata, self.urgent, placement, self.old_values)
+        further = self.conversation.text
+        columns = inputs(self.text, self.metadata, self.urgent, placement, self.old_values, further)
         return columns | {"chosen_place": self.chosen and self.chosen._asdict()}
 
     def has(self, modality: Modality) -> bool:
+        if modality is Modality.TEXT:
+            return bool(self.words)
         kind = KINDS[modality]
         return bool(shown(self.photos) if kind.has_files else getattr(self, kind.field))
 

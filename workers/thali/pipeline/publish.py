@@ -1,17 +1,15 @@
 """Makes a result of a model's verdict, and publishes it to officers and pollers."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 
 from sqlalchemy import Connection
 
-from thali.domain.days import meal_day
-from thali.domain.evidence import Content, Verdict
+from thali.domain.evidence import Verdict
 from thali.domain.modalities import KINDS
 from thali.domain.reasons import CodedReason, Reason, sentence
 from thali.store import feed, jobs, results
 from thali.store.complaint_rows import ComplaintHead
-from thali.store.jobs import Part
+from thali.store.jobs import NO_PARTS, Part, Parts
 from thali.store.results import StoredResult
 from thali.triage import case_rule, summaries
 from thali_schema.results import PartResult
@@ -71,15 +69,8 @@ def review(
     return verdict.doubtful or verdict.severity is None or bool(gaps), gaps
 
 
-def with_doubtful_date(verdict: Verdict, complaint: ComplaintHead, content: Content) -> Verdict:
-    """A wrong day could keep a report out of its outbreak, so a person must look."""
-    if not meal_day(content.metadata, complaint.received_at).is_doubtful:
-        return verdict
-    return replace(verdict, doubtful=True, reasons=[*verdict.reasons, Reason.DOUBTFUL_DATE()])
-
-
 def result(
-    complaint: ComplaintHead, parts: Mapping[Modality, Part], verdict: Verdict, model: str | None
+    complaint: ComplaintHead, parts: Parts, verdict: Verdict, model: str | None
 ) -> StoredResult:
     needs_review, gaps = review(verdict, parts, complaint.urgent)
     reasons = [*verdict.reasons, *gaps]
@@ -113,5 +104,5 @@ def result(
 
 
 def tombstone(complaint: ComplaintHead) -> StoredResult:
-    blank = result(complaint, dict.fromkeys(Modality, Part()), Verdict(), model=None)
+    blank = result(complaint, Parts(NO_PARTS), Verdict(), model=None)
     return blank.as_erased().model_copy(update={"reason_codes": []})

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from thali.domain.modalities import KINDS
-from thali.store import complaints, failures, jobs, photos, vectors
+from thali.store import complaints, failures, jobs, messages, photos, vectors
 from thali.store.failures import Failure
 from thali.store.jobs import NewJob, Priority
 from thali.store.store import Store
+from thali_schema.words import Pool
 
 _CHUNK = 500
 
@@ -28,6 +29,9 @@ def retry(store: Store, failed: Sequence[Failure]) -> int:
                 rows = (row for own in photos.load(connection, keys).values() for row in own)
                 photos.save(connection, [replace(row, error=None) for row in rows if row.stored])
                 vectors.mark_partial(connection, keys, kind.modality)
+            said = messages.load(connection, [f.key for f in again if f.pool is Pool.AUDIO])
+            notes = (row for own in said.values() for row in own if row.stored and row.error)
+            messages.save(connection, [replace(row, error=None) for row in notes])
             jobs.enqueue(connection, [NewJob(f.key, f.pool, Priority.BACKFILL) for f in again])
         count += len(again)
     return count

@@ -10,7 +10,7 @@ from thali.domain.modalities import KINDS
 from thali.domain.text import fold
 from thali.pipeline.merge import MergedComplaint
 from thali.settings import Settings
-from thali.store import jobs, photos, vectors
+from thali.store import jobs, messages, photos, vectors
 from thali.store.claims import SHORT, Line
 from thali.store.complaint_rows import size_of
 from thali.store.jobs import NewJob, Priority
@@ -43,14 +43,15 @@ def _flow(sender: str, home: Scope, in_bulk: bool) -> str:
 
 
 def _work(merged: MergedComplaint) -> dict[Pool, int]:
-    loading = 1 + size_of(merged.text, merged.metadata) // _ROW_CHARACTERS
-    text = len((merged.text or "").encode()) // _TEXT_BYTES
+    loading = 1 + size_of(merged.words, merged.metadata) // _ROW_CHARACTERS
+    text = len((merged.words or "").encode()) // _TEXT_BYTES
     files = sum(map(len, merged.new_files.values())) // _PHOTO_BYTES
     return {
         Pool.IMAGE: loading + files + max(0, len(photos.readable(merged.photos)) - 1),
         Pool.TEXT: loading + text,
         Pool.METADATA: loading + len(merged.metadata) // _FIELDS,
         Pool.FUSION: loading + text // 10,
+        Pool.AUDIO: 1,
     }
 
 
@@ -67,7 +68,7 @@ def after_change(
     lines: Mapping[int, Line],
     known: set[int],
 ) -> set[Pool]:
-    """Store the complaints' photos and queue their changed parts. Gives the pools to wake.
+    """Store the complaints' files and messages, and queue their changed parts. Gives the pools to wake.
 
     `known` are the complaints that were stored before, and so may have jobs and vectors.
     """
@@ -75,7 +76,10 @@ def after_change(
         merged for merged in changed if any(KINDS[m].has_files for m in merged.changed)
     ]
     photos.save(connection, [row for merged in with_new_photos for row in merged.photos])
-    for merged in with_new_photos:
+    messages.save(
+        connection, [row for each in changed for row in each.conversation.unsaved.values()]
+    )
+    for merged in changed:
         for digest, data in merged.new_files.items():
             store.photos.put(connection, merged.key, digest, data)
 
@@ -90,8 +94,13 @@ def after_change(
     parts = [
         described(_part_job(merged, modality, priorities[merged.key]))
         for merged in changed
-        for modality in merged.changed
+        for modality in merged.to_embed
         if merged.has(modality)
+    ]
+    parts += [
+        described(audio_job(merged, priorities[merged.key]))
+        for merged in changed
+        if merged.conversation.has_new_notes
     ]
     unsettled = {job.complaint_key for job in parts if job.state is PartState.PENDING}
     to_queue = parts
@@ -104,6 +113,10 @@ def after_change(
         for modality in Modality:
             grown = [d.key for d in changed if d.key in known and modality in d.changed]
             vectors.mark_partial(connection, grown, modality)
+        for merged in changed:
+            # A late message takes its place among the others, so the windows no longer fit.
+            if merged.key in known and merged.conversation.has_new_words:
+                vectors.discard(connection, merged.key, Modality.TEXT)
 
     fusions = [
         fusion_by_deadline(store.settings, key, priority)
@@ -119,6 +132,17 @@ def _part_job(merged: MergedComplaint, modality: Modality, priority: Priority) -
     job = NewJob(merged.key, KINDS[modality].pool, priority)
     if KINDS[modality].has_files and not any(row.usable for row in merged.photos):
         job.state, job.error = PartState.FAILED, photos.errors(merged.photos)
+    return job
+
+
+def audio_job(merged: MergedComplaint, priority: Priority) -> NewJob:
+    job, rows = NewJob(merged.key, Pool.AUDIO, priority), merged.conversation.rows
+    if not merged.conversation.pending:
+        is_heard = any(row.state is PartState.DONE for row in messages.voice_notes(rows))
+        job.state, job.error = (
+            PartState.DONE if is_heard else PartState.FAILED,
+            messages.errors(rows),
+        )
     return job
 
 

@@ -20,6 +20,7 @@ class Step(ABC, Generic[Spec, Loaded]):
 
     def __init__(self, store: Store, pool: Pool, load: Callable[[Spec], Loaded]) -> None:
         self.pool = pool
+        self.on_progress: Callable[[], None] = lambda: None  # a long batch shows that it is alive
         self._store = store
         self._load = load
         self._current: tuple[Spec, Loaded] | None = None

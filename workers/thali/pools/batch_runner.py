@@ -61,6 +61,7 @@ class BatchRunner:
         self._store = store
         self._step = step
         self._wake = wake
+        step.on_progress = self._note_progress
         self._size = BatchSize()
         self._turns = claims.Turns()
         self._paused: list[Lease] = []  # long batches that are letting another pass
@@ -129,6 +130,10 @@ class BatchRunner:
             yield
         finally:
             self.running = None
+
+    def _note_progress(self) -> None:
+        """The watchdog times each `RunningBatch` from its start."""
+        self.running = self.running and replace(self.running)
 
     def _run(self, batch: Claimed) -> None:
         lease = batch.lease

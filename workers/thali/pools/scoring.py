@@ -35,7 +35,9 @@ def score_all(
 ) -> Generator[tuple[Tag, Result | BadInput], None, None]:
     """One result for each complaint, in the order given. Only encoders with work are loaded."""
     with TemporaryDirectory(prefix="thali-") as folder:
-        settings = Settings.isolated(Path(folder))
+        settings = Settings.isolated(
+            Path(folder), speech_model=Settings.from_environment().speech_model
+        )
         with closing(Store(settings)) as store:
             store.migrate(model, files)
             steps = [step_for(store, pool, device) for pool in Pool]
@@ -59,7 +61,7 @@ def _chunks(tagged: Iterable[tuple[Tag, Submission]]) -> Iterator[list[tuple[Tag
     photo_bytes = 0
     for tag, submission in tagged:
         chunk.append((tag, submission))
-        photo_bytes += sum(map(len, submission.photos))
+        photo_bytes += sum(map(len, (*submission.photos, *submission.audio)))
         if len(chunk) == _CHUNK or photo_bytes > _CHUNK_PHOTO_BYTES:
             yield chunk
             chunk, photo_bytes = [], 0

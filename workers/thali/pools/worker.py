@@ -58,7 +58,7 @@ class Worker:
         self._broker = broker
         self._wake = wake
         self._on_fault = on_fault
-        self.runner = BatchRunner(store, step, wake, read_ahead=True)
+        self.runner = BatchRunner(store, step, wake, read_ahead=step.pool is not Pool.AUDIO)
         self._preloader = Preloader(store, step)
         self._heartbeat = Heartbeat(store, self.runner, self.name, device)
         self._watchdog = Watchdog(store)
@@ -87,7 +87,7 @@ class Worker:
         """With `lazy`, the model is loaded when the first work for this pool comes."""
         # Not Celery's timers: a Redis reconnect deletes those.
         self._in_background(self._monitor)
-        self._in_background(lambda: self._consume(lazy=lazy))
+        self._in_background(lambda: self._consume(lazy=lazy or self.pool.is_optional))
         self._in_background(self._poll)
         self._repeat(self._preloader.run, _MONITOR_SECONDS)
         if self.pool is Pool.FUSION:

@@ -12,6 +12,7 @@ from fastapi_offline import FastAPIOffline
 from thali.domain.errors import SetupError
 from thali.server import console, problems
 from thali.server.api import (
+    audio_routes,
     complaint_routes,
     feed_routes,
     health_routes,
@@ -30,6 +31,7 @@ _ROUTES = (
     feed_routes,
     complaint_routes,
     photo_routes,
+    audio_routes,
     incident_routes,
     health_routes,
     metrics,

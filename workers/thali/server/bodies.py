@@ -9,10 +9,14 @@ from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import Headers, UploadFile
 
 from thali.domain.errors import BadInput, Malformed, TooLarge
+from thali.domain.photos import check_photo
+from thali.domain.sound import check_sound
 from thali_schema import limits, values
 from thali_schema.complaints import Submission
 
 _SMALL_BYTES = 50_000  # parsing these is quicker than handing them to a thread
+_MOST_FILES = limits.PHOTOS + limits.VOICE_NOTES
+_WRITTEN = ("id", "text", "messages", "metadata")
 _MOST_FIELD_BYTES = 7 * limits.METADATA_CHARACTERS  # JSON may spell a character in six
 
 
@@ -58,16 +62,16 @@ async def read_submission(request: Request) -> Submission:
 
 
 async def read_form(request: Request) -> dict[str, Any]:
-    """Files are photos. `metadata` is a JSON object; any other field joins it."""
+    """Files are photos or voice notes. `metadata` is a JSON object; any other field joins it."""
     found: dict[str, Any] = {}
-    photos: list[bytes | str] = []
-    async with request.form(max_fields=limits.FIELDS + 2 * limits.PHOTOS) as form:
+    files: dict[str, list[bytes | str]] = {"photos": [], "audio": []}
+    async with request.form(max_fields=limits.FIELDS + 2 * _MOST_FILES) as form:
         for name, value in form.multi_items():
             given = await value.read() if isinstance(value, UploadFile) else value
-            is_file = isinstance(value, UploadFile) and name not in ("id", "text", "metadata")
-            if is_file or name in ("photo", "photos"):
+            is_file = isinstance(value, UploadFile) and name not in _WRITTEN
+            if is_file or name in ("photo", "photos", "audio"):
                 if given or getattr(value, "filename", None):  # skips an empty file input
-                    photos.append(given)
+                    files[_kind_of(name, given)].append(given)
             elif len(given) > _MOST_FIELD_BYTES:
                 raise TooLarge("is larger than any text or metadata may be", name)
             elif name in found:
@@ -75,12 +79,19 @@ async def read_form(request: Request) -> dict[str, Any]:
             else:
                 found[name] = given.decode(errors="replace") if isinstance(given, bytes) else given
     complaint_id, text = found.pop("id", None) or None, found.pop("text", None)
+    written = found.pop("messages", None)
     metadata = _parse_json(found.pop("metadata", None) or "{}", "metadata")
     if not isinstance(metadata, dict):
         raise BadInput("must be a JSON object", "metadata")
     if twice := sorted(metadata.keys() & found.keys()):
         raise BadInput("is given twice", f"metadata.{twice[0]}")
-    return {"id": complaint_id, "text": text, "photos": photos, "metadata": metadata | found}
+    said = {"text": text, "messages": _parse_json(written or "[]", "messages")}
+    return {"id": complaint_id, **said, **files, "metadata": metadata | found}
+
+
+def _kind_of(name: str, file: bytes | str) -> str:
+    is_sound = isinstance(file, bytes) and check_photo(file) and not check_sound(file)
+    return "audio" if name == "audio" or is_sound else "photos"
 
 
 def parse_batch(body: bytearray) -> tuple[list[Submission | tuple[Any, ValidationError]], bool]:

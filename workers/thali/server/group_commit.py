@@ -14,14 +14,18 @@ _Waiting = tuple[Arrival, "asyncio.Future[Taken]"]
 
 
 class GroupCommit:
-    """Complaints with photos have a lane of their own, so that no text waits for megabytes."""
+    """Complaints with files have a lane of their own, so that no text waits for megabytes."""
 
     def __init__(self, store: Store, wake: Wake) -> None:
         self._plain = _Lane(store, wake, limits.BATCH_COMPLAINTS)
         self._with_photos = _Lane(store, wake, 4)  # small, so that the first are embedded soon
 
     async def accept(self, arrival: Arrival) -> Taken:
-        lane = self._with_photos if arrival.submission.photos else self._plain
+        lane = (
+            self._with_photos
+            if arrival.submission.photos or arrival.submission.audio
+            else self._plain
+        )
         return await lane.join(arrival)
 
 

@@ -28,6 +28,8 @@ def of_pool(
 
     def found() -> Iterator[tuple[str, str]]:
         alive = [worker for worker in known if worker.alive]
+        if pool.is_optional and not status.backlog:
+            return
         start = f"start 'thali worker {pool}'"
         if not alive and known and known[0].report.state is State.FAILED:
             cause = f"no {pool} worker is alive; the last one ended because {cause_of(known[0])}"

@@ -19,7 +19,7 @@ def checked_status(
     """Workers cannot report to a database that takes no writes, so that is named in their place."""
     with database.read() as connection:
         status = service_status(connection, scope, for_operator=for_operator)
-    is_suspect = not all(pool.workers for pool in status.pools.values())
+    is_suspect = not all(own.workers for pool, own in status.pools.items() if pool != Pool.AUDIO)
     if finding := write_fault(database, try_one=is_suspect):
         if not for_operator:
             finding.cause = finding.cause.partition(":")[0]

@@ -6,6 +6,7 @@ from datetime import datetime
 from operator import attrgetter
 
 from thali.domain.places.rule import Place, Placement
+from thali.domain.sections import whole_text
 from thali.domain.text import fold, kitchen_code
 from thali.store.scope import Scope
 from thali_schema.values import Scalar, characters_in
@@ -31,6 +32,8 @@ class CaseRow:
     earlier_severity: int | None
     resume_progress: str | None
     resume_since: datetime | None
+    only_words_unread: bool
+    quiet_changes: int
 
 
 CASE_COLUMNS = tuple(each.name for each in fields(CaseRow))
@@ -66,6 +69,7 @@ class ComplaintRow(ComplaintHead):
     sender_block: str | None
     is_backfill: bool
     text: str | None
+    further_text: str | None
     metadata: dict[str, Scalar]
     state: str | None
     district: str | None
@@ -77,6 +81,11 @@ class ComplaintRow(ComplaintHead):
     chosen_place: dict[str, str | None] | None
     label_note: str | None
     label_version: int | None
+
+    @property
+    def words(self) -> str | None:
+        """Its text, messages and transcripts."""
+        return whole_text(self.text, self.further_text)
 
     @property
     def home(self) -> Scope:
@@ -135,8 +144,10 @@ def inputs(
     urgent: bool,
     placement: Placement,
     old_values: Iterable[tuple[str, Scalar]] = (),
+    further_text: str | None = None,
 ) -> dict[str, object]:
     """The columns that follow from a complaint's inputs."""
     size = size_of(text, metadata) + sum(len(str(value)) for _, value in old_values)
-    own = {"text": text, "metadata": metadata, "size": size, "urgent": urgent}
-    return own | place_columns(placement)
+    size += 2 * len(further_text or "")  # they are in its messages too
+    own = {"text": text, "further_text": further_text, "metadata": metadata}
+    return own | {"size": size, "urgent": urgent} | place_columns(placement)

@@ -9,6 +9,7 @@ from sqlalchemy import Connection, Executable, Select, delete, or_, select, true
 
 from thali.domain.errors import Erased, NotFound
 from thali.domain.evidence import Content
+from thali.domain.sections import whole_text
 from thali.store.complaint_rows import (
     CASE_COLUMNS,
     PLACE_COLUMNS,
@@ -18,11 +19,20 @@ from thali.store.complaint_rows import (
 )
 from thali.store.dialects import among_keys, given_rows, now, pack, prepared, upsert
 from thali.store.scope import EVERYWHERE, Scope
-from thali_schema.db.tables import complaints, edits, jobs, notes, photos, results, vectors
+from thali_schema.db.tables import (
+    complaints,
+    edits,
+    jobs,
+    messages,
+    notes,
+    photos,
+    results,
+    vectors,
+)
 from thali_schema.words import Outcome
 
 c = complaints.c
-_INPUTS = ("text", "metadata", "size", "urgent", *PLACE_COLUMNS)
+_INPUTS = ("text", "further_text", "metadata", "size", "urgent", *PLACE_COLUMNS)
 
 
 def selecting(row: type[ComplaintHead] = ComplaintRow) -> Select[*tuple[Any, ...]]:
@@ -153,17 +163,21 @@ def newest_unlabelled(connection: Connection, limit: int) -> list[ComplaintRow]:
 
 @prepared
 def _contents(dialect: str) -> Executable:
-    return select(c.key, c.text, c.metadata).where(among_keys(dialect, c.key))
+    return select(c.key, c.text, c.further_text, c.metadata).where(among_keys(dialect, c.key))
 
 
 def contents(connection: Connection, keys: Iterable[int]) -> dict[int, Content]:
     rows = connection.execute(_contents(connection), {"keys": keys})
-    return {key: Content(text, metadata) for key, text, metadata in rows}
+    return {
+        key: Content(whole_text(text, further), fields, has_messages=further is not None)
+        for key, text, further, fields in rows
+    }
 
 
 def texts(connection: Connection, keys: Collection[int]) -> dict[int, str | None]:
-    query = select(c.key, c.text).where(among_keys(connection.dialect.name, c.key))
-    return {row.key: row.text for row in connection.execute(query, {"keys": keys})} if keys else {}
+    query = select(c.key, c.text, c.further_text).where(among_keys(connection.dialect.name, c.key))
+    rows = connection.execute(query, {"keys": keys}) if keys else ()
+    return {key: whole_text(text, further) for key, text, further in rows}
 
 
 def keys_after(
@@ -185,11 +199,11 @@ def leave_tombstone(connection: Connection, key: int) -> None:
 
     State, district and block stay, so that the district's pollers learn of the erasure.
     """
-    for table in (jobs, vectors, photos, edits, notes, results):
+    for table in (jobs, vectors, photos, messages, edits, notes, results):
         connection.execute(delete(table).where(table.c.complaint_key == key))
     verdict = ("label", "label_note", "label_version", "judged_model", "judged_severity")
     place = ("school_id", "kitchen_id", "place", "unplaced", "chosen_place")
-    blanks = dict.fromkeys(("text", *place, *verdict))
+    blanks = dict.fromkeys(("text", "further_text", *place, *verdict))
     values: dict[str, object] = {
         **blanks,
         "metadata": {},

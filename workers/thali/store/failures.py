@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, exists, or_, select
+from sqlalchemy import Connection, case, exists, or_, select, true
 
 from thali.domain.modalities import KINDS
 from thali_schema.db import tables
@@ -18,7 +18,7 @@ class Failure:
     complaint_id: str
     pool: Pool
     error: str
-    retryable: bool  # a photo that was refused on arrival was never stored
+    retryable: bool  # a file that was refused on arrival was never stored
 
 
 def find(
@@ -33,7 +33,13 @@ def find(
         or_(c.state == PartState.FAILED.value, photo.error.is_not(None)),
     )
     with_files = [kind.pool.value for kind in KINDS.values() if kind.has_files]
-    retryable = or_(c.pool.not_in(with_files), worth_reading)
+    note = tables.messages.c
+    worth_hearing = exists().where(
+        note.complaint_key == c.complaint_key, note.stored, note.error.is_not(None)
+    )
+    retryable = case(
+        (c.pool.in_(with_files), worth_reading), (c.pool == Pool.AUDIO, worth_hearing), else_=true()
+    )
     query = select(c.complaint_key, tables.complaints.c.id, c.pool, c.error, retryable)
     query = query.join_from(tables.jobs, tables.complaints).where(c.error.is_not(None))
     if ids:

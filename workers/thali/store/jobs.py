@@ -90,6 +90,15 @@ class Part(NamedTuple):
     error: str | None = None
 
 
+class Parts(dict[Modality, Part]):
+    """Every modality of a complaint, and its voice notes, which become part of its text."""
+
+    audio = Part()
+
+
+NO_PARTS = dict.fromkeys(Modality, Part())
+
+
 def is_pending() -> ColumnElement[bool]:
     # A literal: a parameter would not match the partial index.
     return c.state == literal_column("'pending'")
@@ -254,22 +263,24 @@ def settle(
 @prepared
 def _parts(dialect: str) -> Executable:
     # Naming the whole primary key avoids a full scan of a table that has no statistics yet.
-    pools = c.pool.in_([literal_column(f"'{modality}'") for modality in Modality])
+    pools = c.pool.in_([literal_column(f"'{pool}'") for pool in (*Modality, Pool.AUDIO)])
     of_these = and_(among_keys(dialect, c.complaint_key), pools)
     return select(c.complaint_key, c.pool, c.state, c.error).where(of_these)
 
 
-def parts(connection: Connection, keys: Collection[int]) -> dict[int, dict[Modality, Part]]:
-    """Every modality of each complaint, the absent ones too."""
-    absent = dict.fromkeys(Modality, Part())
-    found = {key: absent.copy() for key in keys}
+def parts(connection: Connection, keys: Collection[int]) -> dict[int, Parts]:
+    """The absent ones too."""
+    found = {key: Parts(NO_PARTS) for key in keys}
     for key, pool, state, error in connection.execute(_parts(connection), {"keys": keys}):
-        found[key][Modality(pool)] = Part(PartState(state), error)
+        if pool == Pool.AUDIO:
+            found[key].audio = Part(PartState(state), error)
+        else:
+            found[key][Modality(pool)] = Part(PartState(state), error)
     return found
 
 
-def any_pending(parts: Mapping[Modality, Part]) -> bool:
-    return any(part.state is PartState.PENDING for part in parts.values())
+def any_pending(parts: Parts) -> bool:
+    return any(part.state is PartState.PENDING for part in (*parts.values(), parts.audio))
 
 
 def unsettled(connection: Connection, keys: Collection[int]) -> set[int]:

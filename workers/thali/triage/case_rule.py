@@ -13,6 +13,8 @@ Each public step changes a locked complaint's row in memory, and the caller save
 | `label_outdated` | news has come since the label, which now only sets the least level |
 | `earlier_severity` | the model's level before a provisional result, which cannot lower it |
 | `resume_progress`, `resume_since` | what to go back to if the unread evidence is harmless |
+| `only_words_unread` | that evidence is only messages or voice notes, which are judged by themselves |
+| `quiet_changes` | how many changes of its inputs were such words, and are no news so far |
 """
 
 from collections.abc import Iterator
@@ -100,10 +102,28 @@ def evidence_arrived(case: ComplaintHead, *, has_urgent_field: bool) -> Return |
         # The model reads no remark in a field, and a grave label says that it misread the rest.
         if case.urgent or has_urgent_field or (_label_rank(case) or 0) >= Severity.HIGH.rank:
             return _come_back(case, "evidence")
-        if not _is_unread(case):
-            case.resume_progress, case.resume_since = case.progress, case.waiting_since
-            _move(case, Progress.NEW)
+        _await_reading(case)
+        case.only_words_unread = False
         return None
+
+
+def words_arrived(case: ComplaintHead) -> None:
+    """Only a message, a voice note or its transcript has come."""
+    with _changing(case, always=True):
+        if is_covered(case):
+            _await_reading(case)
+            case.only_words_unread = True
+        case.quiet_changes += case.only_words_unread
+
+
+def is_covered(case: ComplaintHead) -> bool:
+    """Whether an officer's action covers all its evidence."""
+    return case.handled_severity is not None and not _is_unread(case)
+
+
+def settled_progress(case: ComplaintHead) -> str:
+    """Its progress, taking unread messages for harmless until the model has read them."""
+    return (case.only_words_unread and case.resume_progress) or case.progress
 
 
 def keep_in_sight(case: ComplaintHead) -> None:
@@ -112,11 +132,15 @@ def keep_in_sight(case: ComplaintHead) -> None:
         case.reopened = case.reopened or case.progress == Progress.NEW
 
 
-def scored(case: ComplaintHead, result: Result, *, by_new_model: bool) -> Return | None:
-    """The model has read the complaint's present inputs."""
+def scored(
+    case: ComplaintHead, result: Result, *, by_new_model: bool, is_talk_harmless: bool = False
+) -> Return | None:
+    """The model has read the complaint's present inputs, and its latest messages by themselves."""
     with _changing(case):
         case.earlier_severity = _model_rank(case) if result.status == "provisional" else None
         case.severity = result.severity.rank if result.severity else None
+        if case.only_words_unread:
+            return _weigh_new_words(case, result, is_harmless=is_talk_harmless)
         if _is_unread(case):
             return _weigh_new_evidence(case, result)
         if case.handled_severity is None:
@@ -233,11 +257,34 @@ def _move(case: ComplaintHead, progress: str, since: datetime | None = None) -> 
 
 def _weigh_new_evidence(case: ComplaintHead, result: Result) -> Return | None:
     if result.severity is Severity.LOW and not result.needs_review:
-        _move(case, case.resume_progress or Progress.NEW, case.resume_since)
-        case.resume_progress = case.resume_since = None
+        _resume(case)
     elif result.status == "complete" or case.severity:
         return _come_back(case, "evidence")
     return None
+
+
+def _weigh_new_words(case: ComplaintHead, result: Result, *, is_harmless: bool) -> Return | None:
+    """Words that are harmless alone may still make the earlier ones graver."""
+    if (case.severity or 0) > (case.handled_severity or 0):
+        return _come_back(case, "evidence")
+    if result.status != "complete":
+        return None
+    if not is_harmless:
+        return _come_back(case, "evidence")
+    _resume(case)
+    return None
+
+
+def _await_reading(case: ComplaintHead) -> None:
+    if not _is_unread(case):
+        case.resume_progress, case.resume_since = case.progress, case.waiting_since
+        _move(case, Progress.NEW)
+
+
+def _resume(case: ComplaintHead) -> None:
+    _move(case, case.resume_progress or Progress.NEW, case.resume_since)
+    case.resume_progress = case.resume_since = None
+    case.only_words_unread = False
 
 
 def _come_back(case: ComplaintHead, cause: Return) -> Return:
@@ -245,6 +292,8 @@ def _come_back(case: ComplaintHead, cause: Return) -> Return:
     case.reopened, case.label_outdated = True, case.label is not None
     case.owner = case.outcome = case.handled_severity = None
     case.resume_progress = case.resume_since = None
+    case.quiet_changes -= case.only_words_unread
+    case.only_words_unread = False
     return cause
 
 

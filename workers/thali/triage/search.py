@@ -13,7 +13,7 @@ _MOST_WORDS = 10
 
 
 def words_to_find(row: ComplaintRow) -> str:
-    words = [*words_of(row.text or ""), *words_of(row.school_id or ""), _id_word(row.id)]
+    words = [*words_of(row.words or ""), *words_of(row.school_id or ""), _id_word(row.id)]
     return " ".join(dict.fromkeys([*words, shelf_word(row.band, row.progress)]))
 
 

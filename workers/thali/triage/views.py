@@ -4,12 +4,14 @@ from collections.abc import Collection, Sequence
 
 from sqlalchemy import Connection
 
-from thali.store import complaint_lists, complaints, edits, photos, results
+from thali.store import complaint_lists, complaints, edits, messages, photos, results
 from thali.store.complaint_rows import ComplaintRow
+from thali.store.messages import MessageRow
 from thali.store.photos import PhotoRow
 from thali.store.scope import EVERYWHERE, Scope
 from thali.triage import case_rule
 from thali_schema.complaints import Complaint, Label, PhotoInfo
+from thali_schema.messages import Message, VoiceNote
 from thali_schema.places import ResolvedPlace
 from thali_schema.values import Scalar
 
@@ -40,6 +42,7 @@ def in_brief(connection: Connection, keys: Sequence[int], scope: Scope) -> dict[
 def whole_complaints(connection: Connection, rows: Collection[ComplaintRow]) -> list[Complaint]:
     keys = [row.key for row in rows]
     photo_rows, old_values = photos.load(connection, keys), edits.load(connection, keys)
+    said = messages.load(connection, [row.key for row in rows if row.further_text is not None])
     newest = results.newest(connection, keys)
     return [
         Complaint(
@@ -47,6 +50,8 @@ def whole_complaints(connection: Connection, rows: Collection[ComplaintRow]) -> 
             sender=row.sender,
             received_at=row.received_at,
             text=row.text,
+            messages=_written(said[row.key]),
+            audio=_spoken(said[row.key]),
             photos=[
                 PhotoInfo(n=n, error=photo.error)
                 for n, photo in enumerate(photos.shown(photo_rows[row.key]))
@@ -62,6 +67,27 @@ def whole_complaints(connection: Connection, rows: Collection[ComplaintRow]) -> 
             result_is_current=row.scored_version == row.version,
         )
         for row in rows
+    ]
+
+
+def _written(rows: Sequence[MessageRow]) -> list[Message]:
+    ordered = sorted((row for row in rows if not row.digest), key=lambda row: row.at)
+    return [Message(id=row.own_id, text=row.text, at=row.at) for row in ordered]
+
+
+def _spoken(rows: Sequence[MessageRow]) -> list[VoiceNote]:
+    return [
+        VoiceNote(
+            n=n,
+            state=row.state,
+            at=row.at,
+            seconds=row.seconds,
+            language=row.language,
+            transcript=row.text,
+            doubtful=row.is_doubtful,
+            error=row.error,
+        )
+        for n, row in enumerate(messages.voice_notes(rows))
     ]
 
 

@@ -106,9 +106,22 @@ def take_evidence(
             if row.key in grave_before:
                 case_rule.keep_in_sight(row)
             _record_return(connection, row, cause)
-        complaints.save_cases(connection, rows)
-        if scored := [row.key for row in rows if row.revision]:
-            summaries.try_refresh(connection, scored)
+        _save(connection, rows)
+
+
+def take_words(connection: Connection, keys: Collection[int]) -> None:
+    """In its place, for those that only got messages, voice notes or transcripts."""
+    if keys:
+        rows = complaints.load(connection, keys)
+        for row in rows:
+            case_rule.words_arrived(row)
+        _save(connection, rows)
+
+
+def _save(connection: Connection, rows: Sequence[ComplaintRow]) -> None:
+    complaints.save_cases(connection, rows)
+    if scored := [row.key for row in rows if row.revision]:
+        summaries.try_refresh(connection, scored)
 
 
 def take_place(
@@ -126,10 +139,16 @@ def take_scores(
     connection: Connection,
     revisions: Sequence[tuple[ComplaintHead, Result]],
     rescored: Container[int],
+    harmless: Container[int] = (),
 ) -> None:
-    """The cases are saved with the revisions. `rescored` are those that only a new model moved."""
+    """The cases are saved with the revisions. `rescored` are those that only a new model moved.
+
+    `harmless` are those whose latest messages state no violation.
+    """
     for row, result in revisions:
-        cause = case_rule.scored(row, result, by_new_model=row.key in rescored)
+        cause = case_rule.scored(
+            row, result, by_new_model=row.key in rescored, is_talk_harmless=row.key in harmless
+        )
         _record_return(connection, row, cause)
 
 

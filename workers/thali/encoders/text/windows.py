@@ -4,6 +4,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Literal, TypeAlias
 
@@ -15,6 +16,7 @@ from tokenizers import Encoding, Tokenizer, normalizers
 
 from thali.domain.errors import SetupError
 from thali.domain.evidence import CUE, Cues, FileSource, Floats
+from thali.domain.sections import BREAK
 from thali.encoders.runtime.cache import OFFLINE_HINT
 from thali.encoders.runtime.network import Batch
 from thali_schema.models import EncoderSpec
@@ -54,6 +56,7 @@ class Segment:
     tokens: list[int]
     ends: list[int]  # each token's offset in the text
     span: tuple[int, int]
+    opens_section: bool = False
 
 
 Window: TypeAlias = list[Segment]
@@ -121,6 +124,9 @@ class WindowSplitter:
             if last > first:
                 found.append(Segment(tokens[first:last], ends[first:last], (start, end)))
             first = last
+        if BREAK in text:
+            for before, segment in pairwise(found):
+                segment.opens_section = BREAK in text[before.span[0] : segment.span[0]]
         return found or [Segment(self._filler, [0], (0, len(text)))]
 
     def _cut(self, text: str, ends: list[int], first: int, last: int) -> int:
@@ -134,7 +140,7 @@ class WindowSplitter:
         windows: list[Window] = []
         room = 0
         for segment in segments:
-            if not windows or len(segment.tokens) > room:
+            if not windows or len(segment.tokens) > room or segment.opens_section:
                 windows.append([])
                 room = self._capacity
             windows[-1].append(segment)
@@ -194,4 +200,6 @@ def sentence_spans(text: str) -> list[tuple[int, int]]:
             continue
         if end[0][0] != "." or not _ABBREVIATION.search(text[end.start() - 8 : end.start()]):
             starts.append(end.end())
+    if BREAK in text:
+        starts = sorted({*starts, *(end.end() for end in re.finditer(f"{BREAK}(?s:(?=.))", text))})
     return list(zip(starts, [*starts[1:], len(text)], strict=True))

@@ -3,6 +3,8 @@
 import re
 from bisect import bisect_left
 
+from thali.domain.sections import section_at
+
 _WORD = re.compile(r"[^\s.,;!?।॥۔،؟…|]{1,60}(?:[.,](?=\d)\d+)*(?P<stop>[^\S\n]*[.,;!?।॥۔،؟…|\n]+)?")
 _COMMAS = frozenset(",،")
 _CONTEXT = 400  # characters on each side, which is more than any quote takes
@@ -15,7 +17,8 @@ def quote_at(text: str, end: int) -> str:
 
 def quote_span(text: str, end: int) -> tuple[int, int]:
     """The sentence of the word at `end`; if that is long, its clause, or the nearest words."""
-    words = list(_WORD.finditer(text, max(0, end - _CONTEXT), end + _CONTEXT))
+    start, stop = section_at(text, end)
+    words = list(_WORD.finditer(text, max(start, end - _CONTEXT), min(stop, end + _CONTEXT)))
     if not words:
         return end, end
     at = min(bisect_left(words, end, key=re.Match.end), len(words) - 1)

@@ -21,6 +21,7 @@ from thali_schema.words import Pool
 _MARGIN = 5  # times this worker's fastest time for one part
 # How many of the smallest parts the largest is worth.
 _LARGEST_PART = {Pool.IMAGE: limits.PHOTOS, Pool.TEXT: limits.TEXT_CHARACTERS // 100}
+_SPEECH_WINDOW_SECONDS = 600  # for half a minute of speech, on a slow and busy processor
 _LONGEST_TICK_SECONDS = 2
 _IDLE_SHARE = 0.1  # of a core
 _LONGEST_READ_AHEAD_SECONDS = 1.5  # behind a slow batch, the next is better left to other workers
@@ -56,6 +57,7 @@ class Watchdog:
             self._spent += min(wall, cpu) if working else wall
         parts = len(running.lease.keys) + _LARGEST_PART.get(pool, 0)
         allowance = _MARGIN * running.unit_seconds * parts
+        allowance += _SPEECH_WINDOW_SECONDS if pool is Pool.AUDIO else 0
         return self._spent > allowance + self._store.settings.stuck_seconds
 
 

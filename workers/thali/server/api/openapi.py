@@ -20,6 +20,8 @@ _FORM = {
         "id": {"type": "string"},
         "text": {"type": "string"},
         "photos": {"type": "array", "items": {"type": "string", "format": "binary"}},
+        "audio": {"type": "array", "items": {"type": "string", "format": "binary"}},
+        "messages": {"type": "string", "description": "A JSON array."},
         "metadata": {"type": "string", "description": "A JSON object. Other fields join it."},
     },
 }

@@ -1,4 +1,4 @@
-"""Where photos' files are kept. Workers on other nodes share no folder with the API.
+"""Keeps photos and voice notes. Workers on other nodes share no folder with the API.
 
 A file is always committed with its complaint, in the database. With a bucket it is moved there
 afterwards, so an outage of S3 neither fails intake nor holds a lock.
@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from sqlalchemy import Connection
 
 from thali.domain.errors import NotFound, PhotoMissing, PhotoOutOfReach, SetupError, Unavailable
-from thali.store import photos
+from thali.store import messages, photos
 from thali.store.database import Database, after_commit
 from thali.store.media import blobs
 from thali.store.media.blobs import Name
@@ -78,10 +78,12 @@ class PhotoStore:
             )
 
     def delete(self, connection: Connection, key: int) -> None:
-        """Remove a complaint's photos. If the bucket is unavailable, that happens later."""
+        """Remove a complaint's files. If the bucket is unavailable, that happens later."""
         blobs.remove_all(connection, key)
         if self.uploader or blobs.moved_to(connection):
-            names = [(key, row.digest) for row in photos.load(connection, [key])[key] if row.stored]
+            pictures, said = photos.load(connection, [key]), messages.load(connection, [key])
+            names = [(key, row.digest) for row in pictures[key] if row.stored]
+            names += [(key, row.digest) for row in said[key] if row.stored and row.digest]
             blobs.mark_for_deletion(connection, names)
             if self.uploader:
                 after_commit(connection, lambda: self._delete_now(names))
@@ -103,3 +105,15 @@ class PhotoStore:
             return self.get(connection, key, rows[n].digest)
         except PhotoMissing as error:
             raise NotFound(f"this photo could not be read: {error}", "n") from error
+
+    def voice_note(self, connection: Connection, key: int, n: int) -> bytes:
+        """As it was sent. A person may make out what could not be transcribed."""
+        rows = messages.voice_notes(messages.load(connection, [key])[key])
+        if n >= len(rows):
+            raise NotFound(f"the complaint has {len(rows)} voice notes, numbered from 0", "n")
+        if not rows[n].stored:
+            raise NotFound(f"this voice note could not be read: {rows[n].error}", "n")
+        try:
+            return self.get(connection, key, rows[n].digest or "")
+        except PhotoMissing as error:
+            raise NotFound("this voice note is missing from the store", "n") from error

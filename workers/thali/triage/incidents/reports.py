@@ -17,6 +17,7 @@ from thali.domain.urgent import has_urgent_field
 from thali.store.complaint_rows import ComplaintRow
 from thali.store.dialects import among_keys, given_rows, insert_or_replace, pack, prepared
 from thali.store.photos import PhotoRow, readable
+from thali.triage import case_rule
 from thali.triage.incidents import kitchens, missed_meals
 from thali.triage.incidents.kitchens import Naming
 from thali_schema.db.tables import incident_reports
@@ -74,14 +75,14 @@ def may_count(row: ComplaintRow) -> bool:
 
 def report_of(row: ComplaintRow, photos: Sequence[PhotoRow]) -> Report:
     day = meal_day(row.metadata, row.received_at).day
-    is_closed = row.progress == Progress.CLOSED
+    is_closed = case_rule.settled_progress(row) == Progress.CLOSED
     is_dismissed = is_closed and row.outcome == Outcome.NOT_A_COMPLAINT
     counts_days = row.school_id and not is_dismissed and not (row.label and row.level == 0)
     missed = _missed_days(row) if counts_days else 0
     hashes = (each.fields.get(phash.FIELD) for each in readable(photos) if each.fields)
     return Report(
         complaint_key=row.key,
-        version=row.version,
+        version=row.version - row.quiet_changes,
         day=day,
         state=row.state,
         district=row.district,
@@ -114,7 +115,7 @@ def _sign(row: ComplaintRow, *, has_photos: bool) -> Sign:
         or _count(row, "children_ill", _MOST_ILL)
     ):
         return Sign.FOOD
-    is_only_a_count = not (row.text or has_photos or row.categories) and _missed_days(row)
+    is_only_a_count = not (row.words or has_photos or row.categories) and _missed_days(row)
     return Sign.HUNGER if is_only_a_count else Sign(row.outbreak_sign)
 
 

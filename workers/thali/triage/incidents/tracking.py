@@ -89,7 +89,7 @@ def update(
     _place(connection, changed.values(), before)
     touched = {key for old in before.values() for key in old.incident_keys}
     if changed or erased:
-        touched |= _link(connection, changed, before, {row.key: row.text for row in counting})
+        touched |= _link(connection, changed, before, {row.key: row.words for row in counting})
     news = {key for n, report in changed.items() for key in _is_news_to(report, before.get(n))}
     recount.update(connection, touched, news)
 

@@ -135,6 +135,9 @@ def upgrade() -> None:
         sa.Column("earlier_severity", sa.SmallInteger),
         sa.Column("resume_progress", sa.Text),
         sa.Column("resume_since", _MOMENT),
+        sa.Column("only_words_unread", sa.Boolean, nullable=False, server_default=sa.false()),
+        sa.Column("quiet_changes", sa.Integer, nullable=False, server_default="0"),
+        sa.Column("further_text", sa.Text),
         sa.Column("categories", sa.Text, nullable=False, server_default=""),
         sa.Column("missed_days", sa.SmallInteger, nullable=False, server_default="0"),
         sa.Column("outbreak_sign", sa.SmallInteger, nullable=False, server_default="2"),
@@ -169,6 +172,7 @@ def upgrade() -> None:
         complaint_key="complaints",
     )
     _index("moves_by_complaint", "moves", "complaint_key")
+    _create_messages()
     _create_summaries()
     _create_categories()
     _create_incidents()
@@ -195,6 +199,20 @@ def _create_table(name: str, key: list[str], *columns: sa.Column[Any], **referen
         for column, table in references.items()
     )
     op.create_table(name, *columns, sa.PrimaryKeyConstraint(*key, name=f"{name}_pk"), *foreign_keys)
+
+
+def _create_messages() -> None:
+    _create_table(
+        "messages",
+        ["complaint_key", "position"],
+        *_required(sa.BigInteger, "complaint_key"),
+        *_required(sa.Integer, "position", "section"),
+        *_required(_MOMENT, "at"),
+        *_optional(sa.Text, "own_id", "text", "digest", "error", "language"),
+        *_required(sa.Boolean, "stored", "withdrawn", "is_doubtful"),
+        *_optional(sa.Float, "seconds"),
+        complaint_key="complaints",
+    )
 
 
 def _create_summaries() -> None:
