@@ -76,6 +76,8 @@ def _continues(upper: Record, lower: Record, merges: Sequence[Merge], mapping: M
         n not in groups or " " in below[n] or not (known or any(above[n + 1 :])) for n in unknown
     ):
         return False
+    if has_gap and not texts and _gives_more_fields(_stacked(upper, lower, merges), upper):
+        return True  # "Children" over "ill"
     return bool(groups) and width > 1 and (known >= 2 or has_gap)
 
 
@@ -86,11 +88,15 @@ def _begins(upper: Record, lower: Record, merges: Sequence[Merge]) -> bool:
         return True
     if sum(map(bool, above)) < 2 or not _is_words(upper):
         return False
-    stacked = header_names(_stacked(upper, lower, merges))
-    if len(assign_fields(stacked, ())) > len(assign_fields(below, ())):
+    if _gives_more_fields(_stacked(upper, lower, merges), lower):
         return True
     fills_a_gap = any(up and not low for up, low in zip(above, below, strict=True))
     return fills_a_gap and not any(name.endswith(":") for name in above)
+
+
+def _gives_more_fields(names: Record, other: Record) -> bool:
+    ours, theirs = (set(assign_fields(header_names(each), ()).values()) for each in (names, other))
+    return ours > theirs
 
 
 def _stacked(upper: Record, lower: Record, merges: Sequence[Merge]) -> Record:
@@ -100,7 +106,13 @@ def _stacked(upper: Record, lower: Record, merges: Sequence[Merge]) -> Record:
         spanned = any(each.first_column < n <= each.last_column for each in spans)
         if not above[n] and below[n] and (spanned if spans else below[n - 1]):
             above[n] = above[n - 1]
-    return Record(lower.line, [_name(*pair) for pair in zip(above, below, strict=True)])
+    names = [_name(*pair) for pair in zip(above, below, strict=True)]
+    # Under "Complaint", a "Category" beside a "Description" is no text.
+    told = {above[n] for n, name in enumerate(below) if _field(name) == "text"}
+    for n, name in enumerate(below):
+        if above[n] in told and name and _field(names[n]) == "text":
+            names[n] = name
+    return Record(lower.line, [*names])
 
 
 def _name(group: str, name: str) -> str:
@@ -116,7 +128,7 @@ def _name(group: str, name: str) -> str:
     # The ID under "Teacher" is not the complaint's.
     if of_name and of_name != "text" and fold(name) != "id":
         return name
-    for both in (f"{group} {name}", f"{name} {group}"):
+    for both in (f"{group} {name}", f"{name} {group}", f"{group.split()[0]} {name}"):
         if _field(both):
             return both
     if of_group == "text":

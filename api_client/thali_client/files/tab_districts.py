@@ -10,7 +10,8 @@ from thali_client.files.rows import quoted
 from thali_client.files.table_reader import TableReader
 
 _DISTRICT = re.compile(r"\b(district|distt?|zill?a|jila)\b|जिला|ज़िला|जनपद")
-_OTHER_NAMES = """sheet tab table page data form responses export report register list master main copy all
+_OTHER_NAMES = """
+    sheet tab table page data form responses export report register list master main copy all
     old open closed pending resolved done solved disposed rejected progress escalated archive
     urgent critical high medium low priority other others misc final draft raw test today week
     month quarter complaint complaints grievance grievances feedback issues cases tickets runs

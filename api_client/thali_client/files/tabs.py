@@ -42,7 +42,8 @@ def choose_tabs(tabs: Sequence[TableReader], metadata_only: bool) -> list[TableR
     ]
     # A cover sheet's lone title or remark can look like a header.
     wide = [tab for tab in usable if _width(tab) > 1 or tab.headers[-1] in ("text", "photo")]
-    usable = wide or usable
+    texts = {tab.headers[n] for tab in wide for n in tab.roles["text"]}
+    usable = [tab for tab in usable if tab in wide or tab.headers[-1] in texts] or usable
     plain = [tab for tab in usable if not _ABOUT_COMPLAINTS.search(fold(tab.name or ""))]
     sure = [tab for tab in plain if tab.columns_of("text", "photo")] or plain or usable or tabs[:1]
     layouts = [tab.headers for tab in sure]

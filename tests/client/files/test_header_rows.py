@@ -36,6 +36,16 @@ def test_the_details_and_date_of_an_action_are_not_the_complaints(sheet):
     assert (row.submission.text, "meal_date" in row.submission.metadata) == ("Late", False)
 
 
+def test_a_heading_over_names_that_need_none_changes_nothing(sheet):
+    [row] = sheet("Details,,Complaint,\nid,Parent,Description,Kind\na,Asha,Late,meal\n")
+    assert (row.submission.text, [*row.submission.metadata]) == ("Late", ["Parent", "Kind"])
+
+
+def test_a_name_that_is_wrapped_onto_the_next_row_is_one_name(sheet):
+    [row] = sheet("ID,Complaint,Children\n,,ill\na,Late,3\n")
+    assert row.submission.metadata == {"children_ill": 3}
+
+
 def test_every_column_under_complaint_is_text(sheet):
     [row] = sheet("ID,Complaint,,District\n,Hindi,English,\na,उल्टी,Vomiting,Gaya\n")
     assert row.submission.text == "उल्टी\nVomiting"

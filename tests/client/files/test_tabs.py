@@ -50,6 +50,10 @@ def test_complaints_are_read_whatever_their_sheet_is_called(book):
     assert len(book(Data=tab(["a", "Late"]), Summary=tab(["b", "Cold"]), Ill=ill)) == 3
 
 
+def test_a_sheet_with_nothing_but_the_texts_is_read(book):
+    assert len(book(Saran=tab(["a", "Late"]), Siwan=[["Complaint"], ["Children vomited"]])) == 2
+
+
 def test_one_sheet_can_be_asked_for_even_a_hidden_one(book):
     sheets = {"March": tab(["a", "Late"]), "April": tab(["b", "Cold"]), "hidden": ["April"]}
     assert [row.id for row in book({"sheet": "april"}, **sheets)] == ["b"]
