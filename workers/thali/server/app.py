@@ -20,6 +20,7 @@ from thali.server.api import (
     metrics,
     openapi,
     photo_routes,
+    place_routes,
 )
 from thali.server.console import drafts, failures
 from thali.server.middleware import AccessMiddleware
@@ -30,6 +31,7 @@ _ROUTES = (
     feed_routes,
     complaint_routes,
     photo_routes,
+    place_routes,
     incident_routes,
     health_routes,
     metrics,

@@ -13,6 +13,7 @@ from thali.server.console import (
     incidents,
     overview,
     photos,
+    pickers,
     queue,
     sign_in,
 )
@@ -22,6 +23,6 @@ def install(app: FastAPI) -> None:
     # A queue asks for dozens of thumbnails at once. They wait holding no thread and no memory.
     # The API's photo route shares these turns.
     app.state.decoders = asyncio.Semaphore(2)
-    for pages in (sign_in, queue, export, complaint, photos, filing, incidents, overview):
+    for pages in (sign_in, queue, export, complaint, photos, filing, pickers, incidents, overview):
         app.include_router(pages.router, include_in_schema=False)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))

@@ -11,7 +11,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from thali.server.console import session
 
 _KEPT_BYTES = 2**18  # the longest text fits, however it is encoded; forms put their files last
-_NEVER_SENT_AGAIN = ("csrf", "action", "key", "link")
+_NEVER_SENT_AGAIN = ("csrf", "action", "candidate", "key", "link")
 
 
 class Draft(BaseModel):

@@ -9,6 +9,7 @@ from fastapi import Request, Response
 from fastapi.responses import StreamingResponse
 
 from thali.domain.days import INDIA
+from thali.domain.places.rule import Stated
 from thali.server.console import names, pages
 from thali.server.console.filters import Wanted
 from thali.server.console.language import Language
@@ -21,24 +22,26 @@ from thali.triage import officer_queue, views
 from thali.triage.officer_queue import Reading, Selection, Shelf
 from thali_client.spreadsheets import BYTE_ORDER_MARK, inert, violations_cell
 from thali_schema.complaints import Complaint
+from thali_schema.fields import known_fields
 from thali_schema.results import Violation
 
 router = pages.new_router()
 _CHUNK = 500
-_FIELDS = (
-    *("state", "district", "school_id", "kitchen_id"),
-    *("meal_date", "children_ill", "days_without_meal"),
-)
+_PLACE = ("state", "district", "school_id", "kitchen_id")
+_FIELDS = ("meal_date", "children_ill", "days_without_meal")
 COLUMNS = (
     *("id", "received_at", "level", "label", "model_level", "urgent", "needs_review", "progress"),
-    *("text", *_FIELDS, "photo_count", "reasons"),
-    *("reopened", "owner", "due_at", "closed_at", "outcome", "violations"),
+    *("text", *_PLACE, *_FIELDS, "photo_count", "reasons"),
+    *("reopened", "owner", "due_at", "closed_at", "outcome"),
+    *("block", "school_name", "unplaced", "place_as_sent", "violations"),
 )
 
 
 @router.get("/export.csv")
 def export(request: Request, service: Shared, caller: Reader, wanted: Wanted) -> Response:
-    selection, t = wanted.selection(caller.scope), pages.language_of(request)
+    t = pages.language_of(request)
+    with service.store.read() as connection:
+        selection = wanted.selection(connection, caller.scope)
     batches = _batches(service.store, selection, filter(wanted.shows, selection.shelves))
     headers = {"Content-Disposition": 'attachment; filename="complaints.csv"'}
     return StreamingResponse(_lines(batches, t), headers=headers, media_type="text/csv")
@@ -97,7 +100,8 @@ def _cells(complaint: Complaint, t: Language) -> tuple[object, ...]:
         _time(complaint.received_at),
         *(_worded(name, t) for name in coded),
         complaint.text,
-        *(complaint.metadata.get(name) for name in _FIELDS),
+        *(getattr(complaint.place, name) for name in _PLACE),
+        *map(known_fields(complaint.metadata).get, _FIELDS),
         len(complaint.photos),
         "; ".join(t.reasons(result)) if isinstance(result, StoredResult) else None,
         _worded(case.reopened, t),
@@ -105,8 +109,17 @@ def _cells(complaint: Complaint, t: Language) -> tuple[object, ...]:
         _time(case.due_at),
         _time(case.closed_at),
         _worded(case.outcome, t),
+        complaint.place.block,
+        complaint.place.school_name,
+        _worded(complaint.unplaced, t),
+        _as_sent(Stated.of(complaint.metadata)),
         _violations(result.violations if result else [], t),
     )
+
+
+def _as_sent(place: Stated) -> str:
+    school = (place.school_name, place.school_id, place.village)
+    return ", ".join(filter(None, (*school, place.block, place.district, place.state)))
 
 
 def _violations(violations: Iterable[Violation], t: Language) -> str:

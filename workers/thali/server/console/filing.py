@@ -16,10 +16,11 @@ from thali.decoding.jobs import try_reading
 from thali.decoding.pool import FOR_SERVING
 from thali.domain.days import INDIA
 from thali.domain.errors import BadInput, Erased
-from thali.domain.text import fold
+from thali.domain.places.area import TIERS
+from thali.domain.places.rule import Stated, outside_of
 from thali.pipeline.intake import Arrival
 from thali.server import access
-from thali.server.console import pages, refusals, session
+from thali.server.console import pages, pickers, refusals, session
 from thali.server.console.language import Language
 from thali.server.console.session import Sender
 from thali.server.service import Shared
@@ -34,10 +35,13 @@ Count = Annotated[int, Field(ge=0, le=1_000_000)]
 
 class ComplaintForm(BaseModel):
     text: Text = None
+    school_name: Place = None
+    village: Place = None
     school_id: Place = None
     kitchen_id: Place = None
     state: Place = None
     district: Place = None
+    block: Place = None
     children_ill: Count | None = None
     days_without_meal: Count | None = None
     meal_date: date | None = None
@@ -60,8 +64,12 @@ def form(request: Request, typed: Mapping[str, str], status: int, **values: obje
 
 
 @router.get("/new")
-def new_page(request: Request, _caller: Sender, filed: str = "", again: bool = False) -> Response:
-    return form(request, {}, 200, filed=filed[:64], again=again)
+def new_page(
+    request: Request, service: Shared, caller: Sender, filed: str = "", again: bool = False
+) -> Response:
+    with service.store.read() as connection:
+        options = pickers.options(connection, caller.scope)
+    return form(request, {}, 200, filed=filed[:64], again=again, options=options)
 
 
 @router.post("/new")
@@ -75,7 +83,9 @@ async def file_complaint(request: Request, service: Shared, caller: Sender) -> R
     counts = (typed.children_ill, typed.days_without_meal)
     if not (typed.text or photos) and counts == (None, None):
         raise BadInput("write what happened, add a photo, or give a count")
-    fields = typed.model_dump(mode="json", exclude={"text"}) | _place(t, typed, caller.scope)
+    _check_place(t, typed, caller.scope)
+    own = {tier for tier in TIERS if getattr(caller.scope, tier)}  # the key supplies these
+    fields = typed.model_dump(mode="json", exclude={"text", *own})
     submission = Submission(text=typed.text, photos=[data for _, data in photos], metadata=fields)
     if photos:
         async with request.app.state.decoders:
@@ -95,15 +105,17 @@ async def file_complaint(request: Request, service: Shared, caller: Sender) -> R
     return pages.see(f"/new?{urlencode({'filed': taken.complaint_id})}")
 
 
-def _place(t: Language, typed: ComplaintForm, scope: Scope) -> dict[str, str]:
-    """The key's own place. A form that names another was begun with another key."""
-    for written, own in ((typed.district, scope.district), (typed.state, scope.state)):
-        if written and own and fold(written) != fold(own):
-            wording = "This complaint is for {written}, but your key is for {own}."
-            raise refusals.OtherPlace(t(wording, written=written, own=own))
-    # A complaint with no place would be hidden from the officer who filed it.
-    places = {"state": scope.state, "district": scope.district}
-    return {name: place for name, place in places.items() if place}
+def _check_place(t: Language, typed: ComplaintForm, scope: Scope) -> None:
+    """A form that names another place than the key's was begun with another key."""
+    stated = Stated.of(typed.model_dump(include=set(TIERS), exclude_none=True))
+    if tier := outside_of(scope, stated):
+        tiers = TIERS[TIERS.index(tier) :]
+        written, own = (
+            ", ".join(filter(None, (getattr(place, each) for each in reversed(tiers))))
+            for place in (stated, scope)
+        )
+        wording = "This complaint is for {written}, but your key is for {own}."
+        raise refusals.OtherPlace(t(wording, written=written, own=own))
 
 
 def _check_photos(t: Language, photos: Sequence[tuple[str, bytes]]) -> None:

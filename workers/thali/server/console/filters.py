@@ -6,8 +6,10 @@ from urllib.parse import urlencode
 
 from fastapi import Query
 from pydantic import BaseModel, Field, model_validator
+from sqlalchemy import Connection
 
 from thali.domain.days import INDIA
+from thali.store import directory
 from thali.store.scope import Scope
 from thali.triage.case_rule import Band
 from thali.triage.officer_queue import CLOSED, OPEN, Selection, Shelf
@@ -22,12 +24,14 @@ class QueueFilters(BaseModel):
     q: Place = None
     state: Place = None
     district: Place = None
+    block: Place = None
     school: Place = None
     kitchen: Place = None
     level: Severity | None = None
     category: Category | None = None
     review: bool = False
     overdue: bool = False
+    unplaced: bool = False
     since: Day | None = None
     until: Day | None = None
     show: Literal["open", "closed", "all"] = "open"
@@ -54,7 +58,7 @@ class QueueFilters(BaseModel):
         query = urlencode(changed.model_dump(mode="json", exclude_defaults=True))
         return f"{path}?{query}" if query else path
 
-    def selection(self, scope: Scope) -> Selection:
+    def selection(self, connection: Connection, scope: Scope) -> Selection:
         shelves = {"open": OPEN, "closed": [CLOSED], "all": [*OPEN, CLOSED]}[self.show]
         wanted = ComplaintFilter(
             severity=self.level,
@@ -62,12 +66,16 @@ class QueueFilters(BaseModel):
             overdue=self.overdue or None,
             state=self.state,
             district=self.district,
+            block=self.block,
+            unplaced=self.unplaced or None,
             school_id=self.school,
             kitchen_id=self.kitchen,
             since=_start_of(self.since),
             until=_start_of(self.until and self.until + timedelta(days=1)),
         )
-        return Selection(scope, shelves, wanted, self.review, self.q)
+        return Selection(
+            scope, shelves, directory.resolved(connection, wanted, scope), self.review, self.q
+        )
 
 
 def _start_of(day: date | None) -> datetime | None:

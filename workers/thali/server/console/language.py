@@ -15,6 +15,7 @@ from thali.domain.reasons import sentence
 from thali.server.console.names import FIELDS, NAMES
 from thali.store.results import StoredResult
 from thali_schema.complaints import Complaint
+from thali_schema.fields import field_named
 from thali_schema.results import Violation
 from thali_schema.words import Modality, Severity
 
@@ -72,8 +73,11 @@ class Language:
         if violation.modality == Modality.IMAGE:
             return self(violation.quote)
         name, colon, value = violation.quote.partition(":")
-        if violation.modality == Modality.METADATA and name in FIELDS:
-            return self(FIELDS[name]) + colon + value
+        if (
+            violation.modality == Modality.METADATA
+            and (field := field_named(name) or name) in FIELDS
+        ):
+            return self(FIELDS[field]) + colon + value
         return violation.quote
 
     def why_grave(self, complaint: Complaint, shown: int) -> str | None:

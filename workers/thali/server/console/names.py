@@ -1,10 +1,13 @@
 """What pages call the fields and values that the API names in code."""
 
 FIELDS = {
+    "school_name": "School",
     "school_id": "School code",
     "kitchen_id": "Kitchen",
     "state": "State",
     "district": "District",
+    "block": "Block",
+    "village": "Village",
     "meal_date": "Date of the meal",
     "children_ill": "Children ill",
     "days_without_meal": "Days without a meal",
@@ -33,6 +36,13 @@ NAMES = FIELDS | {
     "due_at": "Due",
     "closed_at": "Closed on",
     "outcome": "Outcome",
+    "unplaced": "Unplaced",
+    "place_as_sent": "The sender wrote",
+    # Why a complaint is unplaced
+    "no_place": "No district is named",
+    "unknown_name": "The name is not known",
+    "ambiguous": "More than one district fits",
+    "conflict": "The names and the code disagree",
     # Levels and bands
     "critical": "Critical",
     "urgent": "Urgent",

@@ -9,7 +9,7 @@ from thali.domain.days import INDIA
 from thali.server.console import pages, plots
 from thali.server.console.session import Reader
 from thali.server.service import Shared
-from thali.store import models, workers
+from thali.store import counts, models, workers
 from thali.triage import daily_counts, months, waiting, workflow
 from thali_schema.words import Pool
 
@@ -32,6 +32,7 @@ def overview_page(
         shown = date.fromisoformat(f"{month}-01") if month else latest
         figures = months.figures(connection, scope, shown, uncounted)
         backlog = waiting.backlog(connection, scope, uncounted)
+        unplaced = counts.unplaced(connection, scope)
         working = {worker.pool for worker in workers.recent(connection) if worker.works}
         corrections = workflow.corrections(connection, scope, models.active(connection).name)
     choices = months.between(min([*busy, shown, today]), max(shown, today))
@@ -53,4 +54,5 @@ def overview_page(
         stopped=Pool.FUSION not in working or len(working) == 1,
         partly_stopped=len(working) < len(Pool),
         corrections=corrections,
+        unplaced=unplaced,
     )

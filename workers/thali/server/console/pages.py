@@ -13,9 +13,11 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from fastapi.routing import APIRoute
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from thali.domain.places.area import TIERS
 from thali.server import access
 from thali.server.console import names, session
 from thali.server.console.language import Language
+from thali_schema.fields import field_named
 from thali_schema.words import CATEGORIES, LEVELS, Outcome
 
 _DONE_COOKIE = "thali_done"
@@ -47,8 +49,8 @@ def _templates() -> Environment:
     )
     templates.filters["path"] = complaint_path
     templates.globals.update(LEVELS=LEVELS, OUTCOMES=Outcome, VERSION=version("thali"))
-    templates.globals.update(CATEGORIES=CATEGORIES)
-    templates.globals.update(FIELDS=names.FIELDS, HIDDEN=names.HIDDEN_FIELDS, NAMES=names.NAMES)
+    templates.globals.update(CATEGORIES=CATEGORIES, TIERS=TIERS, field_named=field_named)
+    templates.globals.update(FIELDS=names.FIELDS, NAMES=names.NAMES)
     return templates
 
 
@@ -64,12 +66,17 @@ def address_of(request: Request) -> str:
     return "/" if request.method != "GET" else f"{path}?{query}" if query else path
 
 
+def is_for_script(request: Request) -> bool:
+    return "thali-script" in request.headers
+
+
 def render(request: Request, template: str, status: int = 200, /, **values: object) -> Response:
     caller = request.scope.get("thali.caller")
     role = caller and caller.role
     # A refresh in another tab must not use up the confirmation.
-    is_shown = caller and "thali-script" not in request.headers
-    done, _, done_to = (request.cookies.get(_DONE_COOKIE, "") if is_shown else "").partition(":")
+    is_shown = caller and not is_for_script(request)
+    told = request.cookies.get(_DONE_COOKIE, "") if is_shown else ""
+    done, done_to, done_place, *_ = map(unquote, f"{told}::".split(":"))
     common = {
         "t": language_of(request),
         "caller": caller,
@@ -79,9 +86,11 @@ def render(request: Request, template: str, status: int = 200, /, **values: obje
         "csrf": session.form_token(session.token_of(request)),
         "here": address_of(request),
         "unsaved": None,
+        "options": {},
         "now": datetime.now(UTC),
         "done": done,
-        "done_to": done_to and session.local_path(unquote(done_to)),
+        "done_to": done_to and session.local_path(done_to),
+        "done_place": done_place,
     }
     response = HTMLResponse(_templates().get_template(template).render(common | values), status)
     if done:
@@ -89,10 +98,13 @@ def render(request: Request, template: str, status: int = 200, /, **values: obje
     return response
 
 
-def see_done(request: Request, path: str, action: str, subject: str = "") -> Response:
+def see_done(
+    request: Request, path: str, action: str, subject: str = "", place: str = ""
+) -> Response:
     """The page at `path` confirms the action once, with a link to the `subject`'s page."""
     response = see(path)
-    session.set_cookie(request, response, _DONE_COOKIE, f"{action}:{quote(subject, safe='')}", 60)
+    told = ":".join(quote(each, safe="") for each in (action, subject, place[:120]))
+    session.set_cookie(request, response, _DONE_COOKIE, told, 60)
     return response
 
 
@@ -112,7 +124,7 @@ class _PageRoute(APIRoute):
 
         async def answer_as_a_page(request: Request) -> Response:
             response = await answer(request)
-            if response.status_code == 303 and "thali-script" in request.headers:
+            if response.status_code == 303 and is_for_script(request):
                 response.status_code = 200  # forms.js goes there itself, so the page loads once
             return protect(response)
 

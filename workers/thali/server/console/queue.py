@@ -6,11 +6,13 @@ from dataclasses import dataclass
 from fastapi import Request, Response
 from sqlalchemy import Connection
 
+from thali.domain.places.area import Area
 from thali.server import access
-from thali.server.console import pages
+from thali.server.console import pages, pickers
 from thali.server.console.filters import QueueFilters, Wanted
 from thali.server.console.session import Anyone
 from thali.server.service import Shared
+from thali.store import counts
 from thali.triage import officer_queue, views
 from thali.triage.case_rule import Band
 from thali.triage.incidents import listing
@@ -54,9 +56,11 @@ class Section:
 def queue_page(request: Request, service: Shared, caller: Anyone, wanted: Wanted) -> Response:
     if caller.role not in access.READERS:
         return pages.see("/new")
-    scope, selection = caller.scope, wanted.selection(caller.scope)
-    shelves = filter(selection.may_match, selection.shelves)
+    scope = caller.scope
     with service.store.read() as connection:
+        selection = wanted.selection(connection, scope)
+        area = Area(selection.wanted.state, selection.wanted.district, selection.wanted.block)
+        shelves = filter(selection.may_match, selection.shelves)
         named = officer_queue.named(connection, selection)
         sections = [_section(connection, selection, each, wanted) for each in shelves]
         shown = [*named, *(key for section in sections for key in section.shown)]
@@ -64,21 +68,30 @@ def queue_page(request: Request, service: Shared, caller: Anyone, wanted: Wanted
         overdue, urgent = 0, []
         if not wanted.q:
             overdue = officer_queue.count_overdue(connection, selection, _COUNTED + 1)
-            place = IncidentFilter(state=wanted.state, district=wanted.district)
+            place = IncidentFilter(state=area.state, district=area.district, block=area.block)
             urgent = listing.most_urgent(
                 connection, scope, place, _INCIDENTS_SHOWN + 1, only_open=True
             )
         incidents = listing.describe(connection, scope, urgent[:_INCIDENTS_SHOWN], whole=False)
-    counts: defaultdict[Band, Count] = defaultdict(Count)
+        unplaced = counts.unplaced(connection, scope)
+        options = (
+            {}
+            if pages.is_for_script(request)
+            else pickers.options(connection, area if any(area.names) else scope)
+        )
+    by_band: defaultdict[Band, Count] = defaultdict(Count)
     for section in sections:
-        counts[section.shelf.band] += section.count
+        by_band[section.shelf.band] += section.count
     return pages.render(
         request,
         "queue.html",
         wanted=wanted,
         named=[key for key in named if key in cards],
         sections=sections,
-        counts=counts,
+        counts=by_band,
+        area=area,
+        unplaced=unplaced,
+        options=options,
         overdue=_up_to(_COUNTED, overdue),
         cards=cards,
         preview_size=_PREVIEW_SIZE,

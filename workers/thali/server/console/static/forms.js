@@ -85,7 +85,9 @@
   addEventListener("pageshow", () => setState("idle"));
   addEventListener("beforeunload", (event) => {
     const fields = document.querySelectorAll("[data-ask-before-leaving] :is(textarea, [type=file])");
-    const hasDraft = state === "idle" && [...fields].some((field) => field.value);
+    const boxes = [...document.querySelectorAll("#placing input")];
+    const hasPlace = boxes.some((box) => box.value !== box.defaultValue);
+    const hasDraft = state === "idle" && (hasPlace || [...fields].some((field) => field.value));
     if (hasDraft || state === "sending") event.preventDefault();
   });
 
