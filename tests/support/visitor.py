@@ -1,14 +1,28 @@
 """A visitor to the console, for tests that need no real browser."""
 
+import html
 import re
 
 from fastapi.testclient import TestClient
 
+from tests.support.forms import hidden_in
 from thali.server.app import build_app
 from thali.server.service import Service
 from thali.store import keys
 from thali.store.scope import Scope
 from thali_schema.words import Role
+
+
+def words_in(markup, element_id=None):
+    """What a reader sees of some markup, or of its element with this ID."""
+    if element_id:
+        start = re.search(rf'<(\w+) id="{element_id}"', markup)
+        markup, depth = markup[start.start() :], 0
+        for tag in re.finditer(rf"<(/?){start[1]}\b", markup):
+            if (depth := depth + (-1 if tag[1] else 1)) == 0:
+                markup = markup[: tag.start()]
+                break
+    return " ".join(html.unescape(re.sub("<[^>]+>", " ", markup)).split())
 
 
 class Visitor(TestClient):
@@ -28,8 +42,7 @@ class Visitor(TestClient):
 
     def submit(self, page, action=None, **fields):
         """Post as a form on that page would."""
-        hidden = re.findall(r'type="hidden"[^>]* name="(\w+)" value="([^"]*)"', self.get(page).text)
-        return self.post(page, data=dict(hidden) | {"action": action} | fields)
+        return self.post(page, data=hidden_in(self.get(page)) | {"action": action} | fields)
 
     def api(self, path, body=None, method="POST", **query):
         """Call `/v1` with the key that it signed in with."""

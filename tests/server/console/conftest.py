@@ -2,6 +2,8 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.support.programs import find
+from thali.domain.places.school import School
+from thali.store import school_loading
 
 PATIENCE_MS = 45_000
 
@@ -44,3 +46,16 @@ def phone(request, chromium, site):
         page.on("dialog", lambda dialog: dialog.accept())
         yield page
     assert faults == []
+
+
+@pytest.fixture
+def listed(rig):
+    """A small school list, model-written, with two namesakes in Saran and a third in Gaya."""
+    rows = [
+        ("10170100101", "PS RAMPUR", "RAMPUR KALAN", "Mashrakh", "Saran", "Bihar", "K-12"),
+        ("10170200102", "PS RAMPUR", "RAMPUR KHURD", "Amnour", "Saran", "Bihar", "K-12"),
+        ("10170100103", "MS GANDAMAN", "DHARMASATI", "Mashrakh", "Saran", "Bihar", "K-12"),
+        ("10350100104", "PS RAMPUR", "BELA", "Atri", "Gaya", "Bihar", "K-40"),
+    ]
+    with rig.store.write() as connection:
+        school_loading.save(connection, [School(*row) for row in rows])

@@ -61,3 +61,19 @@ def test_a_refusal_names_the_field_as_the_page_does_in_either_language(visitor):
     assert "Children ill: write a whole number" in alert_in(file(officer, children_ill="some"))
     officer.get("/language/hi")
     assert "रसोई: अधिकतम 256 अक्षर लिखें" in alert_in(file(officer, kitchen_id="k" * 257))
+
+
+def test_her_own_place_is_taken_in_any_spelling_and_stays_out_of_the_metadata(rig, visitor):
+    file(visitor(district="Saran"), text="cold food", state="BR", district="सारण", block="Amnour")
+    [complaint] = filed(rig)
+    assert complaint.metadata == {"block": "Amnour"}
+    assert (complaint.place.district, complaint.place.block) == ("Saran", "Amnour")
+
+
+def test_whatever_is_typed_for_a_place_is_filed(rig, visitor, listed):
+    clerk = visitor("ingest", state="Bihar")
+    file(clerk, text="a", school_name="MS Gandaman", village="Dharmasati")
+    file(clerk, text="b", district="Saran", school_name="PS Rampur")
+    file(clerk, text="c", district="near the river", school_name="the new one", school_id="?")
+    places = {each.text: (each.place.school_id, each.unplaced) for each in filed(rig)}
+    assert places == {"a": ("10170100103", None), "b": (None, None), "c": ("?", "unknown_name")}
