@@ -209,6 +209,7 @@ def incidents(
     *,
     state: str | None = None,
     district: str | None = None,
+    block: str | None = None,
     until: date | str | None = None,
     progress: str | None = None,
 ) -> Stream[Incident]:
@@ -216,7 +217,8 @@ def incidents(
     given: set[str] = set()
     for stage in [progress] if progress else Progress:
         with checked():
-            wanted = {"state": state, "district": district, "until": until, "progress": stage}
+            place = {"state": state, "district": district, "block": block}
+            wanted = {**place, "until": until, "progress": stage}
             query = IncidentFilter.model_validate(wanted).model_dump(mode="json")
         while True:
             page = yield from ask(IncidentPage, Request("GET", "/v1/incidents", query))

@@ -10,8 +10,17 @@ from thali_schema.values import Open, Place
 from thali_schema.words import Progress, Severity
 
 
+class IncidentSchool(BaseModel):
+    id: str | None = Field(None, description="Null if reports gave only its name.")
+    name: str | None = None
+    village: str | None = None
+    block: str | None = None
+    district: str | None = None
+    reported: bool
+
+
 class Incident(Handling):
-    """The complaints, schools and progress are those of the districts that the key may see."""
+    """The complaints, schools and progress are those of the places that the key may see."""
 
     id: str
     kind: Open[Literal["outbreak", "no_meals"]] = Field(
@@ -24,13 +33,17 @@ class Incident(Handling):
         description="The schools that reported; for an outbreak, then the kitchen's other schools."
     )
     reporting_school_ids: list[str]
+    schools: list[IncidentSchool] = Field(
+        description="Those of `school_ids`, with their names, and any that has no code."
+    )
     complaint_ids: list[str] = Field(description="Forwarded copies included, oldest first.")
     reports: int = Field(description="In all districts, with forwarded copies counted once.")
-    complaints_elsewhere: int = Field(description="In districts that the key may not see.")
+    complaints_elsewhere: int = Field(description="In places that the key may not see.")
     open_complaints: int = Field(description="Those that no officer has closed.")
     days_without_meal: int | None
     state: str | None
     districts: list[str]
+    blocks: list[str]
     first_day: date
     last_day: date
 

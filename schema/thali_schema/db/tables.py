@@ -159,8 +159,10 @@ summaries = Table(
     Column("day", Date, nullable=False),
     Column("state", Text),
     Column("district", Text),
+    Column("block", Text),
     Column("school_id", Text),
-    Column("kitchen_id", Text),
+    Column("school_name", Text),
+    Column("kitchen_id", Text),  # the one that the complaint itself names
     Column("named_on", Date, nullable=False),  # when its school had that kitchen
     Column("level", SmallInteger),
     Column("shelf", Text, nullable=False),  # its band and progress, as one of the words
@@ -208,13 +210,14 @@ def _incident_key(name: str = "incident_key", **options: Any) -> Column[int]:
     return Column(name, BigInteger, ForeignKey("incidents.key"), **options)
 
 
-# Each district handles its own share of an incident. A place that is not known is "".
+# Each block handles its own share of an incident. A place that is not known is "".
 incident_shares = Table(
     "incident_shares",
     metadata,
     _incident_key(primary_key=True),
     Column("state", Text, primary_key=True),
     Column("district", Text, primary_key=True),
+    Column("block", Text, primary_key=True),
     Column("version", Integer, nullable=False),
     Column("progress", Text, nullable=False),
     Column("reopened", Boolean, nullable=False),
@@ -242,9 +245,10 @@ incident_actions = Table(
     Column("seen", Integer),
     Column("note", Text),
     Column("outcome", Text),
-    # The scope of the actor's key: other districts do not see the action.
+    # The scope of the actor's key: other places do not see the action.
     Column("state", Text),
     Column("district", Text),
+    Column("block", Text),
     Index("incident_actions_by_incident", "incident_key"),
 )
 
@@ -257,9 +261,14 @@ incident_reports = Table(
     Column("day", Date, nullable=False),
     Column("state", Text),
     Column("district", Text),
+    Column("block", Text),
+    Column("is_placed", Boolean, nullable=False),
     Column("school_id", Text),
     Column("school_name", Text),
+    Column("village", Text),
+    Column("name_key", Text),
     Column("named_kitchen", Text),
+    Column("listed_kitchen", Text),
     Column("level", SmallInteger, nullable=False),
     Column("sign", SmallInteger, nullable=False),
     Column("is_open", Boolean, nullable=False),
@@ -273,22 +282,40 @@ incident_reports = Table(
     _incident_key("outbreak_key"),
     _incident_key("no_meals_key"),
     _partial_index("reports_by_school", "school_id", "day", where="school_id IS NOT NULL"),
+    _partial_index("reports_by_name", "name_key", "day", where="name_key IS NOT NULL"),
     _partial_index("reports_by_kitchen", "kitchen_id", "day", where="kitchen_id IS NOT NULL"),
     _partial_index("reports_by_outbreak", "outbreak_key", where="outbreak_key IS NOT NULL"),
     _partial_index("reports_by_no_meals", "no_meals_key", where="no_meals_key IS NOT NULL"),
 )
 
-# Summaries counted by level. A place that is not known is "".
+
+def _counts_by_level() -> list[Column[int]]:
+    levels = ("unscored", "low", "medium", "high", "critical")
+    return [Column(level, Integer, nullable=False) for level in levels]
+
+
+# Summaries counted by level. A place that is not known is "". A `_name` is as it is shown.
 tallies = Table(
     "tallies",
     metadata,
     Column("day", Date, primary_key=True),
     Column("state", Text, primary_key=True),
     Column("district", Text, primary_key=True),
-    *(
-        Column(level, Integer, nullable=False)
-        for level in ("unscored", "low", "medium", "high", "critical")
-    ),
+    *_counts_by_level(),
+    Column("state_name", Text),
+    Column("district_name", Text),
+)
+
+# Those with a block, once more. They are apart so that a state's plots read no more rows.
+block_tallies = Table(
+    "block_tallies",
+    metadata,
+    Column("district", Text, primary_key=True),
+    Column("day", Date, primary_key=True),
+    Column("state", Text, primary_key=True),
+    Column("block", Text, primary_key=True),
+    *_counts_by_level(),
+    Column("block_name", Text),
 )
 
 notes = Table(

@@ -108,6 +108,7 @@ class SimhashRow(NamedTuple):
     key: int
     state: str | None
     district: str | None
+    block: str | None
     modality: str
     simhash: bytes
 
@@ -116,7 +117,7 @@ def simhashes(
     connection: Connection, keys: Collection[int], fingerprints: Collection[str]
 ) -> list[SimhashRow]:
     k, dialect = complaints.c, connection.dialect.name
-    query = select(k.key, k.state, k.district, c.modality, c.signature).join(vectors)
+    query = select(k.key, k.state, k.district, k.block, c.modality, c.signature).join(vectors)
     # Postgres does not carry a list of keys across a join, so both sides are narrowed.
     wanted = (among_keys(dialect, k.key), among_keys(dialect, c.complaint_key))
     query = query.where(*wanted, c.fingerprint.in_(fingerprints))

@@ -26,7 +26,7 @@ from thali.store.scope import Scope
 from thali.triage import search
 from thali.triage.case_rule import TIME_ALLOWED, Band
 from thali_schema.complaints import ComplaintFilter
-from thali_schema.db.tables import AWAITS_REVIEW, complaints, summaries
+from thali_schema.db.tables import AWAITS_REVIEW, OPEN_AND_UNPLACED, complaints, summaries
 from thali_schema.words import Progress
 
 c = complaints.c
@@ -119,6 +119,8 @@ def read(connection: Connection, selection: Selection, reading: Reading) -> list
     query = query.order_by(*reading.order(table))
     if selection.wanted.overdue:
         query = query.where(reading.shelf.overdue(table))
+    if selection.wanted.unplaced and reading.shelf != CLOSED:
+        query = query.where(literal_column(OPEN_AND_UNPLACED))  # in its index's very words
     if selection.search:
         return _search(connection, selection.search, query, reading)
     return list(connection.scalars(query.limit(reading.limit)))

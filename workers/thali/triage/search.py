@@ -1,10 +1,12 @@
-"""Finds complaints by their words, their school's code or their ID."""
+"""Finds complaints by their words, their school, village or block, or their ID."""
 
 import hashlib
 
 from sqlalchemy import ColumnElement, Connection, and_, cast, false, literal, select, union
 from sqlalchemy.dialects.postgresql import TSQUERY
 
+from thali.domain.places.rule import Stated
+from thali.domain.places.school import School
 from thali.domain.text import words_of
 from thali.store.complaint_rows import ComplaintRow
 from thali_schema.db.tables import complaints, summaries
@@ -12,8 +14,12 @@ from thali_schema.db.tables import complaints, summaries
 _MOST_WORDS = 10
 
 
-def words_to_find(row: ComplaintRow) -> str:
-    words = [*words_of(row.text or ""), *words_of(row.school_id or ""), _id_word(row.id)]
+def words_to_find(row: ComplaintRow, stated: Stated, listed: School | None) -> str:
+    """Names are found both as they were written and as the school list has them."""
+    place = row.resolved
+    names = [row.school_id, place.school_name, place.block, listed and listed.village]
+    names += (stated.school_name, stated.village, stated.block)
+    words = [*words_of(row.text or ""), *words_of(" ".join(filter(None, names))), _id_word(row.id)]
     return " ".join(dict.fromkeys([*words, shelf_word(row.band, row.progress)]))
 
 

@@ -9,7 +9,6 @@ import numpy as np
 from sqlalchemy import Connection
 
 from thali.domain.simhash import BITS
-from thali.domain.text import fold
 from thali.store import complaints, feed, jobs, models, vectors
 from thali.store.jobs import Priority
 from thali.store.scope import Scope
@@ -55,7 +54,7 @@ class SimhashIndex:
         self._seen: int | None = None
         self._rebuild_at = float("inf")
         self._size = 0
-        self._place_numbers: dict[tuple[str | None, str | None], int] = {}
+        self._place_numbers: dict[tuple[str | None, str | None, str | None], int] = {}
         self._keys = np.zeros(0, np.int64)
         self._places = np.zeros(0, np.int32)
         self._has = {modality: np.zeros(0, bool) for modality in Modality}
@@ -64,8 +63,11 @@ class SimhashIndex:
     def _slots_in(self, scope: Scope) -> slice | np.typing.NDArray[np.intp]:
         if scope == Scope():
             return slice(self._size)
-        state, district = fold(scope.state), fold(scope.district)
-        inside = [state in (None, s) and district in (None, d) for s, d in self._place_numbers]
+        state, district, block = scope.folded.values()
+        inside = [
+            district in (None, d) and state in (None, s) and block in (None, b)
+            for s, d, b in self._place_numbers
+        ]
         return np.flatnonzero(np.array(inside, bool)[self._places[: self._size]])
 
     def _catch_up(self, connection: Connection, fingerprints: tuple[str, ...]) -> None:
@@ -98,9 +100,9 @@ class SimhashIndex:
         self._make_room(len(keys))
         if not rows:
             return
-        found, states, districts, modalities, codes = zip(*rows, strict=True)
+        found, *_, modalities, codes = zip(*rows, strict=True)
         numbers = self._place_numbers
-        places = [numbers.setdefault(p, len(numbers)) for p in zip(states, districts, strict=True)]
+        places = [numbers.setdefault(row[1:4], len(numbers)) for row in rows]
         new = [key for key in dict.fromkeys(found) if key not in slot_of]
         slot_of.update(zip(new, itertools.count(self._size), strict=False))
         self._size += len(new)

@@ -5,7 +5,7 @@ holds the complaints' locks.
 """
 
 import logging
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import date
 from operator import attrgetter
@@ -13,19 +13,21 @@ from operator import attrgetter
 from sqlalchemy import Connection, Executable, delete, exc, select
 
 from thali.domain.days import FIRST_DAY, meal_day
-from thali.store import category_index, complaints
+from thali.domain.places.rule import Stated
+from thali.domain.places.school import School
+from thali.store import category_index, complaints, schools
 from thali.store.complaint_rows import ComplaintRow
 from thali.store.dialects import among_keys, insert_or_replace, pack, prepared
 from thali.store.outages import is_of_data
 from thali.triage import daily_counts, search
-from thali.triage.daily_counts import Counted
+from thali.triage.daily_counts import Counted, Names
 from thali.triage.incidents import kitchens, tracking
 from thali_schema.db.tables import summaries
 from thali_schema.fields import known_fields
 
 log = logging.getLogger(__name__)
 c = summaries.c
-_basis = attrgetter("version", "level", "state", "district", "school_id")
+_basis = attrgetter("version", "level", "state", "district", "block", "school_id")
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,7 +37,9 @@ class Summary:
     day: date
     state: str | None
     district: str | None
+    block: str | None
     school_id: str | None
+    school_name: str | None
     kitchen_id: str | None
     named_on: date
     level: int | None
@@ -47,7 +51,8 @@ def _shelf(row: ComplaintRow) -> str:
     return search.shelf_word(row.band, row.progress)
 
 
-def _summarise(row: ComplaintRow) -> Summary:
+def _summarise(row: ComplaintRow, listed: School | None) -> Summary:
+    stated = Stated.of(row.metadata)
     day, is_doubtful = meal_day(row.metadata, row.received_at)
     is_undated_import = row.is_backfill and "meal_date" not in known_fields(row.metadata)
     return Summary(
@@ -56,19 +61,32 @@ def _summarise(row: ComplaintRow) -> Summary:
         day=day,
         state=row.state,
         district=row.district,
+        block=row.block,
         school_id=row.school_id,
-        kitchen_id=kitchens.named_by(row),
+        school_name=row.resolved.school_name,
+        kitchen_id=kitchens.code_of(stated.kitchen_id),
         # One that may be old gives way to every other word on its school's kitchen.
         named_on=FIRST_DAY if is_doubtful or is_undated_import else day,
         level=row.level,
         shelf=_shelf(row),
-        words=search.words_to_find(row),
+        words=search.words_to_find(row, stated, listed),
     )
+
+
+def _listed_schools(connection: Connection, rows: Iterable[ComplaintRow]) -> dict[int, School]:
+    """By complaint. A short code in another district is another school's."""
+    coded = [(row, code) for row in rows if (code := row.resolved.school_id)]
+    found = schools.by_id(connection, (code for _, code in coded))
+    return {
+        row.key: found[code]
+        for row, code in coded
+        if code in found and (not row.unplaced or kitchens.is_national(code))
+    }
 
 
 @prepared
 def _stored(dialect: str) -> Executable:
-    own = c.complaint_key, c.version, c.shelf, c.school_id, c.kitchen_id
+    own = c.complaint_key, c.version, c.shelf, c.school_id, c.school_name
     query = select(*own, *(c[name] for name in Counted._fields))
     return query.where(among_keys(dialect, c.complaint_key))
 
@@ -99,13 +117,15 @@ def refresh(connection: Connection, keys: Collection[int], *, all_new: bool = Fa
     if erased := [row.key for row in rows if row.erased]:
         connection.execute(delete(summaries).where(c.complaint_key.in_(erased)))
     # Most rescorings change nothing here, and the search index is costly to write.
-    same = {(key, *_basis(row), row.shelf, row.kitchen_id) for key, row in stored.items()}
-    new = [
-        _summarise(row)
+    same = {(key, *_basis(row), row.shelf, row.school_name) for key, row in stored.items()}
+    changed = [
+        row
         for row in rows
         if not row.erased
-        and (row.key, *_basis(row), _shelf(row), kitchens.named_by(row)) not in same
+        and (row.key, *_basis(row), _shelf(row), row.resolved.school_name) not in same
     ]
+    listed = _listed_schools(connection, rows)
+    new = [_summarise(row, listed.get(row.key)) for row in changed]
     if new:
         connection.execute(_save(connection), pack(new))
     category_index.update(connection, rows, stored.keys())
@@ -114,8 +134,11 @@ def refresh(connection: Connection, keys: Collection[int], *, all_new: bool = Fa
         for each in new
         if each.school_id and each.kitchen_id
     ]
-    tracking.update(connection, rows, stored.keys(), namings)
+    tracking.update(connection, rows, stored.keys(), namings, listed)
     replaced = (*erased, *(each.complaint_key for each in new))
     removed = [Counted(*stored[key][5:]) for key in replaced if key in stored]
-    added = [Counted(each.day, each.state, each.district, each.level) for each in new]
+    added = [
+        (Counted(each.day, row.state, row.district, row.block, row.level), Names(*row.resolved[:3]))
+        for each, row in zip(new, changed, strict=True)
+    ]
     daily_counts.update(connection, removed, added)

@@ -23,6 +23,7 @@ class Arrivals(NamedTuple):
     day: date
     state: str
     district: str
+    block: str
     size: int
     oldest: datetime
 
@@ -41,15 +42,15 @@ def _day_of_arrival(dialect: str) -> ColumnElement[date]:
 
 def uncounted(connection: Connection, scope: Scope) -> list[Arrivals]:
     """Those with no revision yet, which are in no daily count."""
-    groups = (_day_of_arrival(connection.dialect.name), c.state, c.district)
+    groups = (_day_of_arrival(connection.dialect.name), c.state, c.district, c.block)
     query = (
         select(*groups, func.count(), func.min(c.received_at))
         .where(_IN_BANDS, c.revision == 0, scope.condition())
         .group_by(*groups)
     )
     return [
-        Arrivals(day, state or "", district or "", size, oldest)
-        for day, state, district, size, oldest in connection.execute(query)
+        Arrivals(day, state or "", district or "", block or "", size, oldest)
+        for day, state, district, block, size, oldest in connection.execute(query)
     ]
 
 

@@ -34,7 +34,7 @@ class Area:
         """As columns hold it."""
         return dict(zip(TIERS, map(fold, self.names), strict=True))
 
-    def holds(self, state: str | None, district: str | None, block: str | None = None) -> bool:
+    def holds(self, state: str | None, district: str | None, block: str | None) -> bool:
         """Whether a place is inside it. The place's names must be folded."""
         pairs = zip((state, district, block), self.names, strict=True)
         return all(place == fold(name) for place, name in pairs if name is not None)

@@ -32,7 +32,7 @@ def get_incident(service: Shared, caller: Reader, incident_id: Id) -> Incident:
 
 @router.post("/incidents/{id}/actions")
 def act_on_incident(service: Shared, caller: Reviewer, incident_id: Id, action: Action) -> Incident:
-    """Acknowledging and closing do the same to its complaints in the key's districts."""
+    """Acknowledging and closing do the same to its complaints in the key's place."""
     with service.store.write() as connection:
         actions.act(connection, caller, incident_id, action)
         return listing.one(connection, incident_id, caller.scope)[1]
@@ -40,7 +40,7 @@ def act_on_incident(service: Shared, caller: Reviewer, incident_id: Id, action: 
 
 @router.get("/incidents/{id}/actions")
 def list_incident_actions(service: Shared, caller: Reader, incident_id: Id) -> Trail:
-    """The incident's trail, without the actions of other districts' officers."""
+    """The incident's trail, without the actions of other places' officers."""
     with service.store.read() as connection:
         key = listing.find(connection, incident_id, caller.scope)
         return Trail(actions=actions.trail(connection, key, caller.scope))

@@ -1,5 +1,5 @@
 """Incidents: records of complaints that point to one problem, and officers' work on them.
 
-`tracking` keeps them in step with the complaints, by the rules in `outbreaks`, `missed_meals` and
-`copies`. `listing` reads them, and `actions` changes their progress.
+`tracking` keeps them in step with the complaints, by the rules in `grouping`, `missed_meals` and
+`copies`. `listing` finds them, `describing` shows them, and `actions` changes their progress.
 """

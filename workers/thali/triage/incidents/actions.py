@@ -1,8 +1,7 @@
-"""What officers do with an incident. It covers their own districts, and the complaints there."""
+"""What officers do with an incident. It covers their own places, and the complaints there."""
 
 from sqlalchemy import Connection, insert, or_, select
 
-from thali.domain.text import fold
 from thali.store import audit, complaints
 from thali.store.complaint_rows import ComplaintRow
 from thali.store.dialects import now
@@ -36,7 +35,7 @@ def act(
     key = listing.find(connection, incident_id, caller.scope)  # it may have been merged meanwhile
     record = records.load(connection, [key])[key]
     shares = records.shares(connection, [key])[key]
-    own = [share for share in shares if caller.scope.holds(share.state, share.district)]
+    own = [share for share in shares if caller.scope.holds(*share.area)]
     progress = workflow.LEADS_TO.get(action.action)
     entry = {"incident_key": key, "actor": caller.name, **action.model_dump()}
     is_done = progress is None or all(share.progress == progress for share in own)
@@ -45,7 +44,7 @@ def act(
     if progress in (Progress.ACKNOWLEDGED, Progress.CLOSED):
         workflow.check_seen(action.seen, max(share.version for share in own))
         workflow.check_note(action, LEVELS[record.severity])
-    place = {"state": fold(caller.scope.state), "district": fold(caller.scope.district)}
+    place = caller.scope.folded
     added = insert(incident_actions).values(at=now(), **entry, **place).returning(a.at)
     moment = connection.execute(added).scalar_one()
     if progress is None:
@@ -53,7 +52,7 @@ def act(
 
     audit.record(connection, caller.name, f"{action.action} incident", record.id, action.outcome)
     record.version += 1
-    # Acknowledging does not undo the work of a district that has closed its share.
+    # Acknowledging does not undo the work of a district or block that has closed its share.
     unclosed = [share for share in own if share.progress != Progress.CLOSED]
     for share in unclosed if unclosed and progress is Progress.ACKNOWLEDGED else own:
         share.move(progress, moment)
@@ -99,12 +98,20 @@ def _is_repeat(connection: Connection, entry: dict[str, object]) -> bool:
 
 
 def trail(connection: Connection, key: int, scope: Scope) -> list[TrailEntry]:
-    """Oldest first, without what officers of other districts did and wrote."""
+    """Oldest first, without what officers of other districts and blocks did and wrote."""
     query = select(incident_actions).where(a.incident_key == key).order_by(a.key)
-    for column, name in ((a.state, scope.state), (a.district, scope.district)):
+    for tier, name in scope.folded.items():
         if name is not None:
-            query = query.where(or_(column.is_(None), column == fold(name)))
-    return [
-        TrailEntry(at=row.at, actor=row.actor, action=row.action, note=row.note, detail=row.outcome)
-        for row in connection.execute(query)
-    ]
+            query = query.where(or_(a[tier].is_(None), a[tier] == name))
+    entries: list[TrailEntry] = []
+    for row in connection.execute(query):
+        # Each share comes back by itself, but a key that sees several needs to hear it once.
+        if not (
+            entries and row.action == entries[-1].action == "return" and row.at == entries[-1].at
+        ):
+            entries.append(
+                TrailEntry(
+                    at=row.at, actor=row.actor, action=row.action, note=row.note, detail=row.outcome
+                )
+            )
+    return entries

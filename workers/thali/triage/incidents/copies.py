@@ -10,7 +10,7 @@ from itertools import product, starmap
 from typing import TypeAlias
 
 from thali.domain import phash
-from thali.domain.text import words_of
+from thali.domain.text import fold, words_of
 from thali.domain.urgent import is_urgent
 from thali.triage.incidents.reports import Report
 
@@ -61,7 +61,8 @@ def is_of_another_school(one: Report, other: Report) -> bool:
     """Schools that were served the same food will report it in the same words."""
     if one.school_id and other.school_id:
         return one.school_id != other.school_id
-    return _differ(one.district, other.district) or _differ(one.school_name, other.school_name)
+    names = ("district", "block", "village", "school_name")
+    return any(_differ(fold(getattr(one, name)), fold(getattr(other, name))) for name in names)
 
 
 def _differ(one: object, other: object) -> bool:

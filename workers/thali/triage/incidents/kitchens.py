@@ -3,13 +3,13 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable
-from datetime import date
+from datetime import date, timedelta
 from typing import NamedTuple, Protocol
 
 from sqlalchemy import Connection, Executable, func, select
 
+from thali.domain.places import gazetteer
 from thali.domain.text import kitchen_code
-from thali.store.complaint_rows import ComplaintRow
 from thali.store.dialects import given_rows, pack, prepared
 from thali_schema.db.tables import summaries
 
@@ -59,6 +59,8 @@ _NO_KITCHEN = frozenset(
     ]
 )
 _LOCAL_CODE = re.compile(r"(?:central(?:i[sz]ed)?)?[0-9]{0,3}")
+# A complaint's word on a school's kitchen outranks the school list's around its own day.
+_HOLDS_FOR, HOLDS_BEFORE = timedelta(days=90), timedelta(days=2)
 _NAMES = c.kitchen_id.is_not(None)
 
 
@@ -80,8 +82,14 @@ class Naming(NamedTuple):
     district: str | None
 
 
-def named_by(row: ComplaintRow) -> str | None:
-    return None if not row.kitchen_id or row.kitchen_id in _NO_KITCHEN else row.kitchen_id
+def code_of(written: str | None) -> str | None:
+    code = written and kitchen_code(written)
+    return None if not code or code in _NO_KITCHEN else code
+
+
+def is_national(school_id: str) -> bool:
+    """A UDISE code means one school, whatever place a complaint gives with it."""
+    return gazetteer.state_of_code(school_id) is not None
 
 
 def is_local(code: str) -> bool:
@@ -95,15 +103,17 @@ def may_share(code: str, one: Placed, other: Placed) -> bool:
     return all(None in pair or pair[0] == pair[1] for pair in pairs)
 
 
-def on_day(namings: Iterable[Naming], day: date, place: Placed) -> str | None:
-    """The kitchen last named up to that day, or else the first one after it.
+def on_day(namings: Iterable[Naming], day: date, place: Placed, listed: str | None) -> str | None:
+    """The kitchen last named up to that day, or else the first one after it, or the `listed` one.
 
     It goes by the day of the meal, so an import of old complaints moves no school back.
     """
     own = [each for each in namings if may_share(each.school_id, each, place)]
+    if listed:
+        own = [each for each in own if day - _HOLDS_FOR <= each.day <= day + HOLDS_BEFORE]
     if earlier := [each for each in own if each.day <= day]:
         return earlier[-1].kitchen_id
-    return own[0].kitchen_id if own else None
+    return own[0].kitchen_id if own else listed
 
 
 @prepared
@@ -121,33 +131,4 @@ def of_schools(connection: Connection, schools: Collection[str]) -> defaultdict[
     given = pack({"school_id": school} for school in schools)
     for row in connection.execute(_of_schools(connection), given) if schools else ():
         found[row.school_id].append(Naming(*row))
-    return found
-
-
-@prepared
-def _of_kitchens(dialect: str) -> Executable:
-    served = summaries.alias().c
-    named = served.kitchen_id.in_(select(given_rows(dialect, c.kitchen_id)))
-    schools = select(served.school_id).where(named, served.kitchen_id.is_not(None))
-    pair = (c.school_id, c.kitchen_id, c.state, c.district)
-    query = select(*pair, func.min(c.named_on), func.max(c.named_on)).where(
-        c.school_id.in_(schools), _NAMES
-    )
-    return query.group_by(*pair).order_by(func.max(c.complaint_key))
-
-
-def of_kitchens(
-    connection: Connection, codes: Collection[str]
-) -> defaultdict[str, list[list[Naming]]]:
-    """By kitchen, each school that ever named it, with its kitchens' first and last namings."""
-    by_school: defaultdict[str, list[Naming]] = defaultdict(list)
-    given = pack({"kitchen_id": code} for code in codes)
-    rows = connection.execute(_of_kitchens(connection), given).all() if codes else []
-    for school, kitchen, state, district, *days in rows:
-        by_school[school] += (Naming(school, kitchen, day, state, district) for day in days)
-    found = defaultdict(list)
-    for namings in by_school.values():
-        namings.sort(key=lambda naming: naming.day)
-        for code in {naming.kitchen_id for naming in namings}:
-            found[code].append(namings)
     return found

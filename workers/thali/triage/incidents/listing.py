@@ -1,39 +1,34 @@
-"""Incidents as a key sees them: its own districts' complaints, schools and progress."""
+"""Finds the incidents that a key may see, and their complaints."""
 
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import date
-from typing import Any, NamedTuple
+from typing import Any
 
 from sqlalchemy import Connection, Select, and_, func, or_, select, tuple_
 
 from thali.domain.errors import NotFound
-from thali.domain.text import fold
-from thali.store.dialects import among_keys
+from thali.store import directory
 from thali.store.scope import Scope
-from thali.triage.incidents import kitchens, records
-from thali.triage.incidents.kitchens import Naming
-from thali.triage.incidents.records import Record, Share
+from thali.triage.incidents import records
+from thali.triage.incidents.describing import describe
 from thali.triage.incidents.recount import COUNTS_FOR
-from thali_schema.db.tables import complaints, incident_reports, incident_shares, incidents
+from thali_schema.db.tables import incident_reports, incident_shares, incidents
 from thali_schema.incidents import Incident, IncidentFilter
-from thali_schema.words import LEVELS, Progress
+
+__all__ = [
+    "describe",
+    "find",
+    "gravest_members",
+    "in_open_outbreaks",
+    "members",
+    "most_urgent",
+    "of_complaint",
+    "one",
+    "page_of_days",
+]
 
 i, s, r = incidents.c, incident_shares.c, incident_reports.c
 _PAGE_INCIDENTS = 200
 _UNKNOWN = "no incident has this ID"
-
-
-class _Source(NamedTuple):
-    """A school and kitchen that reported, as stored and as they were written."""
-
-    state: str | None
-    district: str | None
-    kitchen: str | None
-    written_state: str | None
-    written_district: str | None
-    written_school: str | None
-    written_kitchen: str | None
 
 
 def find(connection: Connection, incident_id: str, scope: Scope) -> int:
@@ -53,14 +48,16 @@ def one(connection: Connection, incident_id: str, scope: Scope) -> tuple[int, In
     raise NotFound(_UNKNOWN, "id")  # its last complaint went just now
 
 
-def _listed(scope: Scope, wanted: IncidentFilter) -> Select[Any]:
+def _listed(connection: Connection, scope: Scope, wanted: IncidentFilter) -> Select[Any]:
     """Each incident once, by the most urgent of its shares."""
-    scopes, other = (scope, Scope(wanted.state, wanted.district)), incident_shares.alias()
+    wanted = directory.resolved(connection, wanted, scope)
+    scopes = scope, Scope(wanted.state, wanted.district, wanted.block)
+    other = incident_shares.alias()
     more_urgent = select(other.c.incident_key).where(
         other.c.incident_key == s.incident_key,
         *(each.condition(other) for each in scopes),
-        tuple_(other.c.urgency, other.c.state, other.c.district)
-        > tuple_(s.urgency, s.state, s.district),
+        tuple_(other.c.urgency, other.c.state, other.c.district, other.c.block)
+        > tuple_(s.urgency, s.state, s.district, s.block),
     )
     query = select(s.incident_key).where(s.urgency.is_not(None), ~more_urgent.exists())
     query = query.where(*(each.condition(incident_shares) for each in scopes))
@@ -78,7 +75,7 @@ def most_urgent(
     *,
     only_open: bool = False,
 ) -> list[int]:
-    query = _listed(scope, wanted).offset(skip).limit(limit)
+    query = _listed(connection, scope, wanted).offset(skip).limit(limit)
     if only_open:
         query = query.where(s.urgency > 0)
     if wanted.until:
@@ -90,7 +87,11 @@ def page_of_days(
     connection: Connection, scope: Scope, wanted: IncidentFilter
 ) -> tuple[list[int], date | None]:
     """The incidents of whole days up to `until`, and the day on which the next page ends."""
-    query = _listed(scope, wanted).join(incidents).where(i.last_day <= (wanted.until or date.max))
+    query = (
+        _listed(connection, scope, wanted)
+        .join(incidents)
+        .where(i.last_day <= (wanted.until or date.max))
+    )
     days = query.with_only_columns(i.last_day).order_by(None).order_by(i.last_day.desc()).limit(1)
     if (first := connection.scalar(days.offset(_PAGE_INCIDENTS - 1))) is None:
         return list(connection.scalars(query)), None
@@ -126,130 +127,3 @@ def gravest_members(
     order = (COUNTS_FOR[kind], r.is_open, r.level, r.complaint_key)
     query = own.where(scope.condition(incident_reports)).order_by(*(by.desc() for by in order))
     return list(connection.scalars(query.limit(limit)))
-
-
-def describe(
-    connection: Connection, scope: Scope, keys: Sequence[int], *, whole: bool = True
-) -> dict[int, Incident]:
-    """Only a `whole` one has its complaints' IDs and its kitchen's other schools."""
-    # The shares first: then a version never vouches for something newer than what is shown.
-    shares, found = records.shares(connection, keys), records.load(connection, keys)
-    sources: defaultdict[int, list[_Source]] = defaultdict(list)
-    for kind in {record.kind for record in found.values()}:
-        for key, *source in connection.execute(_sources(connection, kind), {"keys": keys}):
-            sources[key].append(_Source(*source))
-    described = {
-        key: _incident(found[key], shares[key], sources[key], scope)
-        for key in keys
-        if key in found and any(scope.holds(each.state, each.district) for each in shares[key])
-    }
-    if whole:
-        _complete(connection, scope, described, sources)
-    return described
-
-
-def _complete(
-    connection: Connection,
-    scope: Scope,
-    found: Mapping[int, Incident],
-    sources: Mapping[int, list[_Source]],
-) -> None:
-    for kind in {incident.kind for incident in found.values()}:
-        for key, complaint_id in connection.execute(_ids(connection, kind, scope), {"keys": found}):
-            found[key].complaint_ids.append(complaint_id)
-    outbreaks = [key for key, incident in found.items() if incident.kind == "outbreak"]
-    codes = {key: {each.kitchen for each in sources[key] if each.kitchen} for key in outbreaks}
-    histories = kitchens.of_kitchens(connection, set().union(*codes.values()))
-    for key in outbreaks:
-        incident = found[key]
-        served = (
-            school
-            for code in codes[key]
-            for school in _served(code, incident.last_day, histories[code], sources[key], scope)
-        )
-        incident.school_ids = _distinct([*incident.school_ids, *sorted(served)])
-
-
-def _sources(connection: Connection, kind: str) -> Select[*tuple[Any, ...]]:
-    link = records.link_of(kind)
-    place = (r.state, r.district, r.kitchen_id)
-    first = (
-        select(link.label("incident_key"), *place, func.min(r.complaint_key).label("first"))
-        .where(among_keys(connection.dialect.name, link), COUNTS_FOR[kind])
-        .group_by(link, *place, r.school_id, r.named_kitchen)
-        .subquery()
-    )
-    names = ("state", "district", "school_id", "kitchen_id")
-    written = (complaints.c.metadata[name].as_string() for name in names)
-    query = select(*list(first.c)[:-1], *written).join(
-        complaints, complaints.c.key == first.c.first
-    )
-    return query.order_by(first.c.first)
-
-
-def _ids(connection: Connection, kind: str, scope: Scope) -> Select[int, str]:
-    link = records.link_of(kind)
-    query = members(kind, scope).with_only_columns(link, complaints.c.id)
-    query = query.select_from(incident_reports.join(complaints))
-    return query.where(among_keys(connection.dialect.name, link)).order_by(r.day, r.complaint_key)
-
-
-def _served(
-    kitchen: str,
-    day: date,
-    schools: Iterable[Sequence[Naming]],
-    sources: Collection[_Source],
-    scope: Scope,
-) -> Iterator[str]:
-    """The schools in the scope that the kitchen of these sources served on that day."""
-    places = {(each.state, each.district): each for each in sources}.values()
-    for namings in schools:
-        for school in {(each.state, each.district): each for each in namings}.values():
-            if (
-                scope.holds(school.state, school.district)
-                and any(kitchens.may_share(kitchen, school, place) for place in places)
-                and kitchens.on_day(namings, day, school) == kitchen
-            ):
-                yield school.school_id
-
-
-def _incident(
-    record: Record, shares: list[Share], sources: list[_Source], scope: Scope
-) -> Incident:
-    own = [share for share in shares if scope.holds(share.state, share.district)]
-    # With several districts in view, it has got only as far as the last of them.
-    lead = min(own, key=lambda share: (Progress(share.progress).rank, -share.version))
-    seen = [each for each in sources if scope.holds(each.state, each.district)]
-    reporting = _distinct(each.written_school for each in seen)
-    named = (each.written_kitchen or each.kitchen for each in seen if each.kitchen)
-    return Incident(
-        id=record.id,
-        kind=record.kind,
-        severity=LEVELS[record.severity],
-        progress=lead.progress,
-        reopened=any(share.reopened for share in own),
-        owner=lead.owner,
-        closed_at=lead.closed_at,
-        outcome=lead.outcome,
-        version=max(share.version for share in own),
-        kitchen_id=next(named, None),
-        school_ids=reporting,
-        reporting_school_ids=reporting,
-        complaint_ids=[],
-        reports=record.reports,
-        complaints_elsewhere=sum(share.complaints for share in shares if share not in own),
-        open_complaints=sum(share.open_complaints for share in own),
-        days_without_meal=record.days_without_meal,
-        state=next(iter(_distinct(each.written_state or each.state for each in seen)), None),
-        districts=_distinct(each.written_district or each.district for each in seen),
-        first_day=record.first_day,
-        last_day=record.last_day,
-    )
-
-
-def _distinct(names: Iterable[str | None]) -> list[str]:
-    """Each name once, as it was first written."""
-    found: dict[str | None, str] = {}
-    for name in filter(None, names):
-        found.setdefault(fold(name), name)
-    return list(found.values())

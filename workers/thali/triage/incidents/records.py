@@ -1,4 +1,4 @@
-"""The rows of incidents, and of each district's share in them."""
+"""The rows of incidents, and of each block's share in them."""
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, fields
@@ -7,6 +7,7 @@ from uuid import uuid4
 
 from sqlalchemy import ColumnElement, Connection, Executable, delete, or_, select, true, update
 
+from thali.domain.places.area import TIERS
 from thali.store.dialects import (
     among_keys,
     given_rows,
@@ -44,6 +45,7 @@ class Share:
     incident_key: int
     state: str
     district: str
+    block: str
     news_at: datetime
     version: int = 0
     progress: str = Progress.NEW
@@ -54,6 +56,14 @@ class Share:
     complaints: int = 0
     open_complaints: int = 0
     urgency: int | None = None
+
+    @property
+    def area(self) -> tuple[str, str, str]:
+        return self.state, self.district, self.block
+
+    @property
+    def identity(self) -> dict[str, object]:
+        return {"incident_key": self.incident_key, **dict(zip(TIERS, self.area, strict=True))}
 
     def move(self, progress: Progress, now: datetime, *, reopened: bool = False) -> None:
         if progress != self.progress:
@@ -77,7 +87,7 @@ def lock(connection: Connection) -> None:
 
 
 _RECORDS = select(*(i[each.name] for each in fields(Record)))
-_SHARES = select(*(s[each.name] for each in fields(Share))).order_by(s.state, s.district)
+_SHARES = select(*(s[each.name] for each in fields(Share))).order_by(s.state, s.district, s.block)
 _records = prepared(lambda dialect: _RECORDS.where(among_keys(dialect, i.key)))
 _shares = prepared(lambda dialect: _SHARES.where(among_keys(dialect, s.incident_key)))
 _save_records = prepared(lambda dialect: insert_or_replace(dialect, incidents))
@@ -105,8 +115,7 @@ def save(connection: Connection, changed: Collection[Record], own: Collection[Sh
 
 
 def remove_share(connection: Connection, share: Share) -> None:
-    place = {"incident_key": share.incident_key, "state": share.state, "district": share.district}
-    connection.execute(delete(incident_shares).filter_by(**place))
+    connection.execute(delete(incident_shares).filter_by(**share.identity))
 
 
 def remove(connection: Connection, keys: Collection[int]) -> None:

@@ -22,11 +22,20 @@ COUNTS_FOR: dict[str, ColumnElement[bool]] = {
     "no_meals": c.missed_days > 0,
 }
 _GRAVE_REPORTS, _CRITICAL_REPORTS = 3, 2
-_Places = dict[tuple[str, str], tuple[int, int]]  # complaints, and the open ones among them
+Area = tuple[str, str, str]  # a share's state, district and block
+_Places = dict[Area, tuple[int, int]]  # complaints, and the open ones among them
 
 
-def update(connection: Connection, keys: Collection[int], news: Collection[int]) -> None:
-    """`news` are the incidents that an open complaint has joined, or has got worse in."""
+def update(
+    connection: Connection,
+    keys: Collection[int],
+    news: Collection[int],
+    arrivals: Mapping[int, Collection[Area]],
+) -> None:
+    """`news` are the incidents that an open complaint has joined, or has got worse in.
+
+    `arrivals` are each incident's shares to which one of its open complaints was moved.
+    """
     if not keys:
         return
     stored = {k: r for k, r in records.load(connection, keys).items() if r.merged_into is None}
@@ -35,10 +44,10 @@ def update(connection: Connection, keys: Collection[int], news: Collection[int])
     for kind, count in (("outbreak", _count_outbreaks), ("no_meals", _count_missed_meals)):
         if own := {key: record for key, record in stored.items() if record.kind == kind}:
             counted |= {record.key: record for record in count(connection, own)}
-            for key, *place, total, still_open in connection.execute(
+            for key, state, district, block, total, still_open in connection.execute(
                 _PLACES[kind](connection), {"keys": own}
             ):
-                places[key][place[0] or "", place[1] or ""] = total, still_open
+                places[key][state or "", district or "", block or ""] = total, still_open
     if emptied := stored.keys() - places.keys():
         records.remove(connection, emptied)
 
@@ -53,25 +62,30 @@ def update(connection: Connection, keys: Collection[int], news: Collection[int])
         if new.meets_rule or shares[key]:
             is_listed = new.meets_rule or _was_handled(connection, key)
             for share in shares[key]:
-                if (share.state, share.district) not in own_places:
+                if share.area not in own_places:
                     records.remove_share(connection, share)
-            for was, share in _shares(new, shares[key], own_places, key in news, moment):
+            with_news = own_places if key in news else arrivals.get(key, ())
+            for was, share in _shares(new, shares[key], own_places, with_news, moment):
                 if was and share.reopened and not was.reopened:
-                    _record_return(connection, share)
+                    _record_return(connection, share, moment)
                 share.urgency = None
                 if is_listed:
                     share.rank(new.severity)
-                if has_changed or share != was:
+                if has_changed or share != was or share.area in with_news:
                     changed_shares.append(replace(share, version=new.version))
         changed_records.append(new)
     records.save(connection, changed_records, changed_shares)
 
 
 def _shares(
-    record: Record, stored: Sequence[Share], places: _Places, has_news: bool, moment: datetime
+    record: Record,
+    stored: Sequence[Share],
+    places: _Places,
+    with_news: Collection[Area],
+    moment: datetime,
 ) -> Iterator[tuple[Share | None, Share]]:
-    """Each district's share as it was, and as it is now."""
-    by_place = {(share.state, share.district): share for share in stored}
+    """Each block's share as it was, and as it is now."""
+    by_place = {share.area: share for share in stored}
     # An archive's incidents stand by their own dates, or an import would push today's out of view.
     day_began = datetime.combine(record.last_day, time(), INDIA)
     news_at = day_began if is_long_past(record.last_day, moment) else moment
@@ -79,10 +93,16 @@ def _shares(
         was = by_place.get(place)
         if not (was or total):
             continue
-        share = replace(was) if was else Share(record.key, *place, news_at)
-        if has_news:
+        # What was done about complaints still holds once their block is known.
+        former = by_place.get((*place[:2], "")) if place[2] else None
+        if former and former.complaints <= places.get(former.area, (0, 0))[0]:
+            former = None
+        model = was or former
+        share = replace(model, block=place[2]) if model else Share(record.key, *place, news_at)
+        was_handled_alike = former and former.progress == share.progress
+        if place in with_news:
             share.news_at = max(share.news_at, news_at)
-        if has_news or still_open > share.open_complaints:
+        if place in with_news or (still_open > share.open_complaints and not was_handled_alike):
             share.move(Progress.NEW, moment, reopened=True)
         elif not still_open and (was is None or was.open_complaints):
             share.move(Progress.CLOSED, moment)
@@ -96,16 +116,15 @@ def _was_handled(connection: Connection, key: int) -> bool:
     return connection.execute(query).first() is not None
 
 
-def _record_return(connection: Connection, share: Share) -> None:
-    place = {"incident_key": share.incident_key, "state": share.state, "district": share.district}
+def _record_return(connection: Connection, share: Share, moment: datetime) -> None:
     entry = {"actor": "thali", "action": "return", "outcome": "evidence"}
-    connection.execute(insert(incident_actions).values(at=now(), **entry, **place))
+    connection.execute(insert(incident_actions).values(at=moment, **entry, **share.identity))
 
 
 def _places(dialect: str, kind: str) -> Executable:
     link, counts = records.link_of(kind), COUNTS_FOR[kind]
     totals = func.count().filter(counts), func.count().filter(counts, c.is_open)
-    place = (link, c.state, c.district)
+    place = (link, c.state, c.district, c.block)
     return select(*place, *totals).where(among_keys(dialect, link)).group_by(*place)
 
 
@@ -118,7 +137,7 @@ _PLACES = {
 @prepared
 def _outbreak_figures(dialect: str) -> Executable:
     # Missed meals are grave too, and have their own incident. They count as one for a school.
-    school = "school " + func.coalesce(c.school_id, "")
+    school = "school " + func.coalesce(c.school_id, c.name_key, "")
     members = select(
         *(c.outbreak_key, c.level, c.day, c.original),
         case((c.sign == int(Sign.HUNGER), school)).label("hungry_school"),

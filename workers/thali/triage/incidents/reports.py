@@ -1,8 +1,9 @@
 """A report is what incidents need of a complaint that is grave, or tells of missed meals."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, fields
 from datetime import date, timedelta
+from functools import partial
 from operator import attrgetter
 
 from sqlalchemy import Column, Connection, Executable, and_, column, delete, func, or_, select
@@ -12,14 +13,17 @@ from thali.domain import phash
 from thali.domain.days import meal_day
 from thali.domain.facts import read_count
 from thali.domain.outbreak_signs import Sign
-from thali.domain.text import fold
+from thali.domain.places.rule import Stated
+from thali.domain.places.school import School
 from thali.domain.urgent import has_urgent_field
 from thali.store.complaint_rows import ComplaintRow
 from thali.store.dialects import among_keys, given_rows, insert_or_replace, pack, prepared
 from thali.store.photos import PhotoRow, readable
-from thali.triage.incidents import kitchens, missed_meals
+from thali.triage.incidents import kitchens, missed_meals, named_schools
 from thali.triage.incidents.kitchens import Naming
 from thali_schema.db.tables import incident_reports
+from thali_schema.fields import known_fields
+from thali_schema.values import Scalar
 from thali_schema.words import Outcome, Progress, Severity
 
 c = incident_reports.c
@@ -27,6 +31,8 @@ GRAVE, CRITICAL = Severity.HIGH.rank, Severity.CRITICAL.rank
 _MOST_ILL = 10**6
 # Of the reports that are alike in place, day and incident, so many stand for them all.
 _SAMPLE = 20
+_Fields = Mapping[str, Scalar]
+SOURCES = ("kitchen_id", "school_id", "name_key")
 
 
 @dataclass(slots=True)
@@ -36,9 +42,14 @@ class Report:
     day: date
     state: str | None
     district: str | None
+    block: str | None
+    is_placed: bool
     school_id: str | None
-    school_name: str | None
+    school_name: str | None  # this and the village are as they are shown
+    village: str | None
+    name_key: str | None  # by which it meets reports that give no code; see `named_schools`
     named_kitchen: str | None
+    listed_kitchen: str | None
     level: int
     sign: int  # of an outbreak, if it is grave; see `Sign`
     is_open: bool
@@ -52,6 +63,10 @@ class Report:
     original: str = ""  # the same for a report and its forwarded copies
     outbreak_key: int | None = None
     no_meals_key: int | None = None
+
+    @property
+    def area(self) -> tuple[str, str, str]:
+        return self.state or "", self.district or "", self.block or ""
 
     @property
     def counts_for_outbreak(self) -> bool:
@@ -68,16 +83,20 @@ own_facts = attrgetter(*_NAMES[: _NAMES.index("kitchen_id")])
 
 
 def may_count(row: ComplaintRow) -> bool:
-    is_alarming = (row.level or 0) >= GRAVE or _missed_days(row)
-    return bool(is_alarming and (row.school_id or kitchens.named_by(row)))
+    is_alarming = (row.level or 0) >= GRAVE or _missed_days(row, known_fields(row.metadata))
+    return bool(is_alarming and (row.school_id or row.kitchen_id or row.resolved.school_name))
 
 
-def report_of(row: ComplaintRow, photos: Sequence[PhotoRow]) -> Report:
+def report_of(row: ComplaintRow, photos: Sequence[PhotoRow], listed: School | None) -> Report:
+    known, stated = known_fields(row.metadata), Stated.of(row.metadata)
+    name, village = row.resolved.school_name, (listed and listed.village) or stated.village
+    name_key = named_schools.key_of(name, village, row.block)
     day = meal_day(row.metadata, row.received_at).day
     is_closed = row.progress == Progress.CLOSED
     is_dismissed = is_closed and row.outcome == Outcome.NOT_A_COMPLAINT
-    counts_days = row.school_id and not is_dismissed and not (row.label and row.level == 0)
-    missed = _missed_days(row) if counts_days else 0
+    has_school = row.school_id or name_key
+    counts_days = has_school and not is_dismissed and not (row.label and row.level == 0)
+    missed = _missed_days(row, known) if counts_days else 0
     hashes = (each.fields.get(phash.FIELD) for each in readable(photos) if each.fields)
     return Report(
         complaint_key=row.key,
@@ -85,46 +104,51 @@ def report_of(row: ComplaintRow, photos: Sequence[PhotoRow]) -> Report:
         day=day,
         state=row.state,
         district=row.district,
+        block=row.block,
+        is_placed=not row.unplaced,
         school_id=row.school_id,
-        school_name=fold(row.metadata.get("school_name")),
-        named_kitchen=kitchens.named_by(row),
+        school_name=name,
+        village=village,
+        name_key=name_key,
+        named_kitchen=kitchens.code_of(stated.kitchen_id),
+        listed_kitchen=kitchens.code_of(listed.kitchen_id) if listed else None,
         level=0 if is_dismissed else row.level or 0,
-        sign=_sign(row, has_photos=bool(photos)),
+        sign=_sign(row, known, has_photos=bool(photos)),
         is_open=not is_closed,
         missed_days=missed,
         missed_from=missed_meals.days_of(day, missed)[-1] if missed else None,
-        children_ill=_count(row, "children_ill", _MOST_ILL),
+        children_ill=_count(known, "children_ill", _MOST_ILL),
         photo_hashes=" ".join(map(str, filter(None, hashes))),
-        spot=_spot(row),
+        spot=_spot(known),
     )
 
 
-def _missed_days(row: ComplaintRow) -> int:
+def _missed_days(row: ComplaintRow, known: _Fields) -> int:
     """A label below `high` says that the model misread the text, but not that a field is wrong."""
     told = row.missed_days if (row.level or 0) >= GRAVE else 0
-    return max(told, _count(row, "days_without_meal", missed_meals.MOST_DAYS) or 0)
+    return max(told, _count(known, "days_without_meal", missed_meals.MOST_DAYS) or 0)
 
 
-def _sign(row: ComplaintRow, *, has_photos: bool) -> Sign:
+def _sign(row: ComplaintRow, known: _Fields, *, has_photos: bool) -> Sign:
     """Any hint of illness outranks the violations, which the model may have misnamed."""
     if (
         row.level == CRITICAL
         or row.urgent
         or has_urgent_field(row.metadata)
-        or _count(row, "children_ill", _MOST_ILL)
+        or _count(known, "children_ill", _MOST_ILL)
     ):
         return Sign.FOOD
-    is_only_a_count = not (row.text or has_photos or row.categories) and _missed_days(row)
+    is_only_a_count = not (row.text or has_photos or row.categories) and _missed_days(row, known)
     return Sign.HUNGER if is_only_a_count else Sign(row.outbreak_sign)
 
 
-def _count(row: ComplaintRow, fact: str, most: int) -> int | None:
-    count = read_count(fact, row.metadata[fact]).least if fact in row.metadata else None
+def _count(known: _Fields, fact: str, most: int) -> int | None:
+    count = read_count(fact, known[fact]).least if fact in known else None
     return None if count is None else round(min(count, most))
 
 
-def _spot(row: ComplaintRow) -> str | None:
-    north, east = row.metadata.get("latitude"), row.metadata.get("longitude")
+def _spot(known: _Fields) -> str | None:
+    north, east = known.get("latitude"), known.get("longitude")
     if isinstance(north, int | float) and isinstance(east, int | float) and north and east:
         return f"{north:.1f} {east:.1f}" if max(abs(north), abs(east)) <= 180 else None
     return None
@@ -166,13 +190,24 @@ def affected_by(connection: Connection, namings: Collection[Naming]) -> list[Rep
     """The reports that name no kitchen, and may get another from these namings."""
     if not namings:
         return []
-    given = pack(naming._asdict() for naming in set(namings))
+    given = pack(
+        naming._asdict() | {"day": naming.day - kitchens.HOLDS_BEFORE} for naming in set(namings)
+    )
     return [Report(*row) for row in connection.execute(_with_other_kitchen(connection), given)]
 
 
 def _sample_around(dialect: str, source: Column[str]) -> Executable:
     given = given_rows(dialect, source, column("first", Date), column("last", Date))
-    alike = ("school_id", "kitchen_id", "district", "state", "day", "outbreak_key", "no_meals_key")
+    alike = (
+        *SOURCES,
+        "village",
+        "block",
+        "district",
+        "state",
+        "day",
+        "outbreak_key",
+        "no_meals_key",
+    )
     newest_first = func.row_number().over(
         partition_by=[*(c[name] for name in alike), c.missed_days, c.level >= GRAVE, c.sign],
         order_by=c.complaint_key.desc(),
@@ -182,10 +217,7 @@ def _sample_around(dialect: str, source: Column[str]) -> Executable:
     return select(*(ranked.c[name] for name in _NAMES)).where(ranked.c.n <= _SAMPLE)
 
 
-_AROUND = {
-    "school_id": prepared(lambda dialect: _sample_around(dialect, c.school_id)),
-    "kitchen_id": prepared(lambda dialect: _sample_around(dialect, c.kitchen_id)),
-}
+_AROUND = {name: prepared(partial(_sample_around, source=c[name])) for name in SOURCES}
 
 
 def around(

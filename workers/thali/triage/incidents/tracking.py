@@ -10,20 +10,24 @@ from dataclasses import replace
 from datetime import timedelta
 from functools import cache
 from operator import attrgetter
+from secrets import token_hex
 from typing import NamedTuple
 
 from sqlalchemy import Connection
 
+from thali.domain.places.school import School
 from thali.store import complaints, photos
 from thali.store.complaint_rows import ComplaintRow
 from thali.triage.incidents import copies, grouping, kitchens, records, recount, reports
 from thali.triage.incidents.grouping import LONGEST_GAP
 from thali.triage.incidents.kitchens import Naming
-from thali.triage.incidents.reports import Report
+from thali.triage.incidents.reports import SOURCES, Report
 
 _A_MONTH_AND_A_RUN = timedelta(days=45)
 _MOST_COMPARED = 40
-_PLACEMENT = ("day", "state", "district", "school_id")
+_SCHOOL = ("state", "district", "block", "school_id", "school_name", "village")
+_PLACEMENT = ("day", "is_placed", *_SCHOOL)
+_what_makes_a_copy = attrgetter("version", "photo_hashes", *_SCHOOL)
 
 
 class _Kind(NamedTuple):
@@ -65,6 +69,7 @@ def update(
     rows: Sequence[ComplaintRow],
     summarised: Collection[int],
     namings: Collection[Naming],
+    listed: Mapping[int, School],
 ) -> None:
     """Only those complaints that were `summarised` before can have a report already."""
     before = reports.load(connection, summarised)
@@ -73,8 +78,10 @@ def update(
     photo_rows = photos.load(connection, [row.key for row in counting]) if counting else {}
     changed = {}
     for row in counting:
-        report, old = reports.report_of(row, photo_rows[row.key]), before.get(row.key)
-        if old is None or reports.own_facts(old) != reports.own_facts(report):
+        report = reports.report_of(row, photo_rows[row.key], listed.get(row.key))
+        if (old := before.get(row.key)) is None or reports.own_facts(old) != reports.own_facts(
+            report
+        ):
             changed[row.key] = report
     if not (changed or erased or namings):
         return
@@ -91,7 +98,17 @@ def update(
     if changed or erased:
         touched |= _link(connection, changed, before, {row.key: row.text for row in counting})
     news = {key for n, report in changed.items() for key in _is_news_to(report, before.get(n))}
-    recount.update(connection, touched, news)
+    arrivals = defaultdict(set)
+    for n, report in changed.items():
+        if n in before and report.is_open and _has_new_officers(report, before[n]):
+            for key in report.incident_keys:
+                arrivals[key].add(report.area)
+    recount.update(connection, touched, news, arrivals)
+
+
+def _has_new_officers(report: Report, old: Report) -> bool:
+    """As for a case, to learn its block is no news."""
+    return old.area[:2] != report.area[:2] or old.block not in (None, report.block)
 
 
 def _is_news_to(report: Report, old: Report | None) -> set[int]:
@@ -111,9 +128,11 @@ def _place(connection: Connection, new: Collection[Report], before: Mapping[int,
     namings = kitchens.of_schools(connection, schools)
     for report in new:
         of_school = namings[report.school_id or ""]
-        report.kitchen_id = report.named_kitchen or kitchens.on_day(of_school, report.day, report)
+        report.kitchen_id = report.named_kitchen or kitchens.on_day(
+            of_school, report.day, report, report.listed_kitchen
+        )
         if old := before.get(report.complaint_key):
-            same = (old.version, old.photo_hashes) == (report.version, report.photo_hashes)
+            same = _what_makes_a_copy(old) == _what_makes_a_copy(report)
             report.original = old.original if same else ""
             report.outbreak_key, report.no_meals_key = old.outbreak_key, old.no_meals_key
 
@@ -127,9 +146,10 @@ def _link(
     """Put the reports into incidents and save them. Gives those incidents."""
     new = list(changed.values())
     by_kitchen = [(each.kitchen_id, each.day, LONGEST_GAP) for each in new if each.kitchen_id]
-    by_school = [(each.school_id, each.day, _reach(each)) for each in new if each.school_id]
     found = reports.around(connection, "kitchen_id", by_kitchen)
-    found += reports.around(connection, "school_id", by_school)
+    for source in ("school_id", "name_key"):
+        own = [(code, each.day, _reach(each)) for each in new if (code := getattr(each, source))]
+        found += reports.around(connection, source, own)
     disturbed = {kind: _disturbed(kind, changed, before) for kind in _KINDS}
     for kind, keys in disturbed.items():
         found += reports.of_incidents(connection, kind.link, keys)
@@ -190,7 +210,7 @@ def _mark_copies(
     by_source: defaultdict[tuple[str, str | None], list[Report]] = defaultdict(list)
     candidates: list[tuple[Report, list[Report]]] = []
     for report in sorted(near, key=lambda each: not each.original):
-        sources = [(name, getattr(report, name)) for name in ("school_id", "kitchen_id")]
+        sources = [(name, getattr(report, name)) for name in SOURCES]
         peers = [by_source[source] for source in sources if source[1]]
         if not report.original:
             recent = (other for each in peers for other in each[-_MOST_COMPARED:])
@@ -217,4 +237,4 @@ def _own(report: Report, old: Report | None, others: Iterable[Report]) -> str:
         family = (other for other in others if other.original == old.original)
         if not any(copies.is_of_another_school(report, other) for other in family):
             return old.original
-    return f"{report.complaint_key}.{report.version}"
+    return f"{report.complaint_key}.{token_hex(4)}"

@@ -170,6 +170,7 @@ def upgrade() -> None:
     )
     _index("moves_by_complaint", "moves", "complaint_key")
     _create_summaries()
+    _extend_tallies()
     _create_categories()
     _create_incidents()
     _create_schools()
@@ -204,7 +205,7 @@ def _create_summaries() -> None:
         *_required(sa.BigInteger, "complaint_key"),
         *_required(sa.Integer, "version"),
         *_required(sa.Date, "day", "named_on"),
-        *_optional(sa.Text, "state", "district", "school_id", "kitchen_id"),
+        *_optional(sa.Text, "state", "district", "block", "school_id", "school_name", "kitchen_id"),
         *_optional(sa.SmallInteger, "level"),
         *_required(sa.Text, "shelf"),
         *_required(sa.Text().with_variant(TSVECTOR, "postgresql"), "words"),
@@ -219,6 +220,19 @@ def _create_summaries() -> None:
     )
     _index("summaries_by_school", "summaries", "school_id", given="kitchen_id")
     _index("summaries_by_kitchen", "summaries", "kitchen_id", given="kitchen_id")
+
+
+def _extend_tallies() -> None:
+    for column in _optional(sa.Text, "state_name", "district_name"):
+        op.add_column("tallies", column)
+    _create_table(
+        "block_tallies",
+        ["district", "day", "state", "block"],
+        *_required(sa.Text, "district", "state", "block"),
+        *_required(sa.Date, "day"),
+        *_required(sa.Integer, "unscored", "low", "medium", "high", "critical"),
+        *_optional(sa.Text, "block_name"),
+    )
 
 
 def _create_categories() -> None:
@@ -253,9 +267,9 @@ def _create_incidents() -> None:
     _index("incidents_merged", "incidents", "merged_into", given="merged_into")
     _create_table(
         "incident_shares",
-        ["incident_key", "state", "district"],
+        ["incident_key", "state", "district", "block"],
         *_required(sa.BigInteger, "incident_key"),
-        *_required(sa.Text, "state", "district", "progress"),
+        *_required(sa.Text, "state", "district", "block", "progress"),
         *_required(sa.Integer, "version", "complaints", "open_complaints"),
         *_required(sa.Boolean, "reopened"),
         *_optional(sa.Text, "owner", "outcome"),
@@ -275,7 +289,7 @@ def _create_incidents() -> None:
         *_required(_MOMENT, "at"),
         *_required(sa.Text, "actor", "action"),
         *_optional(sa.Integer, "seen"),
-        *_optional(sa.Text, "note", "outcome", "state", "district"),
+        *_optional(sa.Text, "note", "outcome", "state", "district", "block"),
         incident_key="incidents",
     )
     _index("incident_actions_by_incident", "incident_actions", "incident_key")
@@ -286,19 +300,21 @@ def _create_incidents() -> None:
         *_required(sa.BigInteger, "complaint_key"),
         *_required(sa.Integer, "version"),
         *_required(sa.Date, "day"),
-        *_optional(sa.Text, "state", "district", "school_id", "named_kitchen", "kitchen_id"),
+        *_optional(sa.Text, "state", "district", "block", "school_id"),
+        *_optional(sa.Text, "named_kitchen", "listed_kitchen", "kitchen_id"),
         *_required(sa.SmallInteger, "level", "sign", "missed_days"),
-        *_required(sa.Boolean, "is_open"),
+        *_required(sa.Boolean, "is_open", "is_placed"),
         *_optional(sa.Date, "missed_from"),
         *_optional(sa.Integer, "children_ill"),
         *_required(sa.Text, "photo_hashes", "original"),
-        *_optional(sa.Text, "school_name", "spot"),
+        *_optional(sa.Text, "school_name", "village", "name_key", "spot"),
         *_optional(sa.BigInteger, "outbreak_key", "no_meals_key"),
         complaint_key="complaints",
         outbreak_key="incidents",
         no_meals_key="incidents",
     )
     _index("reports_by_school", reports, "school_id", "day", given="school_id")
+    _index("reports_by_name", reports, "name_key", "day", given="name_key")
     _index("reports_by_kitchen", reports, "kitchen_id", "day", given="kitchen_id")
     _index("reports_by_outbreak", reports, "outbreak_key", given="outbreak_key")
     _index("reports_by_no_meals", reports, "no_meals_key", given="no_meals_key")

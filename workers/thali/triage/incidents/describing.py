@@ -1,0 +1,176 @@
+"""Incidents as a key sees them: its own places' complaints, schools and progress."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from sqlalchemy import Connection, Executable, Select, func, select
+
+from thali.domain.places.rule import Place
+from thali.domain.text import fold, kitchen_code
+from thali.store.dialects import among_keys
+from thali.store.scope import Scope
+from thali.triage.incidents import records
+from thali.triage.incidents.records import Record, Share
+from thali.triage.incidents.recount import COUNTS_FOR
+from thali.triage.incidents.served import Kitchen, Served
+from thali_schema.db.tables import complaints, incident_reports
+from thali_schema.incidents import Incident, IncidentSchool
+from thali_schema.words import LEVELS, Progress
+
+r = incident_reports.c
+
+
+class _Source(NamedTuple):
+    """A school and kitchen that reported, as its report has them, and as they are shown."""
+
+    shown: Place
+    state: str | None
+    district: str | None
+    block: str | None
+    kitchen: str | None
+    is_placed: bool
+    name_key: str | None
+    village: str | None
+
+
+def describe(
+    connection: Connection, scope: Scope, keys: Sequence[int], *, whole: bool = True
+) -> dict[int, Incident]:
+    """Only a `whole` one has its complaints' IDs and its kitchen's other schools."""
+    # The shares first: then a version never vouches for something newer than what is shown.
+    shares, found = records.shares(connection, keys), records.load(connection, keys)
+    sources: defaultdict[int, list[_Source]] = defaultdict(list)
+    for kind in {record.kind for record in found.values()}:
+        for key, place, *source in connection.execute(_sources(connection, kind), {"keys": keys}):
+            sources[key].append(_Source(Place(**place or {}), *source))
+    described = {
+        key: _incident(found[key], shares[key], sources[key], scope)
+        for key in keys
+        if key in found and any(scope.holds(*each.area) for each in shares[key])
+    }
+    if whole:
+        _complete(connection, scope, described, sources)
+    return described
+
+
+def _complete(
+    connection: Connection,
+    scope: Scope,
+    found: Mapping[int, Incident],
+    sources: Mapping[int, list[_Source]],
+) -> None:
+    for kind in {incident.kind for incident in found.values()}:
+        for key, complaint_id in connection.execute(_ids(connection, kind, scope), {"keys": found}):
+            found[key].complaint_ids.append(complaint_id)
+    kitchens = {key: _kitchens(sources[key]) for key in found if found[key].kind == "outbreak"}
+    served = Served(connection, set().union(*kitchens.values()), scope)
+    for key, own in kitchens.items():
+        incident = found[key]
+        others: dict[str | None, IncidentSchool] = {}
+        for school in (each for kitchen in own for each in served.by(kitchen, incident.last_day)):
+            others.setdefault(fold(school.id), school)
+        for code in incident.school_ids:
+            others.pop(fold(code), None)
+        incident.schools += sorted(others.values(), key=lambda school: school.id or "")
+        incident.school_ids = _distinct(school.id for school in incident.schools)
+
+
+def _kitchens(sources: Sequence[_Source]) -> set[Kitchen]:
+    """An unplaced report must not bring in every other district's kitchen of that number."""
+    placed = {each.kitchen for each in sources if each.is_placed}
+    return {
+        Kitchen(each.kitchen, each.state, each.district)
+        for each in sources
+        if each.kitchen and (each.is_placed or each.kitchen not in placed)
+    }
+
+
+def _sources(connection: Connection, kind: str) -> Executable:
+    link = records.link_of(kind)
+    own = (r.state, r.district, r.block, r.kitchen_id, r.is_placed, r.name_key, r.village)
+    first = (
+        select(link.label("incident_key"), func.min(r.complaint_key).label("first"), *own)
+        .where(among_keys(connection.dialect.name, link), COUNTS_FOR[kind])
+        .group_by(link, *own, r.school_id, r.school_name, r.named_kitchen)
+        .subquery()
+    )
+    query = select(first.c.incident_key, complaints.c.place, *list(first.c)[2:])
+    query = query.join_from(first, complaints, complaints.c.key == first.c.first)
+    return query.order_by(first.c.first)
+
+
+def _ids(connection: Connection, kind: str, scope: Scope) -> Select[int, str]:
+    link = records.link_of(kind)
+    query = select(link, complaints.c.id).select_from(incident_reports.join(complaints))
+    query = query.where(COUNTS_FOR[kind], scope.condition(incident_reports))
+    return query.where(among_keys(connection.dialect.name, link)).order_by(r.day, r.complaint_key)
+
+
+def _incident(
+    record: Record, shares: list[Share], sources: list[_Source], scope: Scope
+) -> Incident:
+    own = [share for share in shares if scope.holds(*share.area)]
+    # With several shares in view, it has got only as far as the last of them.
+    lead = min(own, key=lambda share: (Progress(share.progress).rank, -share.version))
+    seen = [each for each in sources if scope.holds(each.state, each.district, each.block)]
+    schools = _reporting(seen)
+    codes = _distinct(school.id for school in schools)
+    places = [each.shown for each in sorted(seen, key=lambda each: not each.is_placed)]
+    return Incident(
+        id=record.id,
+        kind=record.kind,
+        severity=LEVELS[record.severity],
+        progress=lead.progress,
+        reopened=any(share.reopened for share in own),
+        owner=lead.owner,
+        closed_at=lead.closed_at,
+        outcome=lead.outcome,
+        version=max(share.version for share in own),
+        kitchen_id=_kitchen_shown(seen),
+        school_ids=codes,
+        reporting_school_ids=codes,
+        schools=schools,
+        complaint_ids=[],
+        reports=record.reports,
+        complaints_elsewhere=sum(share.complaints for share in shares if share not in own),
+        open_complaints=sum(share.open_complaints for share in own),
+        days_without_meal=record.days_without_meal,
+        state=next(iter(_distinct(place.state for place in places)), None),
+        districts=_distinct(place.district for place in places),
+        blocks=_distinct(place.block for place in places),
+        first_day=record.first_day,
+        last_day=record.last_day,
+    )
+
+
+def _reporting(sources: Sequence[_Source]) -> list[IncidentSchool]:
+    """Each school once, with all that its reports say of it."""
+    codes = {each.name_key: each.shown.school_id for each in sources if each.shown.school_id}
+    found: dict[str | None, IncidentSchool] = {}
+    for each in sources:
+        place = each.shown
+        code = place.school_id or (each.name_key and codes.get(each.name_key))
+        if code or place.school_name:
+            key = fold(code) if code else f" {each.name_key or fold(place.school_name)}"
+            school = found.setdefault(key, IncidentSchool(id=code, reported=True))
+            school.name = school.name or place.school_name
+            school.village = school.village or each.village
+            school.block = school.block or place.block
+            school.district = school.district or place.district
+    return list(found.values())
+
+
+def _kitchen_shown(sources: Sequence[_Source]) -> str | None:
+    """The first report's kitchen, as a complaint or the school list spells it."""
+    code = next((each.kitchen for each in sources if each.kitchen), None)
+    spellings = filter(None, (each.shown.kitchen_id for each in sources))
+    return next((each for each in spellings if kitchen_code(each) == code), code)
+
+
+def _distinct(names: Iterable[str | None]) -> list[str]:
+    """Each name once, as it was first written."""
+    found: dict[str | None, str] = {}
+    for name in filter(None, names):
+        found.setdefault(fold(name), name)
+    return list(found.values())
