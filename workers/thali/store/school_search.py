@@ -12,24 +12,28 @@ from sqlalchemy import (
     Select,
     bindparam,
     exists,
+    func,
     literal_column,
     select,
     union_all,
 )
 
-from thali.domain.places import school_matching
+from thali.domain.places import school_matching, school_picking
 from thali.domain.places.school import Match, School
 from thali.domain.places.school_matching import Asked
-from thali.domain.places.school_names import compound_terms, consonants, read_name, word_terms
+from thali.domain.places.school_names import as_one_word, read_name
+from thali.domain.places.school_terms import compound_terms, skeleton, word_terms
 from thali.domain.text import words_of
 from thali.store.school_rows import COLUMNS, area, within
 from thali_schema.db.tables import school_terms, schools
+from thali_schema.values import storable
 
 _SCHOOLS_OF_A_TERM = 60
 _TERMS = 6
 _SCANNED = 3000
-_RANKED = 200
+_RANKED = 150
 _TYPED_WORDS = 4
+_LONGEST_TYPED = 200
 _AFTER_ALL = "\x7f"
 
 
@@ -41,18 +45,26 @@ def match(
     district: str | None,
     block: str | None,
 ) -> Match:
-    asked = Asked(read_name(name), read_name(village))
-    place = area(state, district, block)
-    compounds, words = (terms(asked.name, asked.village) for terms in (compound_terms, word_terms))
-    found: dict[str, School] = {}
-    result = Match()
-    for terms in filter(None, (compounds, words)):
-        more, complete = _with_terms(connection, terms, place)
-        result = school_matching.choose(asked, (found := found | more).values())
-        if result.school and result.school.id in complete:
-            return result
+    """The school only if there is no doubt, else the likeliest few."""
+    asked = Asked(read_name(name), read_name(village), knows_district=bool(district))
+    result = _match(connection, asked, area(state, district, block))
+    if block and not (result.school or result.candidates):  # the list may spell it otherwise
+        return school_matching.in_block(_match(connection, asked, area(state, district)), block)
+    return result
+
+
+def _match(connection: Connection, asked: Asked, place: Mapping[str, str]) -> Match:
+    found, complete = _with_terms(connection, compound_terms(asked.name, asked.village), place)
+    fits = school_matching.ranked(asked, found.values())
+    if not (fits and fits[0].explains_all):
+        more, also_complete = _with_terms(connection, word_terms(asked.name, asked.village), place)
+        fits = school_matching.ranked(asked, (found | more).values())
+        complete |= also_complete
+    result = school_matching.choose(asked, fits)
     # Where each of its terms has more schools than were read, a rival may be among the rest.
-    return Match(None, [result.school]) if result.school else result
+    if result.school and result.school.id not in complete:
+        return school_matching.in_doubt(fits)
+    return result
 
 
 @cache
@@ -78,6 +90,8 @@ def _with_terms(
 ) -> tuple[dict[str, School], set[str]]:
     """Schools by ID, and the IDs that came with all others of one of their terms."""
     longest = sorted(terms, key=lambda term: (-len(term), term))[:_TERMS]
+    if not longest:
+        return {}, set()
     given = {f"term{n}": term for n, term in enumerate(longest)}
     rows = connection.execute(_by_terms(len(given), tuple(place)), {**given, **place}).all()
     counts = Counter(row[0] for row in rows)
@@ -94,23 +108,33 @@ def search(
     limit: int,
 ) -> list[School]:
     """For a picker: by the start of a code, or of the words of a name and a village."""
-    place = area(state, district, block)
-    name = read_name(typed)
-    asked = Asked(name, read_name(None), unfinished=True)
-    starts = sorted({consonants(word) for word in name.words}, key=len, reverse=True)
-    found: dict[str, School] = {}
-    if starts:
-        found = _with_terms(connection, compound_terms(name) | word_terms(name), place)[0]
-        rows = connection.execute(_starting(starts[:_TYPED_WORDS], tuple(place)), place)
-        found |= {row.id: School(*row) for row in rows}
-    code = "".join(words_of(typed))
-    if not code.isdecimal():
-        code = typed.strip()
+    typed, place = storable(typed[:_LONGEST_TYPED]).strip(), area(state, district, block)
+    digits = "".join(words_of(typed))
+    code = digits if digits.isdecimal() else typed
     query = select(*COLUMNS).where(_starts(schools.c.id, code), *within(schools, tuple(place)))
-    coded = connection.execute(query.order_by(schools.c.id).limit(limit), place)
-    best = [School(*row) for row in coded]
-    best += [fit.school for fit in school_matching.ranked(asked, found.values())]
-    return list(dict.fromkeys(best))[:limit]
+    rows = connection.execute(query.order_by(schools.c.id).limit(limit), place)
+    found = [School(*row) for row in rows]
+    if digits and not digits.isdecimal():
+        name = read_name(typed)
+        named, _ = _with_terms(connection, compound_terms(name) | word_terms(name), place)
+        if not (name.words or named):
+            name = as_one_word(typed)
+        queries = [_containing(typed, tuple(place))] if district else []
+        if starts := sorted({skeleton(word) for word in name.words}, key=len, reverse=True):
+            queries.append(_starting(starts[:_TYPED_WORDS], tuple(place)))
+        for query in queries:
+            named |= {row.id: School(*row) for row in connection.execute(query, place)}
+        found += school_picking.in_order(typed, name, named.values())
+    return list(dict.fromkeys(found))[:limit]
+
+
+def _containing(typed: str, known: tuple[str, ...]) -> Select[Any]:
+    """It reads every school of the area, so it is only for a district."""
+    text = func.lower(
+        func.coalesce(schools.c.name, "") + " " + func.coalesce(schools.c.village, "")
+    )
+    parts = (text.contains(part, autoescape=True) for part in typed.lower().split()[:_TYPED_WORDS])
+    return select(*COLUMNS).where(*within(schools, known), *parts).limit(_RANKED)
 
 
 def _starts(column: ColumnElement[str], start: str) -> ColumnElement[bool]:
