@@ -1,4 +1,7 @@
+import io
+
 import pytest
+from PIL import Image
 from sqlalchemy import select
 
 from tests.support.forms import alert_in, hidden_fields
@@ -44,7 +47,7 @@ def test_a_complaint_for_another_district_is_refused_and_given_back(rig, visitor
 
 
 def test_each_rejected_photo_is_named_even_to_a_key_that_cannot_read(rig, visitor):
-    cut_short = jpeg(size=(640, 480))[:-2000]
+    cut_short = jpeg(size=(640, 480))[:700]
     reply = file(visitor("ingest"), jpeg(), b"", cut_short, text="cold food")
     assert (reply.status_code, filed(rig)) == (422, [])
     assert "Photo 2 (image.jpg): The photo is empty. Photo 3 (image.jpg): The photo is damaged" in (
@@ -76,4 +79,15 @@ def test_whatever_is_typed_for_a_place_is_filed(rig, visitor, listed):
     file(clerk, text="b", district="Saran", school_name="PS Rampur")
     file(clerk, text="c", district="near the river", school_name="the new one", school_id="?")
     places = {each.text: (each.place.school_id, each.unplaced) for each in filed(rig)}
-    assert places == {"a": ("10170100103", None), "b": (None, None), "c": ("?", "unknown_name")}
+    assert places == {"a": ("10170100103", None), "b": (None, None), "c": (None, "unknown_name")}
+
+
+def test_a_photo_that_lacks_its_end_is_filed_and_can_be_seen(rig, visitor):
+    officer = visitor()
+    assert file(officer, jpeg(size=(2000, 1000))[:-9000], text="cold food").status_code == 200
+    rig.work()
+    [complaint] = filed(rig)
+    assert "photo is cut short" in officer.get(f"/complaints/{complaint.id}").text
+    for size, width in (("small", 240), ("large", 1600)):
+        served = officer.get(f"/complaints/{complaint.id}/photos/0", params={"size": size})
+        assert Image.open(io.BytesIO(served.content)).size == (width, width // 2)

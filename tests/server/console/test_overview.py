@@ -10,12 +10,14 @@ from sqlalchemy import update
 
 from tests.support.browser import fits, press
 from tests.support.rig import OFFICER
+from tests.support.visitor import Visitor
 from thali.domain.days import INDIA
+from thali.domain.text import fold
 from thali.pipeline import amend
 from thali.store import workers
 from thali.store.workers import Report, State
 from thali.triage import daily_counts
-from thali.triage.daily_counts import Counted
+from thali.triage.daily_counts import Counted, Names
 from thali_schema.complaints import Labelling
 from thali_schema.db.tables import complaints
 from thali_schema.words import Pool, Severity
@@ -27,8 +29,10 @@ AGRA = {"state": "Uttar Pradesh", "district": "Agra"}
 
 def count(store, day, place, **levels):
     """Put scored complaints into the daily counts."""
-    where = (date.fromisoformat(day), place["state"].lower(), place["district"].lower())
-    added = [Counted(*where, Severity(level).rank) for level, n in levels.items() for _ in range(n)]
+    names = Names(**place)
+    where = (date.fromisoformat(day), *map(fold, names))
+    ranks = [Severity(level).rank for level, n in levels.items() for _ in range(n)]
+    added = [(Counted(*where, rank), names) for rank in ranks]
     with store.write() as connection:
         daily_counts.update(connection, [], added)
 
@@ -61,7 +65,7 @@ def days(page):
 
 
 def districts(page):
-    return [words(row) for row in re.findall(r"<li>(.*?)</li>", section(page, "by-district"), re.S)]
+    return [words(row) for row in re.findall(r"<li>(.*?)</li>", section(page, "by-place"), re.S)]
 
 
 def links(page):
@@ -172,6 +176,21 @@ def test_districts_are_ranked_by_their_grave_complaints_alone(rig, visitor):
     assert "No grave complaints in this month." in html(officer, "2025-01")
 
 
+def test_a_districts_key_ranks_its_blocks_and_a_blocks_key_nothing(rig, visitor):
+    count(rig.store, "2025-03-04", SARAN | {"block": "Amnour"}, high=1, low=5)
+    count(rig.store, "2025-03-04", SARAN | {"block": "Mashrakh"}, critical=3)
+    count(rig.store, "2025-03-04", SARAN, high=2)
+    page = html(visitor(**SARAN))
+    assert districts(page) == [
+        "Mashrakh 3 grave of 3 Critical 3",
+        "Block not given 2 grave of 2 High 2",
+        "Amnour 1 grave of 6 High 1 Low 5",
+    ]
+    assert 'href="/?state=Bihar&amp;district=Saran&amp;block=Amnour"' in page
+    own = html(Visitor(rig).sign_in(**SARAN, block="Amnour"))
+    assert chips(own) == {"Total": 6, "High": 1, "Low": 5} and "with the most" not in own
+
+
 def test_a_list_of_districts_that_is_cut_says_so(rig, visitor):
     for n in range(1, 15):
         count(rig.store, "2025-03-04", {"state": "Bihar", "district": f"D{n}"}, high=n)
@@ -234,7 +253,7 @@ def test_a_finger_or_the_keyboard_reads_every_figure_with_no_script(page, servic
         expect(reading).to_have_text("4 Mar 2025: 1,202 Critical 2 Low 1,200")
         page.keyboard.press("Tab")
         expect(reading).to_have_text("5 Mar 2025: 3 High 3")
-        expect(page.locator("#by-district .by-level")).to_have_text("Critical 2 High 3 Low 1,200")
+        expect(page.locator("#by-place .by-level")).to_have_text("Critical 2 High 3 Low 1,200")
 
         page.get_by_text("Table of days").tap()
         table = page.locator("#day-table")

@@ -34,9 +34,15 @@ def test_schools_are_found_by_name_village_or_code_in_any_script(visitor, listed
     sender = visitor("ingest")
     for typed in ("gandam", "गंडामन", "Dharmasati", "10170100103"):
         assert codes(sender.api("/schools", q=typed)) == {"10170100103"}
-    assert codes(sender.api("/schools", q="Rampur", district="सारण", block="अमनौर")) == {"10170200102"}
+    assert codes(sender.api("/schools", q="Rampur", district="सारण", block="अमनौर")) == {
+        "10170200102"
+    }
     [school] = sender.api("/schools", district="Gaya").json()["schools"]
-    assert (school["school_name"], school["village"], school["block"]) == ("PS RAMPUR", "BELA", "Atri")
+    assert (school["school_name"], school["village"], school["block"]) == (
+        "PS RAMPUR",
+        "BELA",
+        "Atri",
+    )
 
 
 def test_a_narrowed_key_finds_only_its_own_schools(rig, listed):

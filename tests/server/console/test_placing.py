@@ -65,7 +65,9 @@ def test_a_button_places_it_and_saves_her_note(rig, visitor):
     page = owner.get("/complaints/c")
     after = press(owner, page, candidate=buttons(page)["Bilaspur, Chhattisgarh"], note="Rang them")
     assert words_in(after.text, "done") == "It was placed in Bilaspur, Chhattisgarh."
-    assert re.match("Notes and actions Rang them .* Placed in Bilaspur", words_in(after.text, "trail"))
+    assert re.match(
+        "Notes and actions Rang them .* Placed in Bilaspur", words_in(after.text, "trail")
+    )
     assert visitor(state="Chhattisgarh", district="Bilaspur").queue() == {"critical": ["c"]}
     assert owner.queue("unplaced=true") == {}
 

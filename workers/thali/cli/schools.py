@@ -42,7 +42,7 @@ def import_list(file: Path, state: str | None, district: str | None, reading: Re
     run = _open(file, reading)
     store = ready_store()
     loading = SchoolImport(store, run.refuse, _given(state), _given(district))
-    summary = loading.load((row.line, row.submission.metadata) for row in run)
+    summary = loading.load((row.where, row.submission.metadata) for row in run)
     for remark in _remarks(summary):
         say(remark)
     total = _schools(summary.new + summary.changed + summary.same)
@@ -61,7 +61,9 @@ def _given(name: str | None) -> str | None:
 def _open(file: Path, reading: ReadOptions) -> SheetRun:
     from thali.domain.places.school_listing import field_of
     from thali_client.errors import FileError
+    from thali_client.files import Sheet
     from thali_client.files.headers import ROLES, listed
+    from thali_schema.fields import field_named
 
     # A school list holds no complaints, and none of its dates or decimals is kept.
     mapping = [(field, header) for field, header in reading.mapping if field not in ROLES]
@@ -72,13 +74,17 @@ def _open(file: Path, reading: ReadOptions) -> SheetRun:
         date_order="day-first",
     )
     run = SheetRun(file, as_list)
-    fields = {field_of(header) for header in run.sheet.headers} | {field for field, _ in mapping}
+    fields = {field_of(header): header for header in run.sheet.headers} | dict(mapping)
     if "school_id" not in fields:
         raise FileError(
             f"{file}: no column of school codes was recognised. Name one with "
             f'--map school_id="HEADER". Its headers are: {listed(run.sheet.headers)}'
         )
-    if not fields & {"school_name", "kitchen_id"}:
+    if "school_id" not in {*map(field_named, run.sheet.headers), *dict(mapping)}:
+        # A plain "Code" column was read as numbers, which hides a rounded code.
+        coded = [*as_list.mapping, ("school_id", fields["school_id"])]
+        run.sheet = Sheet(file, replace(as_list, mapping=coded))
+    if not fields.keys() & {"school_name", "kitchen_id"}:
         say('no column is read as school_name; if there is one, add --map school_name="HEADER"')
     return run
 
@@ -94,10 +100,10 @@ def _remarks(summary: Summary) -> Iterator[str]:
         )
         yield f"{name} is not known, so check its spelling. Its schools are listed: {where}"
     for (stated, coded), lines in summary.disagreements.items():
-        shown = ", ".join(map(str, lines[:_LINES_SHOWN])) + ", …" * (len(lines) > _LINES_SHOWN)
+        shown = "; ".join(lines[:_LINES_SHOWN]) + "; …" * (len(lines) > _LINES_SHOWN)
         yield (
             f"{_schools(len(lines))} listed in {stated}, as the file says, "
-            f"but with a code of {coded}: line {shown}"
+            f"but with a code of {coded}: {shown}"
         )
     if summary.unplaced:
         yield f"{_schools(summary.unplaced)} with no district: load again with --district"

@@ -14,7 +14,7 @@ from thali.triage import daily_counts, months, waiting, workflow
 from thali_schema.words import Pool
 
 router = pages.new_router()
-_MOST_DISTRICTS = 12
+_MOST_PLACES = 12
 Month = Annotated[str | None, Query(pattern=r"^(199[5-9]|20[0-9]{2})-(0[1-9]|1[0-2])$")]
 
 
@@ -45,7 +45,7 @@ def overview_page(
         following=min((each for each in choices if each > shown), default=None),
         figures=figures,
         top=plots.axis_top(max(sum(counts.values()) for counts in figures.days.values())),
-        districts=list(figures.districts.items())[:_MOST_DISTRICTS],
+        places=list(figures.places.items())[:_MOST_PLACES],
         stack=plots.stack,
         grave=months.grave,
         backlog=backlog.size,

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from fastapi import Query, Response
+from fastapi import Query, Request, Response
 from pydantic import BaseModel
 from sqlalchemy import Connection
 
@@ -31,6 +31,17 @@ def options(connection: Connection, area: Area) -> dict[str, list[NamedPlace]]:
     """For a page without scripts. All of India's districts would be too much to send with it."""
     tiers = TIERS if area.state or area.district else TIERS[:1]
     return {tier: lookups.places(connection, tier, area) for tier in tiers}
+
+
+def options_for_filters(
+    request: Request, connection: Connection, area: Area, scope: Area
+) -> dict[str, list[NamedPlace]]:
+    """A refresh leaves the filters alone, and so needs none."""
+    return (
+        {}
+        if pages.is_for_script(request)
+        else options(connection, area if any(area.names) else scope)
+    )
 
 
 def schools(connection: Connection, scope: Area, typed: Typed) -> list[Candidate]:

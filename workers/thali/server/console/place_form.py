@@ -68,8 +68,7 @@ class CaseForm(ActionForm):
         """Else she might close a case in the belief that it has gone to another district."""
         if self.is_touched and not self.is_warned:
             raise PlaceNotSaved(
-                "you changed the place: save it with “Place it here”, or press your button again "
-                "to leave the place as it was"
+                "you changed the place: press “Place it here”, or your button again to leave it"
             )
 
 

@@ -74,11 +74,7 @@ def queue_page(request: Request, service: Shared, caller: Anyone, wanted: Wanted
             )
         incidents = listing.describe(connection, scope, urgent[:_INCIDENTS_SHOWN], whole=False)
         unplaced = counts.unplaced(connection, scope)
-        options = (
-            {}
-            if pages.is_for_script(request)
-            else pickers.options(connection, area if any(area.names) else scope)
-        )
+        options = pickers.options_for_filters(request, connection, area, scope)
     by_band: defaultdict[Band, Count] = defaultdict(Count)
     for section in sections:
         by_band[section.shelf.band] += section.count
