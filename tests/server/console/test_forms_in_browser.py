@@ -115,7 +115,7 @@ def test_a_draft_is_not_filed_in_the_district_of_another_key(phone, site):
     sign_in(phone, site.key(district="Agra"))
     is_told(phone, "You are signed in as asha (Agra)")
     tap(phone, "File the complaint")
-    is_told(phone, "This complaint is for Gaya, but your key is for Agra")
+    is_told(phone, "This complaint is for Gaya, Bihar, but your key is for Agra")
     phone.get_by_text("Sign in with another key").click()
     sign_in(phone, own)
     is_told(phone, "You are signed in as asha (Gaya)")

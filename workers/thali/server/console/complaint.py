@@ -70,9 +70,11 @@ def _page(
 
 def _about_the_place(connection: Connection, row: ComplaintRow) -> dict[str, object]:
     code = row.resolved.school_id or ""
+    school = schools.by_id(connection, [code]).get(code)
     return {
         "stated": Stated.of(row.metadata),
-        "school": schools.by_id(connection, [code]).get(code),
+        # A code that disagrees with the place is kept, but its school is not taken.
+        "school": school if school and school.name == row.resolved.school_name else None,
         "is_chosen": row.chosen is not None,
         "placing": None,
     }
