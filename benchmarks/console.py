@@ -2,9 +2,9 @@
 
     python -m benchmarks.console [--complaints N]
 
-The tables are filled by SQL: a year of complaints from 720 districts, 3,600 kitchens and 108,000
-schools, with the corpus's texts and levels. Half are closed, and a tenth acknowledged. Search,
-plots and incidents are derived as in an upgrade, which is timed. There are no photos or vectors.
+The tables are filled by SQL: a year of complaints from 720 districts, 7,200 blocks, 3,600 kitchens
+and 108,000 schools, with the corpus's texts and levels. Half are closed, and a tenth acknowledged.
+Search, plots and incidents are derived in a timed upgrade. There are no photos or vectors.
 """
 
 import argparse
@@ -24,18 +24,21 @@ from benchmarks import load
 from tests.support.commands import ROOT
 from tests.support.servers import Postgres, Redis
 from tests.support.services import Cluster
+from thali.domain.places import gazetteer
 from thali.pipeline import upgrade
 from thali.training.default_model.corpus import read_corpus
 
 TARGET_MS, SMALL, REPEATS = 200, 10_000, 5
 MONTH_AGO = date.today() - timedelta(days=30)
+DISTRICTS = [each for state in gazetteer.states() for each in gazetteer.districts_of(state)][:720]
+OWN = DISTRICTS[7]
 PAGES = {
     "queue": "/",
     "queue, one band": "/?band=5",
     "queue, a late page": "/?band=5&progress=new&after={late}",
     "closed": "/?show=closed",
-    "by district": "/?district=District 7",
-    "by school": "/?school=10000000007&show=all",
+    "by district": f"/?district={OWN.name}",
+    "by school": "/?school=99000000007&show=all",
     "by level": "/?level=high",
     "needs review": "/?review=true",
     "overdue": "/?overdue=true",
@@ -52,12 +55,13 @@ PAGES = {
     "overview": "/overview",
     "new complaint": "/new",
 }
-KEYS = {"country": (None, None), "state": ("State 7", None), "district": ("State 7", "District 7")}
+KEYS = {"country": (None, None), "state": (OWN.state, None), "district": tuple(OWN)}
 
 FILL = """
 CREATE TEMPORARY VIEW made AS
 SELECT k, t.text, t.severity, school, school % 3600 AS kitchen,
-       'District ' || school % 720 AS district, 'State ' || school % 36 AS state,
+       (:districts)[school % 720 + 1] AS district, (:states)[school % 720 + 1] AS state,
+       'Block ' || school / 720 % 10 AS block,
        now() - interval '365 days' * (1 - k::float / :n) AS received_at,
        CASE WHEN k % 53 = 0 THEN 1 + k % 4 ELSE 0 END AS missed
 FROM generate_series(1, :n) k
@@ -69,9 +73,10 @@ INSERT INTO complaints (key, id, sender, received_at, text, metadata, state, dis
     kitchen_id, urgent, scored_version, revision, severity, needs_review, progress, label,
     judged_model, judged_severity)
 SELECT k, 'c-' || k, 'helpline', received_at, text,
-    json_build_object('state', state, 'district', district, 'kitchen_id', 'K-' || kitchen,
-        'school_id', (10000000000 + school)::text, 'days_without_meal', missed),
-    lower(state), lower(district), 10000000000 + school, 'k-' || kitchen,
+    json_build_object('state', state, 'district', district, 'block', block,
+        'kitchen_id', 'K-' || kitchen, 'school_id', (99000000000 + school)::text,
+        'days_without_meal', missed),
+    lower(state), lower(district), 99000000000 + school, 'k-' || kitchen,
     severity = 3 OR k % 97 = 0, 1, 1, CASE WHEN k % 41 > 0 THEN severity END,
     k % 41 = 0 OR (severity > 0 AND k % 7 = 0),
     CASE WHEN k % 2 = 0 THEN 'closed' WHEN k % 10 = 1 THEN 'acknowledged' ELSE 'new' END,
@@ -109,7 +114,8 @@ def fill(connection: Connection, count: int) -> None:
     connection.execute(text("SET LOCAL work_mem = '400MB'"))
     model = connection.scalar(text("SELECT model FROM deployment"))
     values = {"n": count, "texts": len(texts), "model": model, "document": DOCUMENT}
-    connection.execute(text(FILL), values)
+    states, districts = map(list, zip(*DISTRICTS, strict=True))
+    connection.execute(text(FILL), values | {"states": states, "districts": districts})
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""Arrivals, actions from stale pages and rescorings, in any order, against what officers saw."""
+"""Arrivals, moves, stale actions and rescorings, in any order, against what officers saw."""
 
 import random
 from collections import Counter
@@ -9,8 +9,9 @@ import pytest
 
 from tests.support.rig import OFFICER
 from thali.domain.errors import BadInput, Conflict
+from thali.domain.places.area import TIERS
 from thali.store import complaint_lists, complaints
-from thali.store.scope import EVERYWHERE
+from thali.store.scope import EVERYWHERE, Scope
 from thali.triage import daily_counts, officer_queue
 from thali.triage.incidents import actions, listing
 from thali_schema.cases import Action
@@ -20,6 +21,9 @@ from thali_schema.words import LEVELS, Pool, Severity
 
 STEPS = 250
 TEXTS = ("The lunch was very tasty", "The dal was watery", "Worms in the rice", "A child has died")
+BLOCKS = [
+    Scope("Bihar", *each) for each in (("Saran", "Amnour"), ("Saran", "Marhaura"), ("Gaya", "Atri"))
+]
 OFFICERS = (OFFICER, replace(OFFICER, name="colleague"))
 
 
@@ -48,6 +52,7 @@ class Truth:
     handled_from: Page | None = None
     labelled_from: Page | None = None
     saw_critical: bool = False
+    area: Scope = EVERYWHERE
     last_case: object = None
 
     def is_covered_by(self, page):
@@ -66,7 +71,7 @@ class Office:
 
     def step(self):
         steps = {self.add: 2, self.edit: 3, self.repeat: 1, self.work: 8, self.rescore: 1}
-        steps |= {self.act: 6, self.label: 3, self.close_incident: 2}
+        steps |= {self.act: 6, self.label: 3, self.close_incident: 2, self.move: 2}
         self.dice.choices(list(steps), list(steps.values()))[0](self.dice.choice(self.truths))
         self.check()
 
@@ -83,6 +88,13 @@ class Office:
         before = self.rig.complaint(truth.name)
         self.rig.send(truth.name, text=before.text)
         assert self.rig.case(truth.name) == before.case
+
+    def move(self, truth):
+        was, truth.area = truth.area, self.dice.choice([*BLOCKS, Scope("Bihar", "Saran")])
+        self.rig.place(truth.name, **dict(zip(TIERS, truth.area.names, strict=True)))
+        if was.district != truth.area.district or was.block not in (None, truth.area.block):
+            self.happened["moved"] += 1
+            assert self.rig.case(truth.name).progress == "new"
 
     def work(self, _):
         if self.dice.random() < 0.3:  # only some pools are up, and deadlines pass
@@ -160,19 +172,31 @@ class Office:
             where = officer_queue.conditions(EVERYWHERE, wanted)
             found = complaint_lists.page(connection, wanted, where, None, 9)
             grave = {row.id for row in complaints.load(connection, found)}
-            days = daily_counts.by_day(connection, EVERYWHERE, date.min, date.max).values()
             keys = listing.most_urgent(connection, EVERYWHERE, IncidentFilter(), 10)
             incidents = listing.describe(connection, EVERYWHERE, keys).values()
         assert grave == {name for name, level in levels.items() if rank(level) >= 2}
         critical = list(levels.values()).count("critical")
-        assert sum(day["critical"] for day in days) == critical
         assert incidents or (critical < 2 and len(grave) < 3)
+        for scope in (EVERYWHERE, self.dice.choice([*BLOCKS, Scope("Bihar", "Saran")])):
+            self.check_share(scope, levels, bool(incidents))
+        for incident in incidents:
+            self.incident_pages.append((incident, [truth.pages[-1] for truth in self.truths]))
+
+    def check_share(self, scope, levels, is_raised):
+        own = {t.name for t in self.truths if scope.holds(*t.area.folded.values())}
+        with self.rig.store.read() as connection:
+            days = daily_counts.by_day(connection, scope, date.min, date.max).values()
+            keys = listing.most_urgent(connection, scope, IncidentFilter(), 10)
+            incidents = listing.describe(connection, scope, keys).values()
+        for level in LEVELS:
+            assert sum(day[level] for day in days) == sum(levels[name] == level for name in own)
+        grave = {name for name in own if rank(levels[name]) >= 2}
+        assert incidents or not (grave and is_raised)
         for incident in incidents:
             assert set(incident.complaint_ids) == grave
             still_open = [name for name in grave if self.rig.case(name).progress != "closed"]
             assert incident.open_complaints == len(still_open)
             assert incident.progress != "closed" or not still_open
-            self.incident_pages.append((incident, [truth.pages[-1] for truth in self.truths]))
 
     def check_case(self, truth):
         complaint = self.rig.complaint(truth.name)
@@ -206,4 +230,4 @@ def test_no_evidence_stays_closed_or_ranked_down_unless_an_officer_saw_it(rig, s
     office = Office(rig, f"{seed} {rig.store.is_sqlite}")
     for _ in range(STEPS):
         office.step()
-    assert min(office.happened[what] for what in ("refused", "reopened", "models")) >= 3
+    assert min(office.happened[what] for what in ("refused", "reopened", "models", "moved")) >= 3

@@ -43,6 +43,17 @@ def test_a_forwarded_photo_is_marked_and_another_meal_is_not(rig):
     assert found == {"forwarded": True, "another": False}
 
 
+def test_a_blocks_own_are_found_among_many_nearer_ones_of_its_district(rig, monkeypatch):
+    monkeypatch.setattr(similar, "_CANDIDATES", 0)
+    for n in range(12):
+        rig.send(str(n), text=WORMS, metadata={"district": "Saran", "block": "Amnour"})
+    rig.send("own", text="Small worms in the rice", metadata={"district": "Saran"})
+    rig.work()
+    for name in ("0", "own"):
+        rig.place(name, district="Saran", block="Marhaura")
+    assert set(nearest(rig, "0", Scope("Bihar", "Saran", "Marhaura"))) == {"own"}
+
+
 def test_only_the_keys_district_is_searched_and_edits_and_erasures_count_at_once(rig):
     for name, district in [("a", "Saran"), ("b", "Saran"), ("c", "Gaya")]:
         rig.send(name, text=WORMS, metadata={"district": district})

@@ -11,6 +11,7 @@ from thali.pipeline import amend
 
 STORY = "Many children of our school vomited after eating the khichdi today"
 GAYA, SARAN = ({"state": "Bihar", "district": name} for name in ("Gaya", "Saran"))
+VILLAGES = ("Gandaman", "Dumri", "Bahuara", "Sonauli", "Kawalpura", "Nawada")
 PHOTO = (ROOT / "docs" / "examples" / "photos" / "meal.jpg").read_bytes()
 
 
@@ -42,6 +43,7 @@ def test_an_outbreak_names_the_other_schools_of_its_kitchen(rig, report, listed)
         "kitchen_id": "K-1",
         "school_ids": ["1", "2", "3", "4"],
         "reporting_school_ids": ["1", "2", "3"],
+        "schools": incident["schools"],
         "complaint_ids": ["a", "b", "c"],
         "reports": 3,
         "complaints_elsewhere": 0,
@@ -49,6 +51,7 @@ def test_an_outbreak_names_the_other_schools_of_its_kitchen(rig, report, listed)
         "days_without_meal": None,
         "state": "Bihar",
         "districts": ["Gaya"],
+        "blocks": [],
         "first_day": "2026-06-01",
         "last_day": "2026-06-04",
     }
@@ -272,7 +275,13 @@ def test_incidents_do_not_depend_on_the_order_of_arrival_or_on_batches(rig, list
         fact = {"children_ill": n + 1} if n % 3 else {"days_without_meal": dice.randint(1, 3)}
         kitchen = {"kitchen_id": f"K{school % 2}"} if n % 4 else {}
         day = f"2026-0{dice.randint(5, 6)}-{dice.randint(1, 30):02}"
-        return {"meal_date": day, "school_id": school, **fact, **kitchen}
+        name = {"school_name": f"PS {VILLAGES[school]}", "block": f"Block {school % 3}"}
+        return {
+            "meal_date": day,
+            **({"school_id": school} if school % 3 else name),
+            **fact,
+            **kitchen,
+        }
 
     def found(state):
         return sorted(

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from dataclasses import dataclass, fields
 
 from sqlalchemy import Connection, Executable, Select, func, select
 
@@ -10,7 +10,7 @@ from thali.domain.places.rule import Place
 from thali.domain.text import fold, kitchen_code
 from thali.store.dialects import among_keys
 from thali.store.scope import Scope
-from thali.triage.incidents import records
+from thali.triage.incidents import named_schools, records
 from thali.triage.incidents.records import Record, Share
 from thali.triage.incidents.recount import COUNTS_FOR
 from thali.triage.incidents.served import Kitchen, Served
@@ -21,17 +21,21 @@ from thali_schema.words import LEVELS, Progress
 r = incident_reports.c
 
 
-class _Source(NamedTuple):
-    """A school and kitchen that reported, as its report has them, and as they are shown."""
+@dataclass(slots=True)
+class _Source:
+    """A school and kitchen that reported, as its first report has them, and as they are shown."""
 
     shown: Place
+    complaint_key: int
     state: str | None
     district: str | None
     block: str | None
-    kitchen: str | None
     is_placed: bool
-    name_key: str | None
+    school_id: str | None
+    school_name: str | None
     village: str | None
+    name_key: str | None
+    kitchen_id: str | None
 
 
 def describe(
@@ -78,24 +82,24 @@ def _complete(
 
 def _kitchens(sources: Sequence[_Source]) -> set[Kitchen]:
     """An unplaced report must not bring in every other district's kitchen of that number."""
-    placed = {each.kitchen for each in sources if each.is_placed}
+    placed = {each.kitchen_id for each in sources if each.is_placed}
     return {
-        Kitchen(each.kitchen, each.state, each.district)
+        Kitchen(each.kitchen_id, each.state, each.district)
         for each in sources
-        if each.kitchen and (each.is_placed or each.kitchen not in placed)
+        if each.kitchen_id and (each.is_placed or each.kitchen_id not in placed)
     }
 
 
 def _sources(connection: Connection, kind: str) -> Executable:
     link = records.link_of(kind)
-    own = (r.state, r.district, r.block, r.kitchen_id, r.is_placed, r.name_key, r.village)
+    own = [r[each.name] for each in fields(_Source)[2:]]
     first = (
         select(link.label("incident_key"), func.min(r.complaint_key).label("first"), *own)
         .where(among_keys(connection.dialect.name, link), COUNTS_FOR[kind])
-        .group_by(link, *own, r.school_id, r.school_name, r.named_kitchen)
+        .group_by(link, *own, r.named_kitchen)
         .subquery()
     )
-    query = select(first.c.incident_key, complaints.c.place, *list(first.c)[2:])
+    query = select(first.c.incident_key, complaints.c.place, *list(first.c)[1:])
     query = query.join_from(first, complaints, complaints.c.key == first.c.first)
     return query.order_by(first.c.first)
 
@@ -146,24 +150,30 @@ def _incident(
 
 def _reporting(sources: Sequence[_Source]) -> list[IncidentSchool]:
     """Each school once, with all that its reports say of it."""
-    codes = {each.name_key: each.shown.school_id for each in sources if each.shown.school_id}
-    found: dict[str | None, IncidentSchool] = {}
+    by_name = defaultdict(list)
     for each in sources:
-        place = each.shown
-        code = place.school_id or (each.name_key and codes.get(each.name_key))
-        if code or place.school_name:
-            key = fold(code) if code else f" {each.name_key or fold(place.school_name)}"
-            school = found.setdefault(key, IncidentSchool(id=code, reported=True))
-            school.name = school.name or place.school_name
+        if each.name_key:
+            by_name[each.name_key].append(each)
+    identity: dict[int, str | int] = {}
+    for same_key in by_name.values():
+        for own in named_schools.schools_of(same_key):
+            code = next((each.school_id for each in own if each.school_id), own[0].complaint_key)
+            identity |= {each.complaint_key: code for each in own}
+    found: dict[str | int, IncidentSchool] = {}
+    for each in sources:
+        if key := each.school_id or identity.get(each.complaint_key) or fold(each.school_name):
+            school = found.setdefault(key, IncidentSchool(reported=True))
+            school.id = school.id or each.shown.school_id
+            school.name = school.name or each.school_name
             school.village = school.village or each.village
-            school.block = school.block or place.block
-            school.district = school.district or place.district
+            school.block = school.block or each.shown.block
+            school.district = school.district or each.shown.district
     return list(found.values())
 
 
 def _kitchen_shown(sources: Sequence[_Source]) -> str | None:
     """The first report's kitchen, as a complaint or the school list spells it."""
-    code = next((each.kitchen for each in sources if each.kitchen), None)
+    code = next((each.kitchen_id for each in sources if each.kitchen_id), None)
     spellings = filter(None, (each.shown.kitchen_id for each in sources))
     return next((each for each in spellings if kitchen_code(each) == code), code)
 

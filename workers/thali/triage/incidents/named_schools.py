@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from functools import reduce
 from typing import NamedTuple, Protocol, Self, TypeVar
 
+from thali.domain.places.area import same_block
 from thali.domain.places.school_names import Name, joined, read_name
-from thali.domain.places.spelling import sound_key
 
 
 class Named(Protocol):
@@ -50,11 +50,11 @@ class _Traits(NamedTuple):
 
     @classmethod
     def of(cls, report: Named) -> Self:
-        name = read_name(report.school_name)
+        name, village = read_name(report.school_name), read_name(report.village)
         return cls(
             code=report.school_id,
-            village=_sound(read_name(report.village)),
-            block=sound_key(report.block or "") or report.block,
+            village=" ".join([_sound(village) or "", *sorted(village.marks)]).strip() or None,
+            block=report.block,
             district=report.district if report.is_placed else None,
             state=report.state,
             levels=name.levels or None,
@@ -62,6 +62,8 @@ class _Traits(NamedTuple):
         )
 
     def fits(self, other: "_Traits") -> bool:
+        if self.block and other.block and same_block(self.block, other.block):
+            other = other._replace(block=self.block)
         pairs = list(zip(self, other, strict=True))
         is_near = any(own and own == its for own, its in pairs[:3])
         return is_near and all(None in pair or pair[0] == pair[1] for pair in pairs)
