@@ -5,21 +5,24 @@ import hashlib
 from sqlalchemy import ColumnElement, Connection, and_, cast, false, literal, select, union
 from sqlalchemy.dialects.postgresql import TSQUERY
 
-from thali.domain.places.rule import Stated
-from thali.domain.places.school import School
 from thali.domain.text import words_of
 from thali.store.complaint_rows import ComplaintRow
+from thali.triage.details import Details
 from thali_schema.db.tables import complaints, summaries
 
 _MOST_WORDS = 10
 
 
-def words_to_find(row: ComplaintRow, stated: Stated, listed: School | None) -> str:
+def words_to_find(row: ComplaintRow, details: Details) -> str:
     """Names are found both as they were written and as the school list has them."""
-    place = row.resolved
+    place, listed = row.resolved, details.listed
     names = [row.school_id, place.school_name, place.block, listed and listed.village]
-    names += (stated.school_name, stated.village, stated.block)
-    words = [*words_of(row.text or ""), *words_of(" ".join(filter(None, names))), _id_word(row.id)]
+    names += map(details.stated, ("school_name", "village", "block"))
+    words = [
+        *words_of(row.text or ""),
+        *words_of(" ".join(dict.fromkeys(filter(None, names)))),
+        _id_word(row.id),
+    ]
     return " ".join(dict.fromkeys([*words, shelf_word(row.band, row.progress)]))
 
 

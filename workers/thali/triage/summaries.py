@@ -5,25 +5,23 @@ holds the complaints' locks.
 """
 
 import logging
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import date
 from operator import attrgetter
 
 from sqlalchemy import Connection, Executable, delete, exc, select
 
-from thali.domain.days import FIRST_DAY, meal_day
-from thali.domain.places.rule import Stated
-from thali.domain.places.school import School
-from thali.store import category_index, complaints, schools
+from thali.domain.days import FIRST_DAY
+from thali.store import category_index, complaints
 from thali.store.complaint_rows import ComplaintRow
 from thali.store.dialects import among_keys, insert_or_replace, pack, prepared
 from thali.store.outages import is_of_data
-from thali.triage import daily_counts, search
+from thali.triage import daily_counts, details, search
 from thali.triage.daily_counts import Counted, Names
+from thali.triage.details import Details
 from thali.triage.incidents import kitchens, tracking
 from thali_schema.db.tables import summaries
-from thali_schema.fields import known_fields
 
 log = logging.getLogger(__name__)
 c = summaries.c
@@ -51,10 +49,9 @@ def _shelf(row: ComplaintRow) -> str:
     return search.shelf_word(row.band, row.progress)
 
 
-def _summarise(row: ComplaintRow, listed: School | None) -> Summary:
-    stated = Stated.of(row.metadata)
-    day, is_doubtful = meal_day(row.metadata, row.received_at)
-    is_undated_import = row.is_backfill and "meal_date" not in known_fields(row.metadata)
+def _summarise(row: ComplaintRow, own: Details) -> Summary:
+    day, is_doubtful = own.meal_day
+    is_undated_import = row.is_backfill and "meal_date" not in own.known
     return Summary(
         complaint_key=row.key,
         version=row.version,
@@ -64,24 +61,13 @@ def _summarise(row: ComplaintRow, listed: School | None) -> Summary:
         block=row.block,
         school_id=row.school_id,
         school_name=row.resolved.school_name,
-        kitchen_id=kitchens.code_of(stated.kitchen_id),
+        kitchen_id=own.named_kitchen,
         # One that may be old gives way to every other word on its school's kitchen.
         named_on=FIRST_DAY if is_doubtful or is_undated_import else day,
         level=row.level,
         shelf=_shelf(row),
-        words=search.words_to_find(row, stated, listed),
+        words=search.words_to_find(row, own),
     )
-
-
-def _listed_schools(connection: Connection, rows: Iterable[ComplaintRow]) -> dict[int, School]:
-    """By complaint. A short code in another district is another school's."""
-    coded = [(row, code) for row in rows if (code := row.resolved.school_id)]
-    found = schools.by_id(connection, (code for _, code in coded))
-    return {
-        row.key: found[code]
-        for row, code in coded
-        if code in found and (not row.unplaced or kitchens.is_national(code))
-    }
 
 
 @prepared
@@ -124,8 +110,8 @@ def refresh(connection: Connection, keys: Collection[int], *, all_new: bool = Fa
         if not row.erased
         and (row.key, *_basis(row), _shelf(row), row.resolved.school_name) not in same
     ]
-    listed = _listed_schools(connection, rows)
-    new = [_summarise(row, listed.get(row.key)) for row in changed]
+    by_key = details.load(connection, rows)
+    new = [_summarise(row, by_key[row.key]) for row in changed]
     if new:
         connection.execute(_save(connection), pack(new))
     category_index.update(connection, rows, stored.keys())
@@ -134,7 +120,7 @@ def refresh(connection: Connection, keys: Collection[int], *, all_new: bool = Fa
         for each in new
         if each.school_id and each.kitchen_id
     ]
-    tracking.update(connection, rows, stored.keys(), namings, listed)
+    tracking.update(connection, rows, stored.keys(), namings, by_key)
     replaced = (*erased, *(each.complaint_key for each in new))
     removed = [Counted(*stored[key][5:]) for key in replaced if key in stored]
     added = [

@@ -7,10 +7,11 @@ from dataclasses import dataclass, fields
 from sqlalchemy import Connection, Executable, Select, func, select
 
 from thali.domain.places.rule import Place
-from thali.domain.text import fold, kitchen_code
+from thali.domain.text import fold
 from thali.store.dialects import among_keys
 from thali.store.scope import Scope
 from thali.triage.incidents import named_schools, records
+from thali.triage.incidents.kitchens import code_of
 from thali.triage.incidents.records import Record, Share
 from thali.triage.incidents.recount import COUNTS_FOR
 from thali.triage.incidents.served import Kitchen, Served
@@ -77,7 +78,7 @@ def _complete(
         for code in incident.school_ids:
             others.pop(fold(code), None)
         incident.schools += sorted(others.values(), key=lambda school: school.id or "")
-        incident.school_ids = _distinct(school.id for school in incident.schools)
+        incident.school_ids = [school.id for school in incident.schools if school.id]
 
 
 def _kitchens(sources: Sequence[_Source]) -> set[Kitchen]:
@@ -119,7 +120,7 @@ def _incident(
     lead = min(own, key=lambda share: (Progress(share.progress).rank, -share.version))
     seen = [each for each in sources if scope.holds(each.state, each.district, each.block)]
     schools = _reporting(seen)
-    codes = _distinct(school.id for school in schools)
+    codes = [school.id for school in schools if school.id]
     places = [each.shown for each in sorted(seen, key=lambda each: not each.is_placed)]
     return Incident(
         id=record.id,
@@ -175,12 +176,12 @@ def _kitchen_shown(sources: Sequence[_Source]) -> str | None:
     """The first report's kitchen, as a complaint or the school list spells it."""
     code = next((each.kitchen_id for each in sources if each.kitchen_id), None)
     spellings = filter(None, (each.shown.kitchen_id for each in sources))
-    return next((each for each in spellings if kitchen_code(each) == code), code)
+    return next((each for each in spellings if code_of(each) == code), code)
 
 
 def _distinct(names: Iterable[str | None]) -> list[str]:
     """Each name once, as it was first written."""
     found: dict[str | None, str] = {}
-    for name in filter(None, names):
+    for name in dict.fromkeys(filter(None, names)):
         found.setdefault(fold(name), name)
     return list(found.values())

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from datetime import date, timedelta
+from functools import lru_cache
 from typing import NamedTuple, Protocol
 
 from sqlalchemy import Connection, Executable, func, select
@@ -82,6 +83,7 @@ class Naming(NamedTuple):
     district: str | None
 
 
+@lru_cache(maxsize=8192)
 def code_of(written: str | None) -> str | None:
     code = written and kitchen_code(written)
     return None if not code or code in _NO_KITCHEN else code

@@ -10,19 +10,16 @@ from sqlalchemy import Column, Connection, Executable, and_, column, delete, fun
 from sqlalchemy.types import Date
 
 from thali.domain import phash
-from thali.domain.days import meal_day
 from thali.domain.facts import read_count
 from thali.domain.outbreak_signs import Sign
-from thali.domain.places.rule import Stated
-from thali.domain.places.school import School
 from thali.domain.urgent import has_urgent_field
 from thali.store.complaint_rows import ComplaintRow
 from thali.store.dialects import among_keys, given_rows, insert_or_replace, pack, prepared
 from thali.store.photos import PhotoRow, readable
+from thali.triage.details import Details
 from thali.triage.incidents import kitchens, missed_meals, named_schools
 from thali.triage.incidents.kitchens import Naming
 from thali_schema.db.tables import incident_reports
-from thali_schema.fields import known_fields
 from thali_schema.values import Scalar
 from thali_schema.words import Outcome, Progress, Severity
 
@@ -82,16 +79,16 @@ _COLUMNS = [c[name] for name in _NAMES]
 own_facts = attrgetter(*_NAMES[: _NAMES.index("kitchen_id")])
 
 
-def may_count(row: ComplaintRow) -> bool:
-    is_alarming = (row.level or 0) >= GRAVE or _missed_days(row, known_fields(row.metadata))
+def may_count(row: ComplaintRow, details: Details) -> bool:
+    is_alarming = (row.level or 0) >= GRAVE or _missed_days(row, details.known)
     return bool(is_alarming and (row.school_id or row.kitchen_id or row.resolved.school_name))
 
 
-def report_of(row: ComplaintRow, photos: Sequence[PhotoRow], listed: School | None) -> Report:
-    known, stated = known_fields(row.metadata), Stated.of(row.metadata)
-    name, village = row.resolved.school_name, (listed and listed.village) or stated.village
+def report_of(row: ComplaintRow, photos: Sequence[PhotoRow], details: Details) -> Report:
+    known, listed, day = details.known, details.listed, details.meal_day.day
+    name = row.resolved.school_name
+    village = (listed and listed.village) or details.stated("village")
     name_key = named_schools.key_of(name, village, row.block)
-    day = meal_day(row.metadata, row.received_at).day
     is_closed = row.progress == Progress.CLOSED
     is_dismissed = is_closed and row.outcome == Outcome.NOT_A_COMPLAINT
     has_school = row.school_id or name_key
@@ -110,7 +107,7 @@ def report_of(row: ComplaintRow, photos: Sequence[PhotoRow], listed: School | No
         school_name=name,
         village=village,
         name_key=name_key,
-        named_kitchen=kitchens.code_of(stated.kitchen_id),
+        named_kitchen=details.named_kitchen,
         listed_kitchen=kitchens.code_of(listed.kitchen_id) if listed else None,
         level=0 if is_dismissed else row.level or 0,
         sign=_sign(row, known, has_photos=bool(photos)),

@@ -51,8 +51,8 @@ class Served:
         if wanted:
             self._read_list(connection, wanted)
             self._read_complaints(connection, {each.code for each in wanted})
-        codes = {each.id for found in self._learnt.values() for each in found}
-        self._entries = schools.by_id(connection, codes | {code.upper() for code in codes})
+        codes = {each.id for found in self._learnt.values() for each in found}  # these are folded
+        self._entries = schools.by_id(connection, {*codes, *map(str.upper, codes)})
 
     def by(self, kitchen: Kitchen, day: date) -> Iterator[IncidentSchool]:
         """The list's come first. One may come twice."""

@@ -15,9 +15,9 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection
 
-from thali.domain.places.school import School
 from thali.store import complaints, photos
 from thali.store.complaint_rows import ComplaintRow
+from thali.triage.details import Details
 from thali.triage.incidents import copies, grouping, kitchens, records, recount, reports
 from thali.triage.incidents.grouping import LONGEST_GAP
 from thali.triage.incidents.kitchens import Naming
@@ -69,16 +69,20 @@ def update(
     rows: Sequence[ComplaintRow],
     summarised: Collection[int],
     namings: Collection[Naming],
-    listed: Mapping[int, School],
+    details: Mapping[int, Details],
 ) -> None:
     """Only those complaints that were `summarised` before can have a report already."""
     before = reports.load(connection, summarised)
     erased = [row.key for row in rows if row.erased and row.key in before]
-    counting = [r for r in rows if not r.erased and (r.key in before or reports.may_count(r))]
+    counting = [
+        r
+        for r in rows
+        if not r.erased and (r.key in before or reports.may_count(r, details[r.key]))
+    ]
     photo_rows = photos.load(connection, [row.key for row in counting]) if counting else {}
     changed = {}
     for row in counting:
-        report = reports.report_of(row, photo_rows[row.key], listed.get(row.key))
+        report = reports.report_of(row, photo_rows[row.key], details[row.key])
         if (old := before.get(row.key)) is None or reports.own_facts(old) != reports.own_facts(
             report
         ):
