@@ -13,14 +13,12 @@ from thali_schema.cases import Action, Handling, TrailEntry
 from thali_schema.values import Text
 from thali_schema.words import Outcome, Progress, Severity
 
-Button = Literal["acknowledge", "close", "reopen", "note", "look"] | Severity
-
 
 class ActionForm(BaseModel):
     """One form has all the buttons, so that a note that was typed is kept whichever is pressed."""
 
     csrf: str = ""
-    action: Button
+    action: Literal["acknowledge", "close", "reopen", "note", "look", "place"] | Severity
     note: Text = None
     outcome: Annotated[Outcome | None, BeforeValidator(lambda chosen: chosen or None)] = None
     seen: int = Field(0, ge=0, lt=2**31)

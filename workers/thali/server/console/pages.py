@@ -77,7 +77,7 @@ def render(request: Request, template: str, status: int = 200, /, **values: obje
     is_shown = caller and not is_for_script(request)
     told = request.cookies.get(_DONE_COOKIE, "") if is_shown else ""
     done, done_to, done_place, *_ = map(unquote, f"{told}::".split(":"))
-    common = {
+    common: dict[str, object] = {
         "t": language_of(request),
         "caller": caller,
         "may_read": role in access.READERS,

@@ -3,7 +3,7 @@
 import json
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
-from typing import Any, Literal
+from typing import Any
 
 from pydantic import Field, Json, model_validator
 from sqlalchemy import Connection
@@ -12,7 +12,7 @@ from thali.domain.errors import BadInput, Conflict, Erased, NotFound
 from thali.domain.places.area import Area
 from thali.domain.places.rule import Stated
 from thali.pipeline import amend, placing
-from thali.server.console.acting import ActionForm, Button
+from thali.server.console.acting import ActionForm
 from thali.store import complaints
 from thali.store.complaint_rows import ComplaintRow
 from thali.store.keys import Caller
@@ -36,7 +36,6 @@ class PlaceNotSaved(PlaceRefused):
 
 
 class CaseForm(ActionForm):
-    action: Button | Literal["place"]  # type: ignore[assignment]  # an incident has no place
     candidate: Json[PlaceChoice] | None = None
     state: Place = None
     district: Place = None
