@@ -94,15 +94,15 @@ def test_a_forwarded_text_counts_once_and_another_witness_twice(report, listed, 
     assert len(listed()) == (0 if is_copy else 1)
 
 
-@pytest.mark.parametrize("name", ["school_id", "school_name", "district"])
+@pytest.mark.parametrize("name", ["school_id", "school_name", "district", "block"])
 @pytest.mark.parametrize("comes_later", [False, True])
 def test_a_report_with_no_school_unites_no_schools(rig, report, listed, name, comes_later):
     report("nameless", "critical", text=STORY, kitchen_id="K")
-    for school in "123":
+    for school in VILLAGES[:3]:
         report(
             school, "critical", text=STORY, kitchen_id="K", **{} if comes_later else {name: school}
         )
-    for school in "321":
+    for school in reversed(VILLAGES[:3]):
         rig.send(school, metadata={name: school})
     assert [each["reports"] for each in listed()] == [3]
 

@@ -16,7 +16,7 @@ _MOST_WORDS = 10
 def words_to_find(row: ComplaintRow, details: Details) -> str:
     """Names are found both as they were written and as the school list has them."""
     place, listed = row.resolved, details.listed
-    names = [row.school_id, place.school_name, place.block, listed and listed.village]
+    names = [row.school_id, place.school_name, place.block, listed.village if listed else None]
     names += map(details.stated, ("school_name", "village", "block"))
     words = [
         *words_of(row.text or ""),
