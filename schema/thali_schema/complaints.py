@@ -36,6 +36,9 @@ class Submission(Request):
     """Some or all parts of one complaint."""
 
     id: ComplaintId | None = Field(None, description="The sender's own; made up if absent.")
+    former_id: ComplaintId | None = Field(
+        None, description="If the sender has a complaint under this ID alone, it is that one."
+    )
     text: Text = None
     photos: Photos = Field(default_factory=list)
     metadata: Metadata = Field(default_factory=dict)

@@ -109,3 +109,10 @@ def test_an_ingest_key_is_told_what_it_replaced(rig, visitor):
 
     assert "edited" not in send(COLD)
     assert send(ILL)["edited"] == ["text"]
+
+
+def test_a_complaint_sent_under_its_former_id_is_not_doubled(rig):
+    rig.send("row-1", text=COLD)
+    assert rig.send("form-1", former_id="row-1", text=COLD) == "repeat"
+    assert rig.send("form-2", former_id="row-2", text=COLD) == "created"
+    assert rig.send("form-3", sender="school", former_id="row-1", text=ILL) == "created"

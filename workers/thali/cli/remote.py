@@ -40,7 +40,7 @@ _UUID = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}", re.IGNORECASE
 @click.option(
     "--update",
     is_flag=True,
-    help="Apply every changed row as an edit of the complaint with its ID.",
+    help="Apply every changed row as an edit of its complaint.",
 )
 @click.option("--wait", is_flag=True, help="Wait for the results, and print them.")
 @click.option(
@@ -199,7 +199,7 @@ def _dry_run(run: SheetRun, show_rows: bool, labeller: Labeller | None) -> None:
         if labeller:
             labeller.take(RowLabel.of(row), None)
         if show_rows:
-            shown = row.submission.model_dump(exclude={"photos", "update"})
+            shown = row.submission.model_dump(exclude={"photos", "update", "former_id"})
             shown |= {"photos": len(row.submission.photos), "label": row.label}
             click.echo(printable(json.dumps(shown, ensure_ascii=False, sort_keys=True)).encode())
     run.say(f"dry run: {rows:,} rows with {photos:,} photos would be sent")
@@ -222,11 +222,13 @@ def _send(
         for row in run:
             in_flight.append((RowLabel.of(row), row.joins_earlier))
             row.submission.update = _update_for(row, insists=update)
+            row.submission.former_id = row.former_id
             yield row.submission
 
     try:
         for receipt in client.submit_many(submissions(), backfill=True):
             sent, joins_earlier = in_flight.popleft()
+            sent = sent._replace(id=receipt.id or sent.id)
             where, id = sent.where, sent.id
             outcomes[receipt.outcome] += 1
             if receipt.problem:

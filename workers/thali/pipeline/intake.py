@@ -55,7 +55,7 @@ def accept(
 
     A sender's single complaints do not wait behind what it sent `in_bulk`.
     """
-    ids = [arrival.submission.id or uuid4().hex for arrival in arrivals]
+    ids = _ids_of(store, arrivals)
     inspected = [inspect_photos(a.submission.photos, a.submission.photo_errors) for a in arrivals]
     # Each ID's first arrival that would be taken if the ID were new. A refused one stores nothing.
     drafts: dict[str, MergedComplaint] = {}
@@ -106,6 +106,18 @@ def accept(
     wake(pools)
     _log(arrivals, taken)
     return taken
+
+
+def _ids_of(store: Store, arrivals: Sequence[Arrival]) -> list[str]:
+    ids = [arrival.submission.id or uuid4().hex for arrival in arrivals]
+    former = {n: old for n, each in enumerate(arrivals) if (old := each.submission.former_id)}
+    if former:
+        with store.read() as connection:
+            senders = complaints.senders(connection, [*former.values(), *(ids[n] for n in former)])
+        for n, old in former.items():
+            if ids[n] not in senders and senders.get(old) == arrivals[n].sender:
+                ids[n] = old
+    return ids
 
 
 def _merge(

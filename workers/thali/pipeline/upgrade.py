@@ -11,6 +11,7 @@ from thali.domain.evidence import FileSource
 from thali.domain.facts import may_read_differently
 from thali.domain.text import fold
 from thali.pipeline import placing, publish
+from thali.pipeline.school_import import refresh_terms
 from thali.registry import bundled
 from thali.registry.lookup import find_model
 from thali.settings import Settings
@@ -33,6 +34,7 @@ def migrate(store: Store) -> None:
     store.migrate(bundled.default_spec(), bundled.default_file)
     while _summarise_next(store):
         pass
+    refresh_terms(store)
 
 
 def ready_store() -> Store:

@@ -98,6 +98,12 @@ def _locking(query: Select[*tuple[Any, ...]]) -> Select[*tuple[Any, ...]]:
     return query.order_by(c.key).with_for_update(key_share=True)  # FOR NO KEY UPDATE
 
 
+def senders(connection: Connection, ids: Collection[str]) -> dict[str, str]:
+    """By ID, for those that are known."""
+    rows = connection.execute(select(c.id, c.sender).where(c.id.in_(ids)))
+    return {row.id: row.sender for row in rows}
+
+
 def lock_by_id(connection: Connection, ids: Collection[str]) -> list[ComplaintRow]:
     return _rows(connection, _locking(selecting().where(c.id.in_(ids))))
 

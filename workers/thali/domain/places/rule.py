@@ -95,7 +95,9 @@ def resolve(stated: Stated, home: Area, directory: Directory) -> Placement:
     if tier := outside_of(home, stated):
         home = Area(*home.names[: Stated._fields.index(tier)])
     stated = stated._replace(
-        state=home.state or stated.state, district=home.district or stated.district
+        state=home.state or stated.state,
+        district=home.district or stated.district,
+        block=home.block or stated.block,
     )
     school = directory.school(stated.school_id) if stated.school_id else None
     region = _region(stated, school, directory)
