@@ -129,7 +129,7 @@ def _outcomes(
 
 
 def _long_list(count: int) -> list[list[str]]:
-    """The real schools, and others whose villages join two real halves. A tenth repeat real ones."""
+    """The real schools, and others whose village joins two real halves or repeats a real one."""
     chance, real = random.Random(0), _rows(LIST)
     districts = [
         district for state in gazetteer.states() for district in gazetteer.districts_of(state)

@@ -74,7 +74,8 @@ def after(connection: Connection, last_id: str, limit: int) -> list[School]:
 
 
 def terms_are_current(connection: Connection) -> bool:
-    return connection.scalar(select(school_terms.c.term).where(_IS_STAMP)) == _stamp()
+    stamp: str | None = connection.scalar(select(school_terms.c.term).where(_IS_STAMP))
+    return stamp == _stamp()
 
 
 def stamp_terms(connection: Connection) -> None:

@@ -94,9 +94,9 @@ def _with_terms(
         return {}, set()
     given = {f"term{n}": term for n, term in enumerate(longest)}
     rows = connection.execute(_by_terms(len(given), tuple(place)), {**given, **place}).all()
-    counts = Counter(row[0] for row in rows)
-    complete = {row[1] for row in rows if counts[row[0]] < _SCHOOLS_OF_A_TERM}
-    return {row[1]: School(*row[1:]) for row in rows}, complete
+    counts = Counter(row.term for row in rows)
+    complete = {row.id for row in rows if counts[row.term] < _SCHOOLS_OF_A_TERM}
+    return {row.id: School(*list(row)[1:]) for row in rows}, complete
 
 
 def search(

@@ -68,7 +68,7 @@ def updated(stored: School | None, row: School) -> Listed:
     if not (row.state or row.district):
         return Listed(replace(stored, **given))
     if row.district:  # a new district may be in another state
-        return _placed(replace(stored, **given | {"state": row.state}), stored.state)
+        return _placed(replace(replace(stored, **given), state=row.state), stored.state)
     return _placed(replace(stored, **given))
 
 

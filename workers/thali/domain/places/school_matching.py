@@ -86,7 +86,7 @@ def _is_sure(asked: Asked, best: Fit, others: Sequence[Fit]) -> bool:
 
 
 def _is_namesake(best: Fit, other: Fit) -> bool:
-    """A name that two listed villages share is common, so hers may be a third that is not listed."""
+    """A name that two listed villages share is common: hers may be a third, not listed."""
     one, two = best.school, other.school
     apart = one.block != two.block if one.block and two.block else one.id[:6] != two.id[:6]
     return apart and other.weakest == 1 and not other.unsaid

@@ -1,4 +1,4 @@
-"""Reads a school's name: its level, its marks (girls, Urdu, number 2), and the words that remain."""
+"""Reads a school's name: its level, its marks (girls, Urdu, number 2), and its other words."""
 
 import re
 import tomllib
