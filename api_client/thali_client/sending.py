@@ -64,7 +64,9 @@ def pieces(submission: Submission) -> list[bytes]:
     for photo in submission.photos:
         encoded_size = len(photo) * 4 // 3 + 20
         if size + encoded_size > _PIECE_BYTES:
-            parts.append(Submission(id=submission.id, former_id=submission.former_id, photos=[photo]))
+            parts.append(
+                Submission(id=submission.id, former_id=submission.former_id, photos=[photo])
+            )
             size = 8 * limits.ID_CHARACTERS
         else:
             parts[-1].photos.append(photo)

@@ -33,6 +33,27 @@ def test_importing_again_adds_nothing_and_changes_are_reported(env, client, name
     assert "0 new, 1 updated, 1 already there, 2 refused" in second.stderr
     assert client.get(f"{name}2").text == "No egg"
 
+    assert f"line 3: '{name}2' was edited: text" in thali(*command, "--update", env=env).stderr
+    assert client.get(f"{name}2").text == "No milk"
+
+
+def test_a_growing_export_brings_its_edits_with_an_ingest_key(env, service, client, name, tmp_path):
+    env["THALI_API_KEY"] = service.new_key(name, "ingest")
+    odk, register = tmp_path / "odk.csv", tmp_path / "register.csv"
+    days = [("Thin dal", "", "open", "uuid:a"), ("Children vomited", 4, "visited", "uuid:b")]
+    for text, ill, status, version in days:
+        row = f"2026-11-03T07:35:00Z,{text},{ill},{version},uuid:a"
+        odk.write_text(f"SubmissionDate,g-complaint,g-children_ill,meta-instanceID,KEY\n{row}\n")
+        register.write_text(f"ID,Complaint,Children ill,Status\n7,No egg,{ill},{status}\n")
+        said = [thali("import", file, "--id-prefix", name, env=env) for file in (odk, register)]
+    assert [each.returncode for each in said] == [0, 0]
+    assert "was edited: text" in said[0].stderr and "was edited: Status" in said[1].stderr
+    found = [client.get(name + each) for each in ("uuid:a", "7")]
+    assert [(c.text, c.metadata["children_ill"]) for c in found] == [
+        ("Children vomited", 4),
+        ("No egg", 4),
+    ]
+
 
 def test_labels_come_only_when_asked_for_and_replace_none(env, service, client, name, tmp_path):
     file = tmp_path / "a.csv"

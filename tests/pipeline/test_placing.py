@@ -38,7 +38,8 @@ def add_key(rig, *names):
 
 @pytest.fixture(autouse=True)
 def _no_pause(monkeypatch):
-    monkeypatch.setattr(keys, "CACHE_SECONDS", 0)
+    for module in (keys, placing):
+        monkeypatch.setattr(module, "CACHE_SECONDS", 0)
 
 
 def polled(rig, scope):
@@ -203,7 +204,7 @@ def test_a_new_list_places_stored_complaints_and_reopens_no_closed_one(rig):
     with rig.store.read() as connection:
         assert counts.unplaced(connection) == 2
     rig.load_schools(SCHOOL)
-    assert [sum(placing.place_again(rig.store)) for _ in range(2)] == [3, 0]
+    assert [placing.place_again(rig.store) for _ in range(2)] == [3, 0]
     assert [rig.case(name).progress for name in ("open", "taken", "closed")] == [
         *("new", "new", "closed")
     ]

@@ -15,6 +15,7 @@ from thali.domain.errors import NotFound
 
 if TYPE_CHECKING:
     from thali.pipeline.school_import import Summary
+    from thali.store.store import Store
     from thali_client.files import ReadOptions
 
 _LINES_SHOWN = 10
@@ -49,7 +50,16 @@ def import_list(file: Path, state: str | None, district: str | None, reading: Re
     click.echo(
         f"{total}: {summary.new:,} new, {summary.changed:,} changed, {summary.same:,} the same."
     )
+    _place_again(store)
     run.exit()
+
+
+def _place_again(store: Store) -> None:
+    """Also when the list is the same, so that running the command again finishes one cut short."""
+    from thali.pipeline import placing
+
+    if count := placing.place_again(store):
+        click.echo(f"Stored complaints that were placed anew: {count:,}.")
 
 
 def _given(name: str | None) -> str | None:
@@ -130,8 +140,10 @@ def remove(codes: tuple[str, ...]) -> None:
     """Take the schools with these CODES off the list."""
     from thali.store import school_loading
 
-    with ready_store().write() as connection:
+    store = ready_store()
+    with store.write() as connection:
         count = school_loading.remove(connection, filter(None, map(_given, codes)))
     if not count:
         raise NotFound("no listed school has such a code: see 'thali schools find'")
     click.echo(f"Removed {_schools(count)}.")
+    _place_again(store)

@@ -1,6 +1,5 @@
 """Makes a key for a state, district or block, and gives it the stored complaints from there."""
 
-import time
 from collections.abc import Iterator
 from dataclasses import replace
 from difflib import get_close_matches
@@ -38,10 +37,9 @@ def take_in(store: Store, scope: Scope, *, is_unknown: bool) -> int:
     """A key makes its names known, which can place stored complaints. Gives how many."""
     if not (is_unknown or scope.block):
         return 0
-    time.sleep(keys.CACHE_SECONDS)  # until every API process knows the names
     # One that named an unknown district may have gone by its school's code.
     around = Scope(scope.state, scope.district) if scope.block and not is_unknown else Scope()
-    return sum(placing.place_again(store, around))
+    return placing.place_again(store, around)
 
 
 def _unknown_names(connection: Connection, scope: Scope) -> Iterator[str]:

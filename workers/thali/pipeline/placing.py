@@ -1,6 +1,7 @@
 """Gives complaints their places: on arrival, by an officer's choice, and when more is known."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+import time
+from collections.abc import Collection, Mapping, Sequence
 from functools import cache
 from typing import Protocol
 
@@ -14,7 +15,7 @@ from thali.pipeline import publish
 from thali.store import audit, complaint_lists, complaints, feed
 from thali.store.complaint_rows import ComplaintRow
 from thali.store.directory import StoredDirectory, forget_offices
-from thali.store.keys import Caller
+from thali.store.keys import CACHE_SECONDS, Caller
 from thali.store.scope import EVERYWHERE, Scope
 from thali.store.store import Store
 from thali.triage import summaries, views, workflow
@@ -96,15 +97,16 @@ def _checked(connection: Connection, choice: PlaceChoice) -> Place:
     return Place(*found.place[:2], stated.block and found.place.block, stated.school_id)
 
 
-def place_again(store: Store, scope: Scope = EVERYWHERE) -> Iterator[int]:
-    """After the school list or the keys have changed. Gives each chunk's number of changes."""
+def place_again(store: Store, scope: Scope = EVERYWHERE) -> int:
+    """After the school list or the keys have changed. Gives the number of complaints that did."""
     forget_offices()
-    after = 0
+    time.sleep(CACHE_SECONDS)  # until no API process goes by what it knew before
+    after = count = 0
     while True:
         with store.read() as connection:
             keys = complaints.keys_after(connection, after, _CHUNK, scope)
             if not keys:
-                return
+                return count
             keys = [*complaint_lists.fitting(connection, keys)]
             outdated = [row.key for row, _ in _outdated(connection, keys)]
         after, moves = keys[-1], []
@@ -112,7 +114,7 @@ def place_again(store: Store, scope: Scope = EVERYWHERE) -> Iterator[int]:
             with store.write(redoable=True) as connection:
                 complaints.lock(connection, outdated)
                 _move(connection, moves := _outdated(connection, outdated), by_officer=False)
-        yield len(moves)
+        count += len(moves)
 
 
 def _outdated(connection: Connection, keys: Sequence[int]) -> list[tuple[ComplaintRow, Placement]]:
