@@ -116,7 +116,7 @@ def test_learning_its_blocks_undoes_nothing_that_a_district_did(
     send("b", MASHRAKH if block_has_reported else SARAN)
     act(officers[2], "acknowledge")
     rig.load_schools(SCHOOL)
-    assert sum(placing.place_again(rig.store)) == 1
+    assert placing.place_again(rig.store) == 1
     assert progress(officers) == [["acknowledged"], [], ["acknowledged"]]
     assert "a" in incidents(officers[0])[0]["complaint_ids"]
 
@@ -136,7 +136,7 @@ def test_a_page_is_stale_even_if_one_complaint_left_as_another_came(rig, send, o
     send("comes", MASHRAKH, school_id=other.id)
     [seen] = incidents(officers[1])
     rig.load_schools(SCHOOL, other)
-    assert sum(placing.place_again(rig.store)) == 2
+    assert placing.place_again(rig.store) == 2
     assert act(officers[1], "close", seen, note="all well").status_code == 409
 
 
@@ -189,7 +189,7 @@ def test_search_finds_a_schools_name_village_and_block(rig, send):
     send("named", AMNOUR, **{"Name of the school": "मध्य विद्यालय डुमरी", "Village": "Sonauli"})
     assert queue(rig, search="gandaman") == []
     rig.load_schools(SCHOOL)
-    sum(placing.place_again(rig.store))
+    placing.place_again(rig.store)
     for words in ("dharmasati", "Gandaman mashr"):
         assert queue(rig, search=words) == queue(rig, MASHRAKH, words) == ["coded"]
         assert queue(rig, AMNOUR, words) == []

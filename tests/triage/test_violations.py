@@ -126,6 +126,7 @@ def test_a_result_of_an_earlier_release_is_served_with_no_violations(rig, tell, 
     assert served["violations"] == [] and "reason_codes" not in served
 
 
+@pytest.mark.usefixtures("scripted_days")
 def test_a_new_model_publishes_other_categories_or_days_but_not_other_quotes(rig, tell):
     tell("a", "high")
     answers = (("no_meals", 2), ("no_meals 3", 3), ("no_meals 3: reworded", 3), ("theft", 4))

@@ -53,7 +53,7 @@ def test_the_school_list_ties_two_schools_and_names_the_kitchens_others(
     if list_comes_later:
         assert listed() == []
         rig.load_schools(ONE, TWO, THREE, far)
-        sum(placing.place_again(rig.store))
+        placing.place_again(rig.store)
     [found] = listed()
     assert (found["kitchen_id"], found["school_ids"]) == ("K-12", [ONE.id, TWO.id, THREE.id, "4"])
     reporting = [("PS Gandaman", True), ("MS Dumri", True)]

@@ -12,7 +12,7 @@ YESTERDAY = date.today() - timedelta(days=1)
 
 
 @pytest.fixture
-def tell(rig):
+def tell(rig, scripted_days):
     """Files a text for the scripted model, and has it scored."""
     script(rig)
 
