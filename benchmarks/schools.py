@@ -2,6 +2,7 @@
 
 python -m benchmarks.schools accuracy [--misses]
 python -m benchmarks.schools speed [--schools 100000]
+python -m benchmarks.schools intake [--schools 100000]
 
 The list is the real one of Saran and Dahod. `school_queries.csv` is model-written: a random sample
 of its public schools, as parents might write them. The "reworded" queries are made by rule from
@@ -31,9 +32,12 @@ from tests.support.servers import Postgres
 from thali.domain.places import gazetteer
 from thali.domain.places.school import Match, School
 from thali.domain.text import fold
-from thali.settings import sqlite_url
+from thali.pipeline.intake import Arrival, accept
+from thali.settings import Settings, sqlite_url
 from thali.store import school_loading, schools
 from thali.store.database import Database
+from thali.store.store import Store
+from thali_schema.complaints import Submission
 
 LIST = ROOT.parent / "shared" / "data" / "places" / "schools-saran-dahod.csv"
 _IN_FULL = {
@@ -193,6 +197,47 @@ def speed(count: int) -> None:
                     thali("migrate", env={"THALI_DATABASE_URL": url}, check=True)
                 print(kind, path.name, _import(path, url), flush=True)
             _time_queries(url)
+
+
+_WAYS = {
+    "by code": ("school_id",),
+    "by code and names": ("school_id", "district", "state"),
+    "by school, village and district": ("school_name", "village", "district"),
+}
+
+
+@main.command()
+@click.option("--schools", "count", default=100_000)
+def intake(count: int) -> None:
+    """Complaints committed a second on Postgres, with the list and without it, taking turns."""
+    rows, chance = _long_list(count), random.Random(0)
+    names = ("school_id", "school_name", "village", "district", "state")
+    with tempfile.TemporaryDirectory() as folder, Postgres(durable=True) as postgres:
+        with (text := Path(folder, "list.csv")).open("w", newline="") as file:
+            csv.writer(file).writerows(rows)
+        urls = [postgres.new_database() for _ in range(2)]
+        for url in urls:
+            thali("migrate", env={"THALI_DATABASE_URL": url}, check=True)
+        print(_import(text, urls[1]), flush=True)
+        stores = [Store(Settings.isolated(Path(folder), database_url=url)) for url in urls]
+        for way, given in _WAYS.items():
+            for size in (500, 1):
+                seconds: list[list[float]] = [[], []]
+                for _ in range(9 if size > 1 else 300):
+                    places = (
+                        dict(zip(names, row, strict=True)) for row in chance.sample(rows[1:], size)
+                    )
+                    sent = [{name: place[name] for name in given} for place in places]
+                    arrivals = [Arrival("b", Submission(text="No egg", metadata=m)) for m in sent]
+                    for store, own in zip(stores, seconds, strict=True):
+                        started = time.perf_counter()
+                        accept(store, lambda _: None, arrivals)
+                        own.append(time.perf_counter() - started)
+                without, listed = (size / statistics.median(own) for own in seconds)
+                rates = f"{without:,.0f} a second, and {listed:,.0f} with the list"
+                print(f"{way}, {size} at a time: {rates} ({listed / without:.2f})", flush=True)
+        for store in stores:
+            store.close()
 
 
 if __name__ == "__main__":

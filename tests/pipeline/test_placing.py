@@ -116,7 +116,7 @@ def test_a_name_of_the_installations_own_matches_itself_and_is_placed_by_its_key
 
 
 def test_no_key_is_made_for_a_name_that_two_districts_have(rig):
-    with pytest.raises(BadInput, match="Aurangabad in Bihar or .* in Maharashtra"):
+    with pytest.raises(BadInput, match=r"Aurangabad in Bihar or .* in Maharashtra"):
         add_key(rig, None, "Aurangabad")
 
 

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, Protocol, Self, TypeVar
 from weakref import WeakKeyDictionary
 
@@ -63,10 +63,16 @@ class StoredDirectory:
         self._schools = schools.by_id(connection, wanted) if wanted else {}
         self._blocks = cache(lambda *area: schools.blocks(connection, *area))
 
+    @cached_property
+    def _has_list(self) -> bool:
+        return schools.any_listed(self._connection)
+
     def school(self, school_id: str) -> School | None:
         return self._schools.get(school_id)
 
     def match(self, name: str | None, village: str | None, area: Area) -> Match:
+        if not self._has_list:
+            return Match()
         return schools.match(self._connection, name, village, *area.folded.values())
 
     def has_state(self, name: str) -> bool:

@@ -12,7 +12,17 @@ from thali.store.school_search import match, search
 from thali_schema.db.tables import schools
 from thali_schema.values import storable
 
-__all__ = ["blocks", "by_id", "count", "has_district", "match", "on_kitchen", "search"]
+__all__ = [
+    "any_listed",
+    "blocks",
+    "by_id",
+    "count",
+    "has_district",
+    "match",
+    "on_kitchen",
+    "search",
+]
+_ANY = select(schools.c.id).limit(1)
 
 
 @prepared
@@ -37,6 +47,10 @@ def blocks(connection: Connection, state: str | None, district: str | None) -> l
 def has_district(connection: Connection, state: str | None, district: str | None) -> bool:
     query = select(schools.c.id).filter_by(**area(state, district)).limit(1)
     return bool(district) and connection.scalar(query) is not None
+
+
+def any_listed(connection: Connection) -> bool:
+    return connection.scalar(_ANY) is not None
 
 
 def on_kitchen(
