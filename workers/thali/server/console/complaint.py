@@ -95,8 +95,10 @@ def _to_place_it(
     if draft and draft.school_name and not draft.code:
         asked = pickers.Typed(**draft.typed, q=draft.school_name)
         found = pickers.schools(connection, caller.scope, asked)
+    area = Area(typed.get("state"), typed.get("district"))
     return {
-        "options": pickers.options(connection, Area(typed.get("state"), typed.get("district"))),
+        # Most forms stay folded, so their page need not carry the lists.
+        "options": pickers.options(connection, area) if row.unplaced or is_touched else {},
         "placing": {
             "candidates": placing.candidates(connection, row),
             "found": found,
