@@ -66,7 +66,7 @@ class Office:
         self.truths = [Truth(f"c{n}") for n in range(3)]
         self.incident_pages = []
         for n, truth in enumerate(self.truths):
-            rig.send(truth.name, text=TEXTS[n], metadata={"school_id": n, "kitchen_id": "K"})
+            rig.send(truth.name, text=TEXTS[n], metadata={"school_id": n + 1, "kitchen_id": "K"})
         self.check()
 
     def step(self):

@@ -100,7 +100,9 @@ def first_and_last(connection: Connection, scope: Scope) -> list[date]:
     return first and [*first, *connection.scalars(days.order_by(c.day.desc()))]
 
 
-def _sums(table: Table, scope: Scope, first: date, last: date, *by: str) -> Select[*tuple[Any, ...]]:
+def _sums(
+    table: Table, scope: Scope, first: date, last: date, *by: str
+) -> Select[*tuple[Any, ...]]:
     groups = [table.c[name] for name in by]
     query = select(*groups, *(func.sum(table.c[name]) for name in COUNTS)).group_by(*groups)
     return query.where(table.c.day.between(first, last), scope.condition(table))
