@@ -7,7 +7,7 @@ from sqlalchemy import Connection, Select, func, select
 
 from thali.domain.places.school import School
 from thali.store.dialects import given_rows, pack, prepared
-from thali.store.school_rows import COLUMNS, area, within
+from thali.store.school_rows import COLUMNS, area
 from thali.store.school_search import match, search
 from thali_schema.db.tables import schools
 from thali_schema.values import storable
@@ -19,7 +19,6 @@ __all__ = [
     "count",
     "has_district",
     "match",
-    "on_kitchen",
     "search",
 ]
 _ANY = select(schools.c.id).limit(1)
@@ -51,18 +50,6 @@ def has_district(connection: Connection, state: str | None, district: str | None
 
 def any_listed(connection: Connection) -> bool:
     return connection.scalar(_ANY) is not None
-
-
-def on_kitchen(
-    connection: Connection, code: str, state: str | None, district: str | None
-) -> list[School]:
-    """`code` is spelt as `kitchen_code` does."""
-    if not code:
-        return []
-    place = area(state, district)
-    query = select(*COLUMNS).where(schools.c.kitchen_key == code, *within(schools, tuple(place)))
-    rows = connection.execute(query.order_by(schools.c.name, schools.c.id), place)
-    return [School(*row) for row in rows]
 
 
 def count(connection: Connection) -> int:
