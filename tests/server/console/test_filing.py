@@ -66,6 +66,22 @@ def test_a_refusal_names_the_field_as_the_page_does_in_either_language(visitor):
     assert "रसोई: अधिकतम 256 अक्षर लिखें" in alert_in(file(officer, kitchen_id="k" * 257))
 
 
+def test_her_own_place_is_taken_in_any_spelling_and_stays_out_of_the_metadata(rig, visitor):
+    file(visitor(district="Saran"), text="cold food", state="BR", district="सारण", block="Amnour")
+    [complaint] = filed(rig)
+    assert complaint.metadata == {"block": "Amnour"}
+    assert (complaint.place.district, complaint.place.block) == ("Saran", "Amnour")
+
+
+def test_whatever_is_typed_for_a_place_is_filed(rig, visitor, listed):
+    clerk = visitor("ingest", state="Bihar")
+    file(clerk, text="a", school_name="MS Gandaman", village="Dharmasati")
+    file(clerk, text="b", district="Saran", school_name="PS Rampur")
+    file(clerk, text="c", district="near the river", school_name="the new one", school_id="?")
+    places = {each.text: (each.place.school_id, each.unplaced) for each in filed(rig)}
+    assert places == {"a": ("10170100103", None), "b": (None, None), "c": (None, "unknown_name")}
+
+
 def test_a_photo_that_lacks_its_end_is_filed_and_can_be_seen(rig, visitor):
     officer = visitor()
     assert file(officer, jpeg(size=(2000, 1000))[:-9000], text="cold food").status_code == 200

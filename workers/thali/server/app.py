@@ -21,6 +21,7 @@ from thali.server.api import (
     metrics,
     openapi,
     photo_routes,
+    place_routes,
 )
 from thali.server.console import drafts, failures
 from thali.server.middleware import AccessMiddleware
@@ -32,6 +33,7 @@ _ROUTES = (
     complaint_routes,
     photo_routes,
     audio_routes,
+    place_routes,
     incident_routes,
     health_routes,
     metrics,

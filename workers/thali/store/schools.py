@@ -7,12 +7,21 @@ from sqlalchemy import Connection, Select, func, select
 
 from thali.domain.places.school import School
 from thali.store.dialects import given_rows, pack, prepared
-from thali.store.school_rows import COLUMNS, area, within
+from thali.store.school_rows import COLUMNS, area
 from thali.store.school_search import match, search
 from thali_schema.db.tables import schools
 from thali_schema.values import storable
 
-__all__ = ["blocks", "by_id", "count", "has_district", "match", "on_kitchen", "search"]
+__all__ = [
+    "any_listed",
+    "blocks",
+    "by_id",
+    "count",
+    "has_district",
+    "match",
+    "search",
+]
+_ANY = select(schools.c.id).limit(1)
 
 
 @prepared
@@ -39,16 +48,8 @@ def has_district(connection: Connection, state: str | None, district: str | None
     return bool(district) and connection.scalar(query) is not None
 
 
-def on_kitchen(
-    connection: Connection, code: str, state: str | None, district: str | None
-) -> list[School]:
-    """`code` is spelt as `kitchen_code` does."""
-    if not code:
-        return []
-    place = area(state, district)
-    query = select(*COLUMNS).where(schools.c.kitchen_key == code, *within(schools, tuple(place)))
-    rows = connection.execute(query.order_by(schools.c.name, schools.c.id), place)
-    return [School(*row) for row in rows]
+def any_listed(connection: Connection) -> bool:
+    return connection.scalar(_ANY) is not None
 
 
 def count(connection: Connection) -> int:

@@ -18,7 +18,7 @@ class ActionForm(BaseModel):
     """One form has all the buttons, so that a note that was typed is kept whichever is pressed."""
 
     csrf: str = ""
-    action: Literal["acknowledge", "close", "reopen", "note", "look"] | Severity
+    action: Literal["acknowledge", "close", "reopen", "note", "look", "place"] | Severity
     note: Text = None
     outcome: Annotated[Outcome | None, BeforeValidator(lambda chosen: chosen or None)] = None
     seen: int = Field(0, ge=0, lt=2**31)
