@@ -24,14 +24,12 @@ def connection(rig):
         yield connection
 
 
-def test_schools_are_found_by_id_block_and_kitchen(connection):
+def test_schools_are_found_by_id_and_block(connection):
     assert schools.count(connection) == len(LIST)
     assert schools.by_id(connection, [LIST[0].id, "nobody"]) == {LIST[0].id: LIST[0]}
     assert schools.blocks(connection, "bihar", "saran") == ["Amnour", "Ekma", "Mashrakh"]
     assert schools.has_district(connection, None, "patna")
     assert not schools.has_district(connection, "gujarat", "patna")
-    assert schools.on_kitchen(connection, "k12", "bihar", "saran") == LIST[:2]
-    assert len(schools.on_kitchen(connection, "k12", None, None)) == 3
 
 
 def test_a_name_in_two_places_needs_the_district_or_the_block(connection):
