@@ -23,6 +23,7 @@ _ONLY_SOUND = {
     "pcm_f32le,pcm_f64le",
 }
 _LONGEST_PLAYED_SECONDS = 3600
+_UNKNOWN_WAV_SIZE = 2**30  # programs that write to a pipe state 2 or 4 GB
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,17 +35,17 @@ class Sound:
     def seconds(self) -> float:
         return len(self.samples) / RATE
 
+    @property
+    def floats(self) -> NDArray[np.float32]:
+        return self.samples / np.float32(2**15)
+
 
 def decode(data: bytes, longest_seconds: int = limits.SOUND_SECONDS) -> Sound:
+    av.logging.set_level(av.logging.ERROR)
+    av.logging.set_skip_repeated(False)
     pcm, is_whole = bytearray(), True
     most = 2 * RATE * longest_seconds
-    try:
-        file = av.open(io.BytesIO(data), "r", options=_ONLY_SOUND)
-    except (av.FFmpegError, OSError, ValueError) as error:
-        raise BadInput(DAMAGED) from error
-    with file:
-        if not file.streams.audio:
-            raise BadInput(NO_SOUND)
+    with av.logging.Capture() as errors, _opened(data) as file:
         for frame in _as_mono(_frames(file)):
             if frame is None:
                 is_whole = False
@@ -54,6 +55,9 @@ def decode(data: bytes, longest_seconds: int = limits.SOUND_SECONDS) -> Sound:
                 del pcm[most:]
                 is_whole = False
                 break
+        # Some demuxers pass over damage, and only log it.
+        is_whole &= all(source != file.format.name for _, source, _ in errors)
+        is_whole &= not _ends_early(data, file, len(pcm) / 2 / RATE)
     if not pcm:
         raise BadInput(DAMAGED)
     return Sound(np.frombuffer(pcm, np.int16), is_whole)
@@ -72,11 +76,37 @@ def clean_mp3(data: bytes) -> bytes:
     return mp3.getvalue()
 
 
+def _opened(data: bytes) -> InputContainer:
+    try:
+        file = av.open(io.BytesIO(data), "r", options=_ONLY_SOUND)
+    except (av.FFmpegError, OSError, ValueError) as error:
+        raise BadInput(DAMAGED) from error
+    if not file.streams.audio:
+        file.close()
+        raise BadInput(NO_SOUND)
+    return file
+
+
+def _ends_early(data: bytes, file: InputContainer, seconds: float) -> bool:
+    """For the formats of which FFmpeg does not reliably say that they are cut short."""
+    if file.format.name == "ogg":  # not by the end-of-stream flag, which recorders may leave out
+        page = data[data.rfind(b"OggS") :]
+        segments = page[26] if len(page) > 26 else 0
+        return len(page) < 27 + segments + sum(page[27 : 27 + segments])
+    if file.format.name == "mp3" and (b"Xing" in data or b"Info" in data):  # it states its length
+        return seconds < (file.duration or 0) / av.time_base - 0.2
+    if file.format.name == "wav":
+        size_at = data.find(b"data") + 4
+        size = int.from_bytes(data[size_at : size_at + 4], "little")
+        return len(data) - size_at - 4 < size < _UNKNOWN_WAV_SIZE
+    return False
+
+
 def _frames(file: InputContainer) -> Iterator[av.AudioFrame | None]:
     """None stands for sound that is lost. What follows it is still read."""
     try:
         for packet in file.demux(file.streams.audio[0]):
-            if packet.is_corrupt:
+            if packet.is_corrupt and file.format.name != "wav":  # `_ends_early` judges those
                 yield None
             try:
                 yield from packet.decode()

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 import regex
 
 ENGLISH, HINDI = "en", "hi"
+MEASURED = (HINDI, ENGLISH, "ta")  # of the others, nobody knows how far to trust a transcript
 # India's languages that Whisper can write, and where each one's script begins in Unicode.
 _SCRIPTS = {
     "hi": 0x900,
@@ -20,39 +21,34 @@ _SCRIPTS = {
     "kn": 0xC80,
     "ml": 0xD00,
 }
-_SCRIPT_SIZE = 0x80
 _HEARD_AS_HINDI = ("ur", "sa", "sd")  # spoken Urdu and Hindi can hardly be told apart
-# Hindi is the commonest by far. English needs strong evidence, because Whisper translates
-# whatever it takes for English.
-_WEIGHTS = {HINDI: 3.0, ENGLISH: 0.25}
+_WEIGHTS = dict.fromkeys(("mr", "ne", "as", "bn", "pa", "gu"), 0.4)  # Hindi is taken for these
+_SURELY_ENGLISH = 0.8  # high, because Whisper translates whatever it takes for English
+_FAINTEST = 0.05  # with no language above this, the commonest is the best guess
 
 
 def choose(probabilities: Mapping[str, float]) -> tuple[str, float]:
     """The language to write in, and the probability that Whisper gave it."""
-    heard = {code: probabilities.get(code, 0.0) for code in (*_SCRIPTS, ENGLISH)}
+    if probabilities.get(ENGLISH, 0.0) >= _SURELY_ENGLISH:
+        return ENGLISH, probabilities[ENGLISH]
+    heard = {code: probabilities.get(code, 0.0) for code in _SCRIPTS}
     heard[HINDI] += sum(probabilities.get(code, 0.0) for code in _HEARD_AS_HINDI)
     best = max(heard, key=lambda code: heard[code] * _WEIGHTS.get(code, 1.0))
-    return best, heard[best]
+    language = best if heard[best] > _FAINTEST else HINDI
+    return language, heard[language]
 
 
-def foreign_bytes(language: str, *, with_latin: bool) -> re.Pattern[bytes]:
-    """Finds the start of another script's letter in a token, which may hold half a character."""
-    # In UTF-8, C2 and E2 begin punctuation. E0 begins Indian scripts, and the next byte says which.
-    foreign = rb"[\xc3-\xdf\xe1\xe3-\xff]"
+def allowed_tokens(language: str) -> re.Pattern[bytes]:
+    """Matches the whole of a token that may be written. It can hold half a character."""
     if language == ENGLISH:
-        return re.compile(foreign + rb"|\xe0")
+        return re.compile(rb" ?(?:[0-9A-Za-z']*|[-.,?!%])")
+    # In UTF-8, E0 begins every Indian letter, and the next byte names the script.
     own = chr(_SCRIPTS[language]).encode()[1]
-    others = rb"|\xe0[^%c%c\xa5]" % (own, own + 1)  # A5 holds the full stop that they share
-    return re.compile(foreign + others + (b"" if with_latin else rb"|[A-Za-z]"))
+    letter = rb"\xe0(?:[%c%c][\x80-\xbf]?|$)" % (own, own + 1)
+    full_stop = "।".encode()
+    rest_of_a_letter = rb"[\x80-\xbf]{0,2}"
+    return re.compile(rb"%s(?:%s|%s|[ 0-9])*| ?[-.,?!%%]" % (rest_of_a_letter, letter, full_stop))
 
 
 def letters(text: str) -> str:
     return regex.sub(r"[^\p{L}\p{M}\p{N}]", "", text)
-
-
-def share_in_script(text: str, language: str) -> float:
-    written = regex.findall(r"[\p{L}\p{M}]", text)
-    if language == ENGLISH or not written:
-        return 1.0
-    start = _SCRIPTS[language]
-    return sum(start <= ord(each) < start + _SCRIPT_SIZE for each in written) / len(written)

@@ -24,8 +24,9 @@ from thali.settings import Settings
 
 log = logging.getLogger(__name__)
 
-FULL_WINDOW_SECONDS = 30
+_BEAMS = 5  # they cost only a fifth more than one
 _MOST_TOKENS = 440  # the decoder has 448 places, and the prompt takes some
+_TIMESTAMPS = 1501  # the last tokens of the vocabulary
 _CUBLAS = ("libcublasLt.so.12", "libcublas.so.12")  # torch brings version 13
 # A vocabulary spells bytes as characters: printable ones as themselves, the others from 256 up.
 _PRINTABLE = [*range(33, 127), *range(161, 173), *range(174, 256)]
@@ -68,7 +69,7 @@ class Whisper:
             raise SetupError(f"{source} knows only English: choose a multilingual Whisper model")
         self._tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
         self._features = FeatureExtractor(self._model.n_mels)
-        self._banned: dict[tuple[str, bool], list[int]] = {}
+        self._banned: dict[str, list[int]] = {}
 
     def encode(self, samples: Floats, window_seconds: float) -> Any:
         """The cost grows with the window, which is filled up with silence."""
@@ -82,35 +83,32 @@ class Whisper:
             [found] = self._model.detect_language(encoded)
         return {token.strip("<|>"): probability for token, probability in found}
 
-    def write(
-        self, encoded: Any, language: str, *, most_tokens: int, beams: int, with_latin: bool
-    ) -> Writing:
+    def write(self, encoded: Any, language: str, most_tokens: int) -> Writing:
         special = SpecialTokens(self._tokenizer, True, "transcribe", language)
         most_tokens = min(most_tokens, _MOST_TOKENS)
         with self._faults():
             [result] = self._model.generate(
                 encoded,
                 [[*special.sot_sequence, special.no_timestamps]],
-                beam_size=beams,
+                beam_size=_BEAMS,
                 max_length=2 * most_tokens,  # it keeps half for earlier text
                 return_scores=True,
-                suppress_tokens=self._banned_tokens(special, with_latin),
+                suppress_tokens=self._banned_tokens(special),
             )
         [tokens], [score] = result.sequences_ids, result.scores
         text = " ".join(special.decode(tokens).replace("\ufffd", "").split())
         return Writing(text, score, len(tokens), len(tokens) < most_tokens)
 
-    def _banned_tokens(self, special: SpecialTokens, with_latin: bool) -> list[int]:
+    def _banned_tokens(self, special: SpecialTokens) -> list[int]:
         """Other scripts, control tokens, and marks such as ♪ and [ that begin no spoken word."""
-        if (key := (special.language_code, with_latin)) not in self._banned:
-            foreign = languages.foreign_bytes(special.language_code, with_latin=with_latin)
-            banned = {*special.non_speech_tokens, *range(special.eot + 1, special.timestamp_begin)}
-            for token, number in self._tokenizer.get_vocab().items():
-                spelt = token.translate(_UNPRINTABLE).encode("latin-1", "ignore")
-                if number < special.eot and foreign.search(spelt):
-                    banned.add(number)
-            self._banned[key] = sorted(banned)
-        return self._banned[key]
+        if (language := special.language_code) not in self._banned:
+            allowed = languages.allowed_tokens(language)
+            self._banned[language] = [
+                number
+                for number in range(special.eot)
+                if not allowed.fullmatch(_as_bytes(self._tokenizer.id_to_token(number) or ""))
+            ] + list(range(special.eot + 1, special.timestamp_begin + _TIMESTAMPS))
+        return self._banned[language]
 
     @contextmanager
     def _faults(self) -> Iterator[None]:
@@ -120,6 +118,10 @@ class Whisper:
             if "out of memory" in str(error) or "failed to allocate" in str(error).lower():
                 raise MemoryError(f"{self._device.name} is out of memory") from error
             raise DeviceFault(f"{self._device.name} failed: {error}") from error
+
+
+def _as_bytes(token: str) -> bytes:
+    return token.translate(_UNPRINTABLE).encode("latin-1")
 
 
 def _precision(device: Device) -> str:
