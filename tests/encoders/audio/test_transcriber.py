@@ -14,7 +14,7 @@ GRAVE = "खाना खाकर बीस बच्चे उल्टी क
 
 
 def wrote(text=GRAVE, log_probability=-0.1, is_finished=True):
-    return Writing(text, log_probability, len(text), is_finished)
+    return Writing(text, log_probability, [0] * len(text), is_finished)
 
 
 class Scripted:
@@ -30,7 +30,11 @@ class Scripted:
     def languages(self, encoded):
         return self.heard
 
-    def write(self, encoded, language, most_tokens):
+    def token_starts(self, encoded, language, tokens, samples):
+        """A text shorter than `GRAVE` leaves the end of the speech unwritten."""
+        return [n * samples // max(len(GRAVE), len(tokens)) for n in range(len(tokens))]
+
+    def write(self, encoded, language, most_tokens, only_letters):
         return self.writings.pop(0) if len(self.writings) > 1 else self.writings[0]
 
 
@@ -57,7 +61,7 @@ POOR = {
     "unsure": wrote(log_probability=-0.9),
     "cut off": wrote(is_finished=False),
     "a loop": wrote(GRAVE + " रहे हैं" * 9),
-    "too few words": wrote("खाना"),
+    "words passed over": wrote("खाना"),
     "subtitles": wrote("Thank you for watching!"),
     "only marks": wrote("…"),
 }
@@ -71,7 +75,7 @@ def test_a_poor_attempt_is_made_again_in_the_full_window_and_is_doubtful_if_it_s
 
 
 def test_doubtful_words_are_kept_but_invented_ones_are_not():
-    assert transcribed(Scripted(POOR["unsure"], POOR["too few words"])).text == GRAVE
+    assert transcribed(Scripted(POOR["unsure"], POOR["words passed over"])).text == GRAVE
     assert transcribed(Scripted(POOR["a loop"])).text == GRAVE + " रहे हैं"
     assert transcribed(Scripted(POOR["subtitles"])).text == ""
 

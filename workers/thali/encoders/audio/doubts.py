@@ -3,12 +3,16 @@
 import re
 from dataclasses import dataclass
 
-from thali.encoders.audio.languages import letters
+from thali.encoders.audio.languages import ENGLISH, letters
 
 _SURE_OF_LANGUAGE = 0.5
 _LEAST_PER_TOKEN = -0.6  # log probabilities
+_GIBBERISH = -1.5
 _LEAST_PER_LETTER = -0.3  # Indian scripts take several easy tokens for each real choice
-_FEWEST_LETTERS_A_SECOND = 6  # people speak about twice as many
+_SCRAP_SECONDS = 0.8  # of speech: a word or two
+# A token that spans more speech than this hides words that were passed over. It is a whole word
+# in English, and at most a syllable in Indian scripts.
+_LONGEST_TOKEN_SECONDS, _LONGEST_IN_ENGLISH = 0.75, 1.0
 _LOOP = re.compile(r"(\D.{0,79}?)\1{3,}")
 _SHORTEST_LOOP = 12
 # What Whisper learnt from the subtitles of videos, and writes when it hears no words.
@@ -29,18 +33,27 @@ class Attempt:
     tokens: int
     is_finished: bool  # Whisper ended it, and not the limit on tokens
     spoken_seconds: float
+    longest_token_seconds: float  # pauses do not count
 
     @property
     def words(self) -> str:
         """The text without what is plainly invented."""
         spelt = letters(self.text).casefold()
-        return "" if not spelt or _SUBTITLES.fullmatch(spelt) else _without_loops(self.text)
+        is_a_noise = self.log_probability < _GIBBERISH or (
+            self.spoken_seconds < _SCRAP_SECONDS and self.is_unsure  # a chime or a cough
+        )
+        return (
+            ""
+            if not spelt or is_a_noise or _SUBTITLES.fullmatch(spelt)
+            else _without_loops(self.text)
+        )
 
     @property
     def lacks_words(self) -> bool:
         """Whisper ran out of room, got stuck, or passed over part of the speech."""
-        too_few = len(letters(self.words)) < _FEWEST_LETTERS_A_SECOND * self.spoken_seconds
-        return too_few or not self.is_finished or self.words != self.text
+        longest = _LONGEST_IN_ENGLISH if self.language == ENGLISH else _LONGEST_TOKEN_SECONDS
+        is_intact = self.is_finished and self.words == self.text != ""
+        return not is_intact or self.longest_token_seconds > longest
 
     @property
     def is_unsure(self) -> bool:
@@ -53,7 +66,7 @@ class Attempt:
 
     @property
     def is_doubtful(self) -> bool:
-        return self.lacks_words or self.is_unsure or not self.words
+        return self.lacks_words or self.is_unsure
 
 
 def _without_loops(text: str) -> str:

@@ -38,8 +38,11 @@ def choose(probabilities: Mapping[str, float]) -> tuple[str, float]:
     return language, heard[language]
 
 
-def allowed_tokens(language: str) -> re.Pattern[bytes]:
-    """Matches the whole of a token that may be written. It can hold half a character."""
+def allowed_tokens(language: str, *, only_letters: bool = False) -> re.Pattern[bytes]:
+    """Matches the whole of a token that may be written. It can hold half a character.
+
+    A Whisper that wants another script may flee into marks and digits; `only_letters` stops that.
+    """
     if language == ENGLISH:
         return re.compile(rb" ?(?:[0-9A-Za-z']*|[-.,?!%])")
     # In UTF-8, E0 begins every Indian letter, and the next byte names the script.
@@ -47,6 +50,8 @@ def allowed_tokens(language: str) -> re.Pattern[bytes]:
     letter = rb"\xe0(?:[%c%c][\x80-\xbf]?|$)" % (own, own + 1)
     full_stop = "।".encode()
     rest_of_a_letter = rb"[\x80-\xbf]{0,2}"
+    if only_letters:
+        return re.compile(rb"%s(?: ?(?!%s)%s)*" % (rest_of_a_letter, full_stop, letter))
     return re.compile(rb"%s(?:%s|%s|[ 0-9])*| ?[-.,?!%%]" % (rest_of_a_letter, letter, full_stop))
 
 

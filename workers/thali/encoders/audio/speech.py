@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from faster_whisper.vad import VadOptions, get_speech_timestamps
+from numpy.typing import NDArray
 from scipy.ndimage import maximum_filter1d, uniform_filter1d
 
 from thali.decoding.sound_jobs import RATE
@@ -36,16 +37,19 @@ def find_speech(samples: Floats) -> Speech:
     is_speech = np.zeros(len(loudness), bool)
     pieces = []
     for span in spans:
-        is_speech[span["start"] // _FRAME : span["end"] // _FRAME] = True
-        pieces += _cut(samples[span["start"] : span["end"]])
+        start, end = span["start"], span["end"]
+        is_speech[start // _FRAME : end // _FRAME] = True
+        pieces += _cut(samples[start:end])
     unheard = np.sum(loudness[~is_speech] > loudness[is_speech].mean() / 2) / _PER_SECOND
     return Speech(pieces, is_all=bool(unheard < _UNHEARD_SECONDS))
 
 
-def spoken_seconds(piece: Floats) -> float:
-    """Without any pause."""
-    spans = get_speech_timestamps(_levelled(piece), _VOICE)
-    return float(sum(span["end"] - span["start"] for span in spans) / RATE)
+def voiced(piece: Floats) -> NDArray[np.bool_]:
+    """For each sample, whether somebody is speaking."""
+    is_voiced = np.zeros(len(piece), bool)
+    for span in get_speech_timestamps(_levelled(piece), _VOICE):
+        is_voiced[span["start"] : span["end"]] = True
+    return is_voiced
 
 
 def halves(piece: Floats) -> list[Floats]:

@@ -3,13 +3,15 @@
 from collections import Counter
 from collections.abc import Callable
 
+import numpy as np
+
 from thali.decoding.sound import read_sound
 from thali.decoding.sound_jobs import RATE
 from thali.domain.evidence import Floats
 from thali.domain.sound import Transcript
 from thali.encoders.audio import languages
 from thali.encoders.audio.doubts import Attempt
-from thali.encoders.audio.speech import find_speech, halves, spoken_seconds
+from thali.encoders.audio.speech import find_speech, halves, voiced
 from thali.encoders.audio.whisper import Whisper
 
 # Whisper was trained on the full window. Half of it costs well under half, and reads as well.
@@ -54,25 +56,36 @@ class Transcriber:
         if not first.is_doubtful:
             return [first]
         if first.lacks_words and len(piece) >= _SHORTEST_HALVED_SECONDS * RATE:
-            parts = [half for half in halves(piece) if spoken_seconds(half)]
+            parts = [half for half in halves(piece) if voiced(half).any()]
             if parts:
                 return [attempt for half in parts for attempt in self._read(half, beat)]
-        second = self._attempt(piece, _FULL_WINDOW_SECONDS, beat)
+        second = self._attempt(piece, _FULL_WINDOW_SECONDS, beat, only_letters=first.lacks_words)
         return [first if second.lacks_words and not first.lacks_words else second]
 
-    def _attempt(self, piece: Floats, window_seconds: int, beat: Callable[[], None]) -> Attempt:
+    def _attempt(
+        self,
+        piece: Floats,
+        window_seconds: int,
+        beat: Callable[[], None],
+        *,
+        only_letters: bool = False,
+    ) -> Attempt:
         beat()
         encoded = self._whisper.encode(piece, window_seconds)
         language, probability = languages.choose(self._whisper.languages(encoded))
         beat()
         most_tokens = _TOKENS_A_SECOND * (1 + len(piece) // RATE)
-        writing = self._whisper.write(encoded, language, most_tokens)
+        writing = self._whisper.write(encoded, language, most_tokens, only_letters=only_letters)
+        is_voiced, starts = voiced(piece), []
+        if writing.tokens:
+            starts = self._whisper.token_starts(encoded, language, writing.tokens, len(piece))
         return Attempt(
             text=writing.text,
             language=language,
             language_probability=probability,
             log_probability=writing.log_probability,
-            tokens=writing.tokens,
+            tokens=len(writing.tokens),
             is_finished=writing.is_finished,
-            spoken_seconds=spoken_seconds(piece),
+            spoken_seconds=is_voiced.sum() / RATE,
+            longest_token_seconds=max(map(np.sum, np.split(is_voiced, starts))) / RATE,
         )

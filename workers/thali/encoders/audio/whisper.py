@@ -37,7 +37,7 @@ _UNPRINTABLE = dict(enumerate((byte for byte in range(256) if byte not in _PRINT
 class Writing:
     text: str
     log_probability: float  # of the average token
-    tokens: int
+    tokens: list[int]
     is_finished: bool  # Whisper ended it, and not the limit on tokens
 
 
@@ -69,7 +69,7 @@ class Whisper:
             raise SetupError(f"{source} knows only English: choose a multilingual Whisper model")
         self._tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
         self._features = FeatureExtractor(self._model.n_mels)
-        self._banned: dict[str, list[int]] = {}
+        self._banned: dict[tuple[str, bool], list[int]] = {}
 
     def encode(self, samples: Floats, window_seconds: float) -> Any:
         """The cost grows with the window, which is filled up with silence."""
@@ -83,7 +83,9 @@ class Whisper:
             [found] = self._model.detect_language(encoded)
         return {token.strip("<|>"): probability for token, probability in found}
 
-    def write(self, encoded: Any, language: str, most_tokens: int) -> Writing:
+    def write(
+        self, encoded: Any, language: str, most_tokens: int, *, only_letters: bool
+    ) -> Writing:
         special = SpecialTokens(self._tokenizer, True, "transcribe", language)
         most_tokens = min(most_tokens, _MOST_TOKENS)
         with self._faults():
@@ -93,22 +95,33 @@ class Whisper:
                 beam_size=_BEAMS,
                 max_length=2 * most_tokens,  # it keeps half for earlier text
                 return_scores=True,
-                suppress_tokens=self._banned_tokens(special),
+                suppress_tokens=self._banned_tokens(special, only_letters),
             )
         [tokens], [score] = result.sequences_ids, result.scores
         text = " ".join(special.decode(tokens).replace("\ufffd", "").split())
-        return Writing(text, score, len(tokens), len(tokens) < most_tokens)
+        return Writing(text, score, tokens, len(tokens) < most_tokens)
 
-    def _banned_tokens(self, special: SpecialTokens) -> list[int]:
+    def token_starts(
+        self, encoded: Any, language: str, tokens: list[int], samples: int
+    ) -> list[int]:
+        """The sample at which each token is heard, going by where the decoder attends."""
+        special = SpecialTokens(self._tokenizer, True, "transcribe", language)
+        hop = self._features.hop_length
+        with self._faults():
+            [result] = self._model.align(encoded, special.sot_sequence, [tokens], samples // hop)
+        first_steps = dict(reversed(result.alignments))
+        return sorted(2 * hop * step for step in first_steps.values())
+
+    def _banned_tokens(self, special: SpecialTokens, only_letters: bool) -> list[int]:
         """Other scripts, control tokens, and marks such as ♪ and [ that begin no spoken word."""
-        if (language := special.language_code) not in self._banned:
-            allowed = languages.allowed_tokens(language)
-            self._banned[language] = [
+        if (key := (special.language_code, only_letters)) not in self._banned:
+            allowed = languages.allowed_tokens(special.language_code, only_letters=only_letters)
+            self._banned[key] = [
                 number
                 for number in range(special.eot)
                 if not allowed.fullmatch(_as_bytes(self._tokenizer.id_to_token(number) or ""))
             ] + list(range(special.eot + 1, special.timestamp_begin + _TIMESTAMPS))
-        return self._banned[language]
+        return self._banned[key]
 
     @contextmanager
     def _faults(self) -> Iterator[None]:
