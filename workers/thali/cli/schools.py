@@ -15,6 +15,7 @@ from thali.domain.errors import NotFound
 
 if TYPE_CHECKING:
     from thali.pipeline.school_import import Summary
+    from thali.store.store import Store
     from thali_client.files import ReadOptions
 
 _LINES_SHOWN = 10
@@ -42,14 +43,23 @@ def import_list(file: Path, state: str | None, district: str | None, reading: Re
     run = _open(file, reading)
     store = ready_store()
     loading = SchoolImport(store, run.refuse, _given(state), _given(district))
-    summary = loading.load((row.line, row.submission.metadata) for row in run)
+    summary = loading.load((row.where, row.submission.metadata) for row in run)
     for remark in _remarks(summary):
         say(remark)
     total = _schools(summary.new + summary.changed + summary.same)
     click.echo(
         f"{total}: {summary.new:,} new, {summary.changed:,} changed, {summary.same:,} the same."
     )
+    _place_again(store)
     run.exit()
+
+
+def _place_again(store: Store) -> None:
+    """Also when the list is the same, so that running the command again finishes one cut short."""
+    from thali.pipeline import placing
+
+    if count := placing.place_again(store):
+        click.echo(f"Stored complaints that were placed anew: {count:,}.")
 
 
 def _given(name: str | None) -> str | None:
@@ -61,7 +71,9 @@ def _given(name: str | None) -> str | None:
 def _open(file: Path, reading: ReadOptions) -> SheetRun:
     from thali.domain.places.school_listing import field_of
     from thali_client.errors import FileError
+    from thali_client.files import Sheet
     from thali_client.files.headers import ROLES, listed
+    from thali_schema.fields import field_named
 
     # A school list holds no complaints, and none of its dates or decimals is kept.
     mapping = [(field, header) for field, header in reading.mapping if field not in ROLES]
@@ -72,13 +84,17 @@ def _open(file: Path, reading: ReadOptions) -> SheetRun:
         date_order="day-first",
     )
     run = SheetRun(file, as_list)
-    fields = {field_of(header) for header in run.sheet.headers} | {field for field, _ in mapping}
+    fields = {field_of(header): header for header in run.sheet.headers} | dict(mapping)
     if "school_id" not in fields:
         raise FileError(
             f"{file}: no column of school codes was recognised. Name one with "
             f'--map school_id="HEADER". Its headers are: {listed(run.sheet.headers)}'
         )
-    if not fields & {"school_name", "kitchen_id"}:
+    if "school_id" not in {*map(field_named, run.sheet.headers), *dict(mapping)}:
+        # A plain "Code" column was read as numbers, which hides a rounded code.
+        coded = [*as_list.mapping, ("school_id", fields["school_id"])]
+        run.sheet = Sheet(file, replace(as_list, mapping=coded))
+    if not fields.keys() & {"school_name", "kitchen_id"}:
         say('no column is read as school_name; if there is one, add --map school_name="HEADER"')
     return run
 
@@ -94,10 +110,10 @@ def _remarks(summary: Summary) -> Iterator[str]:
         )
         yield f"{name} is not known, so check its spelling. Its schools are listed: {where}"
     for (stated, coded), lines in summary.disagreements.items():
-        shown = ", ".join(map(str, lines[:_LINES_SHOWN])) + ", …" * (len(lines) > _LINES_SHOWN)
+        shown = "; ".join(lines[:_LINES_SHOWN]) + "; …" * (len(lines) > _LINES_SHOWN)
         yield (
             f"{_schools(len(lines))} listed in {stated}, as the file says, "
-            f"but with a code of {coded}: line {shown}"
+            f"but with a code of {coded}: {shown}"
         )
     if summary.unplaced:
         yield f"{_schools(summary.unplaced)} with no district: load again with --district"
@@ -124,8 +140,10 @@ def remove(codes: tuple[str, ...]) -> None:
     """Take the schools with these CODES off the list."""
     from thali.store import school_loading
 
-    with ready_store().write() as connection:
+    store = ready_store()
+    with store.write() as connection:
         count = school_loading.remove(connection, filter(None, map(_given, codes)))
     if not count:
         raise NotFound("no listed school has such a code: see 'thali schools find'")
     click.echo(f"Removed {_schools(count)}.")
+    _place_again(store)

@@ -1,4 +1,4 @@
-"""Finds complaints by their words, their school's code or their ID."""
+"""Finds complaints by their words, their school, village or block, or their ID."""
 
 import hashlib
 
@@ -7,13 +7,22 @@ from sqlalchemy.dialects.postgresql import TSQUERY
 
 from thali.domain.text import words_of
 from thali.store.complaint_rows import ComplaintRow
+from thali.triage.details import Details
 from thali_schema.db.tables import complaints, summaries
 
 _MOST_WORDS = 10
 
 
-def words_to_find(row: ComplaintRow) -> str:
-    words = [*words_of(row.text or ""), *words_of(row.school_id or ""), _id_word(row.id)]
+def words_to_find(row: ComplaintRow, details: Details) -> str:
+    """Names are found both as they were written and as the school list has them."""
+    place, listed = row.resolved, details.listed
+    names = [row.school_id, place.school_name, place.block, listed.village if listed else None]
+    names += map(details.stated, ("school_name", "village", "block"))
+    words = [
+        *words_of(row.text or ""),
+        *words_of(" ".join(dict.fromkeys(filter(None, names)))),
+        _id_word(row.id),
+    ]
     return " ".join(dict.fromkeys([*words, shelf_word(row.band, row.progress)]))
 
 
