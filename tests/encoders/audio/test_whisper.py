@@ -59,6 +59,17 @@ def test_a_converted_folder_is_used_as_it_is_and_its_faults_are_named(converted,
         load_transcriber(str(folder), CPU)
 
 
+def test_a_checkpoint_that_an_older_transformers_saved_still_tells_languages(tmp_path, monkeypatch):
+    monkeypatch.setenv("THALI_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("THALI_PRECISION", "wide")
+    newer = shutil.ignore_patterns("generation_config.json", "tokenizer.json")
+    folder = shutil.copytree(converting._download(SOURCE, "main"), tmp_path / "old", ignore=newer)
+    transcriber = load_transcriber(str(folder), CPU)
+    said = transcriber.transcribe(sounds.note("ogg", sounds.voice("telephone")))
+    assert (transcriber.precision, said.language) == ("float32", "en")
+    assert "electricity" in said.text
+
+
 def test_a_folder_is_converted_once_and_again_after_a_kill_damage_or_a_change(
     tmp_path, monkeypatch
 ):

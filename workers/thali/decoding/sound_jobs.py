@@ -37,7 +37,7 @@ class Sound:
 
     @property
     def floats(self) -> NDArray[np.float32]:
-        return self.samples / np.float32(2**15)
+        return self.samples.astype(np.float32) / np.float32(2**15)
 
 
 def decode(data: bytes, longest_seconds: int = limits.SOUND_SECONDS) -> Sound:

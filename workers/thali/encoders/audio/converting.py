@@ -59,7 +59,10 @@ def _convert(source: str, revision: str, precision: str, folder: Path) -> None:
 
 def _download(name: str, revision: str) -> Path:
     from huggingface_hub import snapshot_download
+    from huggingface_hub.utils.tqdm import disable_progress_bars
 
+    if not sys.stderr.isatty():
+        disable_progress_bars()
     for weights in _HUB_WEIGHTS:
         try:
             wanted = ["*.json", "*.txt", weights]
@@ -94,6 +97,13 @@ def _convert_here(source: str, revision: str, precision: str, folder: Path) -> N
     TransformersConverter(str(checkpoint)).convert(str(folder), quantization=precision, force=True)
     tokenizer = AutoTokenizer.from_pretrained(checkpoint, trust_remote_code=False)
     tokenizer.backend_tokenizer.save(str(folder / TOKENIZER))
+    # Checkpoints that were tuned with an older transformers do not list their languages.
+    config = json.loads((folder / "config.json").read_bytes())
+    if not config["lang_ids"]:
+        vocabulary = tokenizer.get_vocab()
+        before, after = vocabulary["<|startoftranscript|>"], vocabulary["<|translate|>"]
+        config["lang_ids"] = list(range(before + 1, after))
+        (folder / "config.json").write_text(json.dumps(config))
 
 
 def _first_line(error: Exception) -> str:
