@@ -101,6 +101,12 @@ services:
     <<: *worker
     command: [worker, fusion]
 
+  # It downloads the speech model at the first voice note. Leave it out with --scale audio=0.
+  audio:
+    <<: *worker
+    command: [worker, audio]
+    stop_grace_period: 10m  # for the note in hand
+
 volumes:
   database:
   models:

@@ -22,8 +22,7 @@ import uvloop
 from benchmarks.encoder_timing import DATA, distinct_photos
 from tests.support.commands import ROOT, Process
 from tests.support.servers import Postgres, Redis
-from tests.support.services import Cluster
-from thali_schema.words import Pool
+from tests.support.services import USUAL_POOLS, Cluster
 
 
 def real_texts(count: int) -> list[str]:
@@ -105,9 +104,9 @@ class Poller:
 
 
 def start_idle_workers(cluster: Cluster) -> None:
-    """All four pools, with encoders that do nothing and the real scorer."""
+    """The four usual pools, with encoders that do nothing and the real scorer."""
     workers = []
-    for pool in Pool:
+    for pool in USUAL_POOLS:
         command = [sys.executable, "-m", "benchmarks.idle_worker", "worker", pool]
         log = cluster.folder / f"{pool}-{cluster.port}.log"
         workers.append(Process(command, log, cluster.env, cwd=ROOT))

@@ -1,4 +1,4 @@
-# Puts the image and text pools on GPUs. Name it in .env, so that every command uses it:
+# Puts the image, text and audio pools on GPUs. Name it in .env, so that every command uses it:
 #   COMPOSE_FILE=docker-compose.yml:deploy/compose.gpu.yml
 # Replicas of a service share its card. For a worker on another card, see `image-2`.
 services:
@@ -18,6 +18,14 @@ services:
         reservations:
           devices:
             - {driver: nvidia, device_ids: ["${THALI_TEXT_GPU:-0}"], capabilities: [gpu]}
+
+  audio:
+    environment: *on-cuda
+    deploy:
+      resources:
+        reservations:
+          devices:
+            - {driver: nvidia, device_ids: ["${THALI_AUDIO_GPU:-0}"], capabilities: [gpu]}
 
   # Started by `--profile second-card`. Copy it for each further card.
   image-2:

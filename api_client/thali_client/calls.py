@@ -12,8 +12,9 @@ from urllib.parse import quote
 from pydantic import TypeAdapter
 
 from thali_client.errors import Erased, WaitTimeout
+from thali_client.file_kinds import PHOTO
 from thali_client.plans import Plan, Request, Stream, ask, checked
-from thali_client.sending import PhotoSource, merged, photo_bytes, pieces, prepare
+from thali_client.sending import FileSource, MessageSource, file_bytes, merged, pieces, prepare
 from thali_schema import limits
 from thali_schema.cases import Action, Trail, TrailEntry
 from thali_schema.complaints import (
@@ -40,7 +41,7 @@ _LONG_POLL_SECONDS = 25  # under the idle limit of the usual proxies
 class Changes(TypedDict, total=False):
     text: str | None
     metadata: Mapping[str, Scalar | None]
-    photos: Iterable[PhotoSource]
+    photos: Iterable[FileSource]
 
 
 class ActionDetails(TypedDict, total=False):
@@ -71,17 +72,21 @@ def submit(
     *,
     id: str | None = None,
     text: str | None = None,
-    photos: Iterable[PhotoSource] = (),
+    messages: Iterable[MessageSource] = (),
+    photos: Iterable[FileSource] = (),
+    audio: Iterable[FileSource] = (),
     metadata: Mapping[str, Scalar | None] | None = None,
     update: Update | None = None,
     wait: float = 0,
 ) -> Plan[Receipt]:
     """Send some or all parts of a complaint. With `wait`, the receipt may hold the result.
 
+    `messages` are further words, which add up; `audio` is voice notes.
     With `update`, a text or field that differs from the stored one is an edit, not a conflict.
     """
     given = {"id": id, "text": text, "photos": photos, "metadata": dict(metadata or {})}
-    bodies, receipts = pieces(prepare(given | {"update": update})), []
+    given |= {"messages": messages, "audio": audio, "update": update}
+    bodies, receipts = pieces(prepare(given)), []
     for body in bodies:
         query = {"wait": wait} if wait and body is bodies[-1] else {}
         receipts.append((yield from ask(Receipt, Request("POST", "/v1/complaints", query, body))))
@@ -122,7 +127,7 @@ def edit(id: str, **changes: Unpack[Changes]) -> Plan[Complaint]:
     """Change a complaint on purpose. None removes a text or a field; `photos` replaces all."""
     given: dict[str, Any] = {**changes}
     if given.get("photos"):
-        given["photos"] = [photo_bytes(photo) for photo in given["photos"]]
+        given["photos"] = [file_bytes(photo, PHOTO) for photo in given["photos"]]
     with checked():
         body = Edit(**given).model_dump_json(exclude_unset=True).encode()
     return ask(Complaint, Request("PATCH", _path(id), body=body))
@@ -189,6 +194,11 @@ def revisions(id: str) -> Plan[list[Result]]:
 def photo(id: str, n: int = 0) -> Plan[bytes]:
     """One of the complaint's photos, as a JPEG with no EXIF."""
     return (yield Request("GET", _path(id, f"/photos/{n:d}"))).content
+
+
+def audio(id: str, n: int = 0) -> Plan[bytes]:
+    """One of the complaint's voice notes, as an MP3 with no tags."""
+    return (yield Request("GET", _path(id, f"/audio/{n:d}"))).content
 
 
 def complaints(**filters: Unpack[Filters]) -> Stream[Complaint]:

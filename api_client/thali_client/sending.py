@@ -3,17 +3,21 @@
 import os
 import time
 import uuid
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
+from types import UnionType
 from typing import Any, TypeAlias
 
 from thali_client.errors import ApiError, Invalid
+from thali_client.file_kinds import FILE_KINDS, PHOTO, VOICE_NOTE, FileKind
 from thali_client.plans import Plan, Request, ask, checked
 from thali_schema import limits
 from thali_schema.complaints import BatchReceipt, Receipt, Submission
+from thali_schema.messages import NewMessage
 from thali_schema.problems import Problem
 
-PhotoSource: TypeAlias = bytes | os.PathLike[str]
+FileSource: TypeAlias = bytes | os.PathLike[str]
+MessageSource: TypeAlias = str | NewMessage | Mapping[str, Any]
 Sendable: TypeAlias = Submission | Mapping[str, Any]
 
 _BATCH_BYTES = 8 * 2**20  # far below the limit: a batch is copied a few times on both sides
@@ -22,52 +26,66 @@ _PIECE_BYTES = limits.REQUEST_BYTES - 1024  # leaves room for a batch's brackets
 
 
 def prepare(complaint: Sendable) -> Submission:
-    """Gives it an ID, so that a retry is harmless, and leaves out photos that cannot be sent."""
+    """Gives it an ID, so that a retry is harmless, and leaves out files that cannot be sent."""
     fields = dict(complaint)
-    given = fields.get("photos") or []
-    photos, errors = [], list(fields.get("photo_errors") or [])
-    for photo in [given] if isinstance(given, str | bytes | os.PathLike) else given:
-        try:
-            photo = photo_bytes(photo)
-        except OSError as error:
-            errors.append(f"a photo's file cannot be read: {error.strerror}")
-            continue
-        if isinstance(photo, bytes) and len(photo) > limits.PHOTO_BYTES:
-            errors.append(f"a photo is larger than {limits.PHOTO_BYTES // 2**20} MB")
-        else:
-            photos.append(photo)
-    if isinstance(complaint, Submission) and complaint.id and photos == complaint.photos:
+    files = _sendable(fields, PHOTO) | _sendable(fields, VOICE_NOTE)
+    if isinstance(complaint, Submission) and complaint.id and fields | files == fields:
         return complaint
     if fields.get("id") is None:
         fields["id"] = str(uuid.uuid4())
+    written = _listed(fields.get("messages"), str | Mapping | NewMessage)
+    fields["messages"] = [{"text": each} if isinstance(each, str) else each for each in written]
     with checked():
-        return Submission(**fields | {"photos": photos, "photo_errors": errors[: limits.PHOTOS]})
+        return Submission(**fields | files)
 
 
-def photo_bytes(photo: Any) -> Any:
+def _sendable(fields: Mapping[str, Any], kind: FileKind) -> dict[str, list[Any]]:
+    files, errors = [], list(fields.get(kind.errors_field) or [])
+    for given in _listed(fields.get(kind.field), str | bytes | os.PathLike):
+        try:
+            file = file_bytes(given, kind)
+        except OSError as error:
+            errors.append(f"a {kind.noun}'s file cannot be read: {error.strerror}")
+            continue
+        if isinstance(file, bytes) and len(file) > kind.most_bytes:
+            errors.append(f"a {kind.noun} {kind.too_large}")
+        else:
+            files.append(file)
+    return {kind.field: files, kind.errors_field: errors[: kind.most]}
+
+
+def _listed(given: Any, single: UnionType) -> list[Any]:
+    if not given:
+        return []
+    return [given] if isinstance(given, single) or not isinstance(given, Iterable) else list(given)
+
+
+def file_bytes(file: Any, kind: FileKind) -> Any:
     # A string is base64. If it could be a path, relayed JSON could name any local file.
-    if isinstance(photo, str) and "." in photo and not photo.startswith("data:"):
-        detail = "photos: give a photo as bytes, base64 or a pathlib.Path"
+    if isinstance(file, str) and "." in file and not file.startswith("data:"):
+        detail = f"{kind.field}: give a {kind.noun} as bytes, base64 or a pathlib.Path"
         raise Invalid(Problem(title="Unprocessable Content", status=422, detail=detail))
-    if not isinstance(photo, os.PathLike):
-        return photo
-    with Path(photo).open("rb") as file:
-        return file.read(limits.PHOTO_BYTES + 1)
+    if not isinstance(file, os.PathLike):
+        return file
+    with Path(file).open("rb") as opened:
+        return opened.read(kind.most_bytes + 1)
 
 
 def pieces(submission: Submission) -> list[bytes]:
-    """Its JSON: one piece, or more if its photos overfill a request."""
-    if not submission.photos:
+    """Its JSON: one piece, or more if its files overfill a request."""
+    files = [(kind, file) for kind in FILE_KINDS for file in getattr(submission, kind.field)]
+    if not files:
         return [_json(submission)]
-    parts = [submission.model_copy(update={"photos": []})]
+    parts = [submission.model_copy(update={kind.field: [] for kind in FILE_KINDS})]
     size = len(_json(parts[0]))
-    for photo in submission.photos:
-        encoded_size = len(photo) * 4 // 3 + 20
+    # Each piece repeats the errors, or the server would take its files for the missing ones.
+    errors = {kind.errors_field: getattr(submission, kind.errors_field) for kind in FILE_KINDS}
+    for kind, file in files:
+        encoded_size = len(file) * 4 // 3 + 20
         if size + encoded_size > _PIECE_BYTES:
-            parts.append(Submission(id=submission.id, photos=[photo]))
-            size = 4 * limits.ID_CHARACTERS
-        else:
-            parts[-1].photos.append(photo)
+            parts.append(Submission.model_construct(id=submission.id, **errors))
+            size = len(_json(parts[-1]))
+        getattr(parts[-1], kind.field).append(file)
         size += encoded_size
     return [_json(part) for part in parts]
 
@@ -122,7 +140,7 @@ class Batcher:
         for body in bodies:
             receipts += yield from self._send([(id, body)])
             if receipts[-1].outcome == "refused":
-                break  # else its other photos would join the complaint that has this ID
+                break  # else its other files would join the complaint that has this ID
         return [merged(receipts)]
 
     def _send(self, items: list[tuple[str | None, bytes]]) -> Plan[list[Receipt]]:

@@ -9,6 +9,9 @@ resources:
 patches:
   - path: worker.patch.yaml
     target: {kind: Deployment, labelSelector: app.kubernetes.io/component=worker}
+  # A long voice note takes minutes, and a pod that is scaled away should finish it.
+  - patch: '[{"op": "replace", "path": "/spec/template/spec/terminationGracePeriodSeconds", "value": 600}]'
+    target: {kind: Deployment, name: audio}
 # Build the Dockerfile's two targets, push them, and name them here.
 images:
   - {name: thali-api, newName: registry.example/thali-api, newTag: 0.1.0}

@@ -75,3 +75,20 @@ spec:
         authMode: bearer
         valueLocation: pools.fusion.backlog
         targetValue: "5000"
+---
+apiVersion: keda.sh/v1alpha1
+kind: ScaledObject
+metadata:
+  name: audio
+spec:
+  scaleTargetRef: {name: audio}
+  minReplicaCount: 1 # with none, an urgent note would wait for a pod and its download
+  maxReplicaCount: 4
+  triggers:
+    - type: metrics-api
+      authenticationRef: {name: thali}
+      metadata:
+        url: http://api.thali.svc:8000/v1/status
+        authMode: bearer
+        valueLocation: pools.audio.backlog
+        targetValue: "20"

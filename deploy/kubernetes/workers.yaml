@@ -84,3 +84,24 @@ spec:
           resources:
             requests: {cpu: 500m, memory: 512Mi}
             limits: {cpu: "1", memory: 2Gi}
+---
+# On CPUs. For a GPU, add `--device, cuda`, and the strategy, toleration and limit of `text`.
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: audio
+  labels: {app.kubernetes.io/name: thali, app.kubernetes.io/component: worker}
+spec:
+  selector:
+    matchLabels: {app.kubernetes.io/name: thali, pool: audio}
+  template:
+    metadata:
+      labels: {app.kubernetes.io/name: thali, pool: audio}
+    spec:
+      containers:
+        - name: worker
+          args: [worker, audio]
+          resources:
+            # Converting the speech model takes more memory than running it, and its files 3 GB.
+            requests: {cpu: "2", memory: 3Gi, ephemeral-storage: 4Gi}
+            limits: {cpu: "4", memory: 8Gi}

@@ -9,17 +9,23 @@ groups:
         annotations:
           summary: No API answers with metrics. Run 'thali doctor'.
       - alert: ThaliPoolHasNoWorker
-        expr: sum by (pool) (max by (pool, state) (thali_workers{state=~"ready|deaf"})) == 0
+        # The audio pool needs none while no voice note waits.
+        expr: |
+          sum by (pool) (max by (pool, state) (thali_workers{state=~"ready|deaf"})) == 0
+          unless max by (pool) (thali_backlog{pool="audio"}) == 0
         for: 2m
         labels: {severity: page}
         annotations:
           summary: No {{ $labels.pool }} worker can work. 'thali status' says why.
       - alert: ThaliLiveComplaintsWait
-        expr: max by (pool) (thali_oldest_live_wait_seconds) > 60
+        # On a CPU, one long voice note takes minutes.
+        expr: |
+          max by (pool) (thali_oldest_live_wait_seconds{pool!="audio"}) > 60
+          or max by (pool) (thali_oldest_live_wait_seconds{pool="audio"}) > 300
         for: 2m
         labels: {severity: page}
         annotations:
-          summary: A live complaint has waited over a minute for the {{ $labels.pool }} pool.
+          summary: A live complaint has waited too long for the {{ $labels.pool }} pool.
       - alert: ThaliWorkerImpaired
         expr: max by (pool, state) (thali_workers{state=~"deaf|blocked"}) > 0
         for: 5m
@@ -50,4 +56,4 @@ groups:
         for: 15m
         labels: {severity: ticket}
         annotations:
-          summary: Photos are not reaching the bucket, or not being deleted from it.
+          summary: Photos or voice notes are not reaching the bucket, or not being deleted from it.

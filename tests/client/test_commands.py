@@ -119,8 +119,8 @@ def test_results_follow_the_feed_and_resume_from_a_file(env, service, client, na
 
 def test_status_shows_every_pool(env):
     lines = thali("status", env=env).stdout.splitlines()
-    workers = {line.split()[0]: line.split()[-1] for line in lines[1:5]}
-    assert workers == dict.fromkeys(["image", "text", "metadata", "fusion"], "1")
+    workers = {line.split()[0]: line.split()[-1] for line in lines[1:6]}
+    assert workers == dict.fromkeys(["image", "text", "metadata", "fusion", "audio"], "1")
 
 
 def test_a_server_that_is_not_there_is_named():

@@ -64,7 +64,7 @@ def test_every_setting_reaches_each_of_thalis_containers():
     names = [field.alias for field in Settings.model_fields.values()]
     given = {name: f"my-{name}" for name in (*names, "AWS_ENDPOINT_URL", "HF_HUB_OFFLINE")}
     found = services(env=PASSWORDS | given)
-    for name in ("migrate", "api", *POOLS):
+    for name in ("migrate", "api", *POOLS, "audio"):
         assert given.items() <= found[name]["environment"].items()
 
 
@@ -86,7 +86,8 @@ def test_the_gpu_override_gives_each_worker_a_card_of_its_own():
         for name, service in found.items()
         if "deploy" in service
     }
-    assert cards == {"image": ["0"], "image-2": ["1"], "text": ["2"]}
+    assert cards == {"image": ["0"], "image-2": ["1"], "text": ["2"], "audio": ["0"]}
+    assert found["audio"]["command"] == ["worker", "audio"]
     for key in ("command", "environment", "build"):
         assert found["image-2"][key] == found["image"][key]
 

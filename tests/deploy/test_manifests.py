@@ -60,6 +60,11 @@ def test_no_probe_ends_a_worker_that_is_loading_and_each_has_a_cpu_limit(manifes
         assert container["resources"]["limits"]["cpu"]
 
 
+def test_an_audio_pod_that_is_scaled_away_has_time_to_finish_its_note(manifests):
+    pod = of_kind(manifests, "Deployment")["audio"]["template"]["spec"]
+    assert pod["terminationGracePeriodSeconds"] == 600
+
+
 @pytest.mark.parametrize("failing", ["rollout", "exec", "nothing"])
 def test_the_guide_stores_the_scalers_key_only_if_it_got_one(tmp_path, failing):
     guide = (ROOT / "docs/operations.md").read_text()

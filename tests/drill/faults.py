@@ -3,6 +3,7 @@
 Each also checks that it really struck, so that a drill cannot pass by missing.
 """
 
+import base64
 import json
 import signal
 import time
@@ -20,6 +21,7 @@ from tests.support.commands import eventually
 from tests.support.rig import jpeg
 from tests.support.s3 import S3
 from tests.support.servers import Postgres, Redis
+from tests.support.voice import spoken
 
 
 @dataclass
@@ -63,6 +65,21 @@ def _ends(process, code):
 
 def kill_worker(pool, scene):
     _ends(scene.order(pool, "kill"), -signal.SIGKILL)
+
+
+def kill_audio_worker(scene):
+    """The notes are silent: the drill counts them, and does not judge the speech model."""
+    site, notes = scene.site, [base64.b64encode(spoken(n)).decode() for n in "ab"]
+    victim = site.keep("audio", "worker", "audio")
+    site.order("audio", "kill", wait=False)
+    sent = scene.traffic.send(audio=notes)
+    _ends(victim, -signal.SIGKILL)
+    scene.strike()
+    scene.await_scoring()
+    with site.http() as api:
+        heard = api.get(f"/v1/complaints/{sent}").json()["audio"]
+    assert [note["state"] for note in heard] == ["done", "done"]
+    site.drop("audio")
 
 
 def kill_api(scene):
@@ -177,6 +194,7 @@ CLUSTER = {
         f"`kill -9` of the {pool} worker, mid-batch": partial(kill_worker, pool)
         for pool in ("image", "text", "metadata", "fusion")
     },
+    "`kill -9` of the audio worker, mid-note": kill_audio_worker,
     "`kill -9` of the API": kill_api,
     "a worker frozen past its lease": partial(freeze_worker, "metadata", "freeze"),
     "a worker frozen with the feed locked": partial(
@@ -196,6 +214,7 @@ CLUSTER = {
     "the longest place names": input_faults.send_longest_names,
     "a row that Postgres refuses": input_faults.send_refused_row,
     "a complaint sent again after a refusal": input_faults.send_again_after_a_refusal,
+    "messages sent twice, all at once": input_faults.send_messages_twice,
     "the clock stepped back a day": input_faults.step_the_clock_back,
     "a flood, and long texts": input_faults.flood,
 }

@@ -71,6 +71,18 @@ def send_again_after_a_refusal(scene):
         _is_scored_critical(api, id="again")
 
 
+def send_messages_twice(scene):
+    said = [{"id": n, "text": text} for n, text in enumerate(("namaste sir", ILL, "dhanyavad"))]
+
+    def send(message):
+        api.post("/v1/complaints", json={"id": "talk", "messages": [message]}).raise_for_status()
+
+    with _harmless(scene) as api, ThreadPoolExecutor(6) as threads:
+        list(threads.map(send, said * 2))
+        complaint = api.get("/v1/complaints/talk?wait=100").json()
+        assert (len(complaint["messages"]), complaint["result"]["severity"]) == (3, "critical")
+
+
 def step_the_clock_back(scene):
     """The jobs are made to look as they would after the step, which itself needs root."""
     scene.site.drop("metadata")

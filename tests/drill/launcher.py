@@ -1,9 +1,10 @@
-"""Runs `thali …` with a saboteur round each encoder and scorer. The product has no such switch.
+"""Runs `thali …` with a saboteur round each model. The product has no such switch.
 
 A file named after a pool, in the folder DRILL_ORDERS, says what befalls that pool's next batch.
 """
 
 import ctypes
+import hashlib
 import os
 import signal
 import threading
@@ -33,7 +34,7 @@ class Saboteur(Encoder):
         self._real = real
         self._orders = Path(os.environ["DRILL_ORDERS"], pool)
         self._lasting = None
-        self._warm = False
+        self._warm = pool == "audio"  # it is loaded for its first note
         self.batch_limit = getattr(real, "batch_limit", None)
 
     def encode(self, contents):
@@ -48,6 +49,10 @@ class Saboteur(Encoder):
     def score(self, batch):
         self._obey(len(batch))
         return self._real.score(batch)
+
+    def transcribe(self, data, beat):
+        self._obey(1)
+        return self._real.transcribe(data, beat)
 
     def _obey(self, size):
         if self._lasting:
@@ -91,6 +96,11 @@ class Saboteur(Encoder):
     def hang_with_the_gil(self):
         ctypes.PyDLL(None).sleep(3600)
 
+    def toil(self):
+        """Computes, as for a long voice note, until the order's file is removed."""
+        while self._orders.with_suffix(".taken").exists():
+            hashlib.sha256(bytes(2**22))
+
     def pause(self):
         time.sleep(1)
 
@@ -118,4 +128,6 @@ if __name__ == "__main__":
     load_encoder, load_scorer = steps.load_encoder, steps.load_scorer
     steps.load_encoder = lambda spec, *rest: Saboteur(load_encoder(spec, *rest), spec.modality)
     steps.load_scorer = lambda *given: Saboteur(load_scorer(*given), "fusion")
+    load_transcriber = steps._load_transcriber
+    steps._load_transcriber = lambda *a, **k: Saboteur(load_transcriber(*a, **k), "audio")
     main(prog_name="thali")

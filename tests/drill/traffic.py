@@ -19,6 +19,7 @@ def complaint(n, photo=None):
     return {
         "id": f"c-{n}",
         "text": f"{_TEXTS[n % len(_TEXTS)]} on day {n}",
+        "messages": [{"id": "m1", "text": "Please look into it"}] * (n % 2),
         "photos": [base64.b64encode(photo).decode()],
         "metadata": {"district": "Saran", "children_ill": n % 3},
     }
@@ -62,9 +63,9 @@ class Traffic:
     def flowing(self):
         return all(thread.is_alive() for thread in self._threads)
 
-    def send(self, photo=None):
+    def send(self, photo=None, **more):
         """Until it is acknowledged, as a sender should."""
-        body = complaint(next(self._numbers), photo)
+        body = complaint(next(self._numbers), photo) | more
         while not self._closing.is_set():
             if reply := self._ask("POST", "/v1/complaints", json=body):
                 self.slowest_reply = max(self.slowest_reply, reply.elapsed.total_seconds())

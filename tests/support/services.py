@@ -12,13 +12,16 @@ from thali.store.scope import Scope
 from thali.store.store import Store
 from thali_schema.words import Pool, Role
 
+USUAL_POOLS = tuple(pool for pool in Pool if not pool.is_optional)
+SMALL_SPEECH_MODEL = {"THALI_SPEECH_MODEL": "openai/whisper-tiny"}
+
 
 class Installation:
     """Processes that share one set of settings. Leaving it stops them all."""
 
     def __init__(self, folder, env=None):
         self.folder = folder
-        self.env = {"THALI_HOME": str(folder / "home"), **(env or {})}
+        self.env = {"THALI_HOME": str(folder / "home"), **SMALL_SPEECH_MODEL, **(env or {})}
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.processes = []
@@ -76,7 +79,7 @@ class Cluster(Installation):
             upgrade.migrate(store)
         self.key = self.new_key("admin", "admin")
 
-    def start(self, pools=tuple(Pool)):
+    def start(self, pools=USUAL_POOLS):
         starting = [self.start_worker(pool, wait=False) for pool in pools]
         self.start_api()
         for worker in starting:

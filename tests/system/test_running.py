@@ -30,7 +30,7 @@ def redis():
 
 @pytest.fixture(scope="module")
 def fetched():
-    run = thali("fetch")
+    run = thali("fetch", "--no-speech")
     assert run.returncode == 0, run.stderr
     assert all(Path(folder).is_dir() for folder in run.stdout.splitlines())
 
@@ -123,7 +123,7 @@ def test_alerts_and_scalers_use_only_numbers_that_exist(site):
     places = [
         t["metadata"]["valueLocation"] for s in scalers for t in s["spec"].get("triggers", [])
     ]
-    assert [status[a][b][c] for a, b, c in (place.split(".") for place in places)] == [0] * 4
+    assert [status[a][b][c] for a, b, c in (place.split(".") for place in places)] == [0] * 5
 
 
 def test_logs_are_json_with_the_complaints_id_and_none_of_its_content(site):
@@ -137,6 +137,7 @@ def test_the_doctor_and_the_probe_pass_and_the_probe_fails_once_the_worker_is_go
     env = site.env | {"THALI_HOME": site.folder / "home-metadata"}
     examined = thali("doctor", env=env)
     assert examined.returncode == 0, examined.stdout
+    assert "voice notes would wait for 'thali worker audio'" in examined.stdout
     assert thali("health", env=env).returncode == 0
     site.drop("metadata")
     assert thali("health", "--live", env=env).returncode == 1

@@ -1,4 +1,4 @@
-"""Finds a submission's photos where Kobo and ODK put them, and never another submission's."""
+"""Finds a submission's photos and voice notes where Kobo and ODK put them, and never another's."""
 
 import os
 import re
@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
-from thali_client.files.photos import UnusablePhoto
+from thali_client.files.attachments import UnusableFile
 from thali_client.files.rows import Record
 from thali_client.files.scratch import scratch_database
 from thali_client.files.table_reader import TableReader
@@ -17,7 +17,7 @@ _UUID_PREFIX = re.compile(r"^uuid[:_]?")
 
 
 class ExportPhotos:
-    """Show it each submission's photos with `observe`, then ask for each one's `paths`."""
+    """Show it each submission's files with `observe`, then ask for each one's `paths`."""
 
     def __init__(self, folders: Sequence[Path]) -> None:
         self._folders = folders
@@ -47,7 +47,7 @@ class ExportPhotos:
         query = "SELECT 1 FROM named WHERE name = ? AND owner != ? LIMIT 1"
         # An iPhone calls every photo image.jpg.
         if self._named.execute(query, (ascii(name), keys[0])).fetchone():
-            raise UnusablePhoto(
+            raise UnusableFile(
                 "is named by several submissions; put it in a folder named after this one's UUID"
             )
         return [name, f"{tab.tool.media}/{name}"] if tab.tool.media else [name]

@@ -13,13 +13,18 @@ from thali_schema.values import COUNT_FIELDS, storable
 
 Mapping = Sequence[tuple[str, str]]
 
-ROLES = ("id", "text", "photo", "severity")
-_MAY_BE_SEVERAL = ("text", "photo")
+CONTENT = ("text", "photo", "audio")
+"""The roles that make a row a complaint. Each may have several columns."""
+ROLES = ("id", *CONTENT, "severity")
 # Beside a subject, these are taken for an official's.
 _REMARKS = re.compile(r"\bremarks?\b|टिप्पणी")
 _PHOTO_QUESTION = re.compile(
     r"^(photo|image|picture) ?\d+$|^(please )?(upload|attach|take|add)\b.* (photo|image|picture)"
     r"(?!.* url$)|^(photo|image|picture)s? (of|upload)\b(?!.* url$)"
+)
+_AUDIO_QUESTION = re.compile(
+    r"^(audio|voice note|recording) ?\d+$|^(please )?(upload|attach|record|add)\b.* "
+    r"(audio|voice|recording)\b(?!.* url$)|^(audio|voice note|recording)s? (of|upload)\b(?!.* url$)"
 )
 
 
@@ -54,7 +59,7 @@ def assign_fields(headers: Sequence[str], mapping: Mapping) -> dict[int, str]:
     fields: dict[int, str] = {}
     for field, header in mapping:
         if header:
-            if field in fields.values() and field not in _MAY_BE_SEVERAL:
+            if field in fields.values() and field not in CONTENT:
                 raise FileError(f"--map names two columns for '{field}'")
             fields[_column_of(header, headers)] = field
     settled = {field for field, _ in mapping}
@@ -62,21 +67,22 @@ def assign_fields(headers: Sequence[str], mapping: Mapping) -> dict[int, str]:
     def take(field: str, columns: list[int]) -> None:
         free = [n for n in columns if n not in fields]
         if free and field not in settled:
-            fields.update(dict.fromkeys(free if field in _MAY_BE_SEVERAL else free[:1], field))
+            fields.update(dict.fromkeys(free if field in CONTENT else free[:1], field))
             settled.add(field)
 
     # The server reads names too, so the "Date" of an action taken must say whose it is.
     fields = _officials_columns(headers) | fields
     meanings = {n: m for n, header in enumerate(headers) if (m := meaning_of(header))}
     meanings = {n: meaning for n, meaning in meanings.items() if n not in fields}
-    for field in ("id", "photo", "severity", *FIELDS):
+    for field in ("id", "photo", "audio", "severity", *FIELDS):
         take(field, _surest(field, meanings))
     if not _surest("submitted", meanings):  # else the server compares the two
         take("meal_date", _surest("date", meanings))
     words = [fold(header) for header in headers]
-    if "photo" not in {field for field, _ in mapping}:
-        settled.discard("photo")
-        take("photo", [n for n, header in enumerate(words) if _PHOTO_QUESTION.search(header)])
+    for role, question in (("photo", _PHOTO_QUESTION), ("audio", _AUDIO_QUESTION)):
+        if role not in dict(mapping):
+            settled.discard(role)
+            take(role, [n for n, header in enumerate(words) if question.search(header)])
     free = {n: m for n, m in meanings.items() if n not in fields and not m.is_category}
     take("text", _text_columns(words, free))
     if "KEY" in headers and "SubmissionDate" in headers:  # ODK Central
@@ -85,7 +91,7 @@ def assign_fields(headers: Sequence[str], mapping: Mapping) -> dict[int, str]:
 
 
 def holds_complaints(fields: dict[int, str]) -> bool:
-    return any(field in ("text", "photo", "severity", *COUNT_FIELDS) for field in fields.values())
+    return any(field in (*CONTENT, "severity", *COUNT_FIELDS) for field in fields.values())
 
 
 def is_never_metadata(header: str) -> bool:

@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from thali_client.errors import FileError
+from thali_client.files.attachments import file_names
 from thali_client.files.columns import DASHES, NO_VALUE, SHEET_ERRORS, Column, unused_name
 from thali_client.files.headers import header_names
 from thali_client.files.id_headers import fields_for_ids, known_names
 from thali_client.files.ids import Ids
 from thali_client.files.options import DecimalMark, ReadOptions
-from thali_client.files.photos import photo_names
 from thali_client.files.rows import Record, as_text
 from thali_client.files.table import Table
 from thali_schema.dates import DateOrder
@@ -68,7 +68,7 @@ class MadeIds:
                 if (value := tidy_field(column.field, value)) is not None:
                     metadata[column.field] = value
         text = storable(self._joined("text", record))
-        return ids.make(text, photo_names(self._joined("photo", record)), metadata)
+        return ids.make(text, file_names(self._joined("photo", record)), metadata)
 
     def _joined(self, role: str, record: Record) -> str:
         texts = (as_text(record.cell(n)) for n in self._roles[role])

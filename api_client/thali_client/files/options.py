@@ -15,7 +15,7 @@ class ReadOptions:
     mapping: Sequence[tuple[str, str]] = ()
     """Pairs of a field and its header. An empty header turns the field's recognition off."""
     photos: Path | None = None
-    """Searched before the file's own folder."""
+    """Searched for photos and voice notes before the file's own folder."""
     id_prefix: str = ""
     date_order: DateOrder | None = None
     """For columns whose own values do not settle it."""

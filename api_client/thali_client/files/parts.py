@@ -15,6 +15,11 @@ class Parts:
     metadata: dict[str, Scalar] = field(default_factory=dict)
     label: str = ""
     warnings: list[str] = field(default_factory=list)
+    audio: list[str] = field(default_factory=list)
+
+    @property
+    def files(self) -> list[str]:
+        return self.photos + self.audio
 
 
 def joined(rows: Sequence[Parts], *, add_up: bool) -> Parts:
@@ -26,6 +31,7 @@ def joined(rows: Sequence[Parts], *, add_up: bool) -> Parts:
         list(dict.fromkeys(name for row in rows for name in row.photos)),
         label=next((row.label for row in rows if row.label), ""),
         warnings=[warning for row in rows for warning in row.warnings],
+        audio=list(dict.fromkeys(name for row in rows for name in row.audio)),
     )
     values: dict[str, list[Scalar]] = {}
     for row in rows:

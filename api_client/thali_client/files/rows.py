@@ -16,7 +16,7 @@ class Row:
     label: str | None
     """The `severity` cell as it was typed."""
     warnings: tuple[str, ...] = ()
-    """What was odd, and the causes in `submission.photo_errors`."""
+    """What was odd, and the causes in `submission.photo_errors` and `audio_errors`."""
     joins_earlier: bool = False
     """An earlier row has the same ID; this one adds parts to that complaint."""
     sheet: str | None = None

@@ -6,19 +6,20 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from pydantic import ValidationError
 
 from thali_client.errors import FileError
 from thali_client.files import lost_letters
+from thali_client.files.attachments import load_attachments
 from thali_client.files.columns import lost_digits
 from thali_client.files.export_photos import ExportPhotos
-from thali_client.files.headers import holds_complaints, listed
+from thali_client.files.headers import CONTENT, holds_complaints, listed
 from thali_client.files.ids import Ids
 from thali_client.files.opening import open_file
 from thali_client.files.options import ReadOptions
 from thali_client.files.parts import Parts, joined
-from thali_client.files.photos import load_photos
 from thali_client.files.repeats import Repeats
 from thali_client.files.rows import Cell, Record, Refusal, Row, as_text, is_blank, quoted, where
 from thali_client.files.tab_ids import TabIds
@@ -91,7 +92,7 @@ class Sheet:
                 f'--map text="HEADER". Its headers are: {listed(headers)}'
             )
         for tab in self._tabs:
-            if not any(each.columns_of("text", "photo") for each in (tab, *self._groups)):
+            if not any(each.columns_of(*CONTENT) for each in (tab, *self._groups)):
                 tab.notes.append(
                     'no column is read as text; if there is one, add --map text="HEADER"'
                 )
@@ -122,10 +123,10 @@ class Sheet:
         count += sum(1 for _ in self._repeats.strays())
         if not count:
             raise FileError(f"it has no rows below its headers: {listed(tabs[0].headers)}")
-        if any(tab.tool and tab.tool.folders and tab.roles["photo"] for tab in tabs):
+        if any(tab.tool and tab.tool.folders for tab in tabs):
             for tab, rows in self._complaints():
                 if isinstance(rows, list):
-                    self._photos.observe(tab, rows[0], self._parts(tab, rows).photos)
+                    self._photos.observe(tab, rows[0], self._parts(tab, rows).files)
         return count
 
     def _complaints(self) -> Iterator[tuple[TableReader, list[Record] | Refusal]]:
@@ -146,26 +147,25 @@ class Sheet:
         refusal = partial(Refusal, record.line, sheet=tab.name)
         warnings, prefix = parts.warnings, self.options.id_prefix
         given_id = tab.role("id", record, warnings)
-        if not parts.photos and _is_totals(record.cells, parts.text):
+        if not parts.files and _is_totals(record.cells, parts.text):
             return refusal("it is a row of totals, not a complaint")
         has_count = any(_is_count(parts.metadata.get(field)) for field in COUNT_FIELDS)
-        if not (parts.text or parts.photos or has_count):
+        if not (parts.text or parts.files or has_count):
             if tab.roles["id"] and not given_id:  # units, a footnote, a sum
                 return refusal("it has no ID, text or photo")
-            if tab.roles["text"] or tab.roles["photo"]:
+            if tab.columns_of(*CONTENT):
                 warnings.append("it has no text or photo")
         if lost_digits(given_id):
             return refusal(f"a spreadsheet rounded the ID {given_id}; format IDs as text")
         own_id = given_id and self._full_id(tab, record, given_id)
         paths_of = partial(self._photos.paths, tab, record)
-        photos, photo_errors = load_photos(parts.photos, self._folders, paths_of)
+        files: dict[str, Any] = load_attachments(parts.photos, parts.audio, self._folders, paths_of)
         try:
             submission = Submission(
                 id=prefix + (own_id or "row-" + "0" * 30),  # the length of an ID made from content
                 text=parts.text,
-                photos=photos,
                 metadata=parts.metadata,
-                photo_errors=photo_errors,
+                **files,
             )
         except ValidationError as error:
             return refusal(_cause(error))
@@ -187,7 +187,7 @@ class Sheet:
             record.line,
             submission,
             parts.label or None,
-            (*warnings, *photo_errors),
+            (*warnings, *submission.photo_errors, *submission.audio_errors),
             joins_earlier=bool(earlier),
             sheet=tab.name,
             has_lasting_id=tab.has_lasting_ids and bool(given_id),

@@ -4,22 +4,23 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from itertools import islice
+from itertools import islice, product
 
 from thali_client.files import lost_letters
+from thali_client.files.attachments import PHOTO_NAME, SOUND_NAME, file_names
 from thali_client.files.columns import NO_VALUE, SHEET_ERRORS, Column, unused_name
 from thali_client.files.export_tools import direction_column, is_outgoing, tool_of
 from thali_client.files.headers import ROLES, assign_fields, is_never_metadata, listed
 from thali_client.files.made_ids import MadeIds
 from thali_client.files.options import ReadOptions
 from thali_client.files.parts import Parts
-from thali_client.files.photos import photo_names
 from thali_client.files.rows import Record, Refusal, as_text, is_blank, quoted
 from thali_client.files.table import Table
+from thali_client.files.voice_notes import add_voice_notes
 from thali_schema.dates import DateOrder
 
-_PHOTO_NAME = re.compile(r"[^\n:]+\.(jpe?g|png|webp|heic|avif)", re.IGNORECASE)
-_ROWS_SEARCHED_FOR_PHOTOS = 1_000
+_FILE_NAMES = {"photo": PHOTO_NAME, "audio": SOUND_NAME}
+_ROWS_SEARCHED_FOR_FILES = 1_000
 _PLACES = ("school_id", "school_name", "district")
 _HEADING = re.compile(r"(district|block|जिला|प्रखंड) ?[:-].*|\S+ (district|block|जिला|प्रखंड)", re.I)
 _TOTAL = re.compile("total|कुल|योग", re.IGNORECASE)
@@ -128,7 +129,7 @@ class TableReader:
         label, text, photos = (
             self.role(r, record, warnings) for r in ("severity", "text", "photo")
         )
-        parts = Parts(text, photo_names(photos), {}, label, warnings)
+        parts = Parts(text, file_names(photos), {}, label, warnings)
         lost = ["the text"] if lost_letters.has_lost_words(text) else []
         for n, column in self._columns.items():
             value = column.value(record.cell(n), warnings)
@@ -141,6 +142,8 @@ class TableReader:
         if lost:
             cause = f"letters were saved as question marks in {' and '.join(lost)}"
             warnings.append(f"{cause}; {lost_letters.CURE}")
+        if ("audio", "") not in self.options.mapping:
+            add_voice_notes(parts, self.role("audio", record, warnings))
         if self._counts_of_ill:
             self._add_up_ill(parts)
         if self.district:
@@ -148,7 +151,7 @@ class TableReader:
         return parts
 
     def _apply_tool(self) -> set[int]:
-        """Takes the tool's ID and its photos, and returns the columns to leave out."""
+        """Takes the tool's ID and its files, and returns the columns to leave out."""
         if not (tool := self.tool):
             return set()
         headers, fields, mapping = self.headers, self.fields, self.options.mapping
@@ -160,15 +163,17 @@ class TableReader:
         if lasting and "id" not in {*fields.values(), *dict(mapping)}:
             fields[lasting[0]] = "id"
         self.has_lasting_ids = any(fields.get(n) == "id" for n in lasting)
-        if tool.folders and "photo" not in dict(mapping):  # a photo's question has any wording
-            for record in islice(self.table.body(), _ROWS_SEARCHED_FOR_PHOTOS):
-                for n, cell in enumerate(record.cells if isinstance(record, Record) else ()):
-                    is_free = n < len(headers) and n not in own and n not in mapped
-                    if is_free and fields.get(n) != "text" and _PHOTO_NAME.fullmatch(as_text(cell)):
-                        fields[n] = "photo"
+        if tool.folders:  # a question that asks for a file has any wording
+            taken = own | mapped | set(self.columns_of("text"))
+            names = {role: name for role, name in _FILE_NAMES.items() if role not in dict(mapping)}
+            for record in islice(self.table.body(), _ROWS_SEARCHED_FOR_FILES):
+                cells = record.cells[: len(headers)] if isinstance(record, Record) else ()
+                for (n, cell), role in product(enumerate(cells), names):
+                    if n not in taken and names[role].fullmatch(as_text(cell)):
+                        fields[n] = role
         if left_out := sorted(own - fields.keys()):
-            names = listed([headers[n] for n in left_out])
-            self.notes.append(f"the bookkeeping of {tool.name} is left out: {names}")
+            columns = listed([headers[n] for n in left_out])
+            self.notes.append(f"the bookkeeping of {tool.name} is left out: {columns}")
         return own
 
     def _parts_of_count(self) -> list[Column]:

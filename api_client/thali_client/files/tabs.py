@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from thali_client.files.export_tools import repeat_link
-from thali_client.files.headers import fold, holds_complaints
+from thali_client.files.headers import CONTENT, fold, holds_complaints
 from thali_client.files.options import ReadOptions
 from thali_client.files.rows import Record
 from thali_client.files.table import Table
@@ -41,11 +41,11 @@ def choose_tabs(tabs: Sequence[TableReader], metadata_only: bool) -> list[TableR
         or (metadata_only and tab.columns_of("school_id"))
     ]
     # A cover sheet's lone title or remark can look like a header.
-    wide = [tab for tab in usable if _width(tab) > 1 or tab.headers[-1] in ("text", "photo")]
+    wide = [tab for tab in usable if _width(tab) > 1 or tab.headers[-1] in CONTENT]
     texts = {tab.headers[n] for tab in wide for n in tab.roles["text"]}
     usable = [tab for tab in usable if tab in wide or tab.headers[-1] in texts] or usable
     plain = [tab for tab in usable if not _ABOUT_COMPLAINTS.search(fold(tab.name or ""))]
-    sure = [tab for tab in plain if tab.columns_of("text", "photo")] or plain or usable or tabs[:1]
+    sure = [tab for tab in plain if tab.columns_of(*CONTENT)] or plain or usable or tabs[:1]
     layouts = [tab.headers for tab in sure]
     return [
         tab
@@ -69,7 +69,7 @@ def _is_register(tab: TableReader) -> bool:
 
 def _counts_complaints(tab: TableReader) -> bool:
     """Whether its "Complaints" are numbers, as in a summary."""
-    if not tab.roles["text"] or tab.columns_of("id", "photo"):
+    if not tab.roles["text"] or tab.columns_of("id", "photo", "audio"):
         return False
     if tab.columns_of("school_id", "school_name") and tab.columns_of("children_ill"):
         return False

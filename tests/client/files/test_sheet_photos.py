@@ -3,7 +3,7 @@ import os
 import pytest
 
 from thali_client.files import ReadOptions, Sheet
-from thali_client.files.photos import load_photos
+from thali_client.files.attachments import load_attachments
 from thali_schema import limits
 
 JPEG = b"\xff\xd8\xff\xe0 the start of a photo"
@@ -72,5 +72,8 @@ def test_a_photo_that_turns_up_later_keeps_the_rows_id(folder):
 
 def test_every_ordinary_photo_format_is_let_through(shared_data):
     folder = (shared_data / "photo-forms").resolve()
-    errors = {path.name: load_photos([path.name], [folder])[1] for path in folder.iterdir()}
+    errors = {
+        path.name: load_attachments([path.name], [], [folder])["photo_errors"]
+        for path in folder.iterdir()
+    }
     assert [name for name, found in errors.items() if found] == ["index.csv"]

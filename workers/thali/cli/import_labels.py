@@ -22,27 +22,30 @@ _ATTEMPTS = 5
 
 
 class RowLabel(NamedTuple):
-    """A row's severity cell, and what whoever filled it in could see. It holds no photo."""
+    """A row's severity cell, and what whoever filled it in could see. It holds no file."""
 
     where: str
     id: str
     cell: str | None
     text: str | None
     photos: int
+    voice_notes: int
     fields: frozenset[str]
 
     @classmethod
     def of(cls, row: Row) -> Self:
         sent = row.submission
         photos = len(sent.photos) + len(sent.photo_errors)
-        return cls(row.where, row.id, row.label, sent.text, photos, frozenset(sent.metadata))
+        notes = len(set(sent.audio)) + len(sent.audio_errors)
+        return cls(row.where, row.id, row.label, sent.text, photos, notes, frozenset(sent.metadata))
 
     def saw_all_of(self, complaint: Complaint) -> bool:
         from thali.domain.place_fields import without_places
 
         fields = without_places(complaint.metadata).keys()
-        same_words = complaint.text in (None, self.text)
-        return same_words and len(complaint.photos) <= self.photos and fields <= self.fields
+        same_words = complaint.text in (None, self.text) and not complaint.messages
+        files = len(complaint.photos) <= self.photos and len(complaint.audio) <= self.voice_notes
+        return same_words and files and fields <= self.fields
 
 
 def check_role(client: Client) -> None:

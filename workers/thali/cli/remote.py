@@ -192,17 +192,18 @@ def _connect(must_be_up: bool = True) -> closing[Client]:
 
 
 def _dry_run(run: SheetRun, show_rows: bool, labeller: Labeller | None) -> None:
-    rows = photos = 0
+    rows = photos = notes = 0
     for row in run:
-        rows += 1
-        photos += len(row.submission.photos)
+        sent = row.submission
+        rows, photos, notes = rows + 1, photos + len(sent.photos), notes + len(sent.audio)
         if labeller:
             labeller.take(RowLabel.of(row), None)
         if show_rows:
-            shown = row.submission.model_dump(exclude={"photos", "update"})
-            shown |= {"photos": len(row.submission.photos), "label": row.label}
+            shown = sent.model_dump(exclude={"photos", "audio", "messages", "update"})
+            shown |= {"photos": len(sent.photos), "audio": len(sent.audio), "label": row.label}
             click.echo(printable(json.dumps(shown, ensure_ascii=False, sort_keys=True)).encode())
-    run.say(f"dry run: {rows:,} rows with {photos:,} photos would be sent")
+    files = f"{photos:,} photos" + (f" and {notes:,} voice notes" if notes else "")
+    run.say(f"dry run: {rows:,} rows with {files} would be sent")
 
 
 def _send(
@@ -236,7 +237,7 @@ def _send(
                 run.warn(where, f"'{id}' was edited: {changed}")
             if not (receipt.problem or joins_earlier):
                 if receipt.outcome == "updated" and not receipt.edited:
-                    run.warn(where, f"'{id}' was updated with new fields or photos")
+                    run.warn(where, f"'{id}' was updated with new fields, photos or voice notes")
                 if accepted:
                     accepted.write(f"{id}\n")
             if labeller and not receipt.problem:

@@ -59,7 +59,7 @@ _OPTIONS: dict[str, tuple[str, dict[str, Any]]] = {
             "multiple": True,
             "metavar": "FIELD=HEADER",
             "callback": _pairs,
-            "help": "The column that holds id, text, photo, severity or a metadata field. "
+            "help": "The column that holds id, text, photo, audio, severity or a metadata field. "
             "Repeatable.",
         },
     ),
@@ -67,7 +67,7 @@ _OPTIONS: dict[str, tuple[str, dict[str, Any]]] = {
         "--photos",
         {
             "type": click.Path(exists=True, file_okay=False, path_type=Path),
-            "help": "Where the photos are, if not in the file's folder.",
+            "help": "Where the photos and voice notes are, if not in the file's folder.",
         },
     ),
     "id_prefix": (

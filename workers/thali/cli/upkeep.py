@@ -39,7 +39,7 @@ def failed(ids: tuple[str, ...], pool: str | None, retry: bool, as_json: bool) -
     elif retry:
         click.echo(f"Queued again: {queue_again(store, found):,}.", err=True)
     if hopeless := sum(not each.retryable for each in found):
-        advice = "their photos were refused on arrival, so send new ones"
+        advice = "their photos or voice notes were refused on arrival, so send new ones"
         click.echo(f"Cannot be retried: {hopeless:,}; {advice}.", err=True)
 
 
@@ -69,22 +69,31 @@ def audit(subject: str | None, since: datetime | None, as_json: bool) -> None:
 
 @click.command()
 @click.option("--model", "name", metavar="NAME", help="By default the active one.")
+@click.option(
+    "--speech/--no-speech", default=True, help="The speech model too (1.6 GB). Default: yes."
+)
 @device_option
-def fetch(name: str | None, device: str | None) -> None:
-    """Download a model's encoders and prepare them, so that workers need no internet.
+def fetch(name: str | None, speech: bool, device: str | None) -> None:
+    """Download and prepare the encoders and the speech model, so that workers need no internet.
 
     Prints the folders that now hold them.
     """
     from huggingface_hub.constants import HF_HUB_CACHE
 
+    from thali.encoders.audio import load_transcriber
     from thali.encoders.loading import load_encoder
     from thali.encoders.runtime.cache import cache_folder
     from thali.encoders.runtime.devices import pick_device
     from thali.pipeline.upgrade import open_model
+    from thali.settings import Settings
 
     model, files = open_model(name)
     chosen = pick_device(device)
     for modality, spec in model.encoders.items():
         load_encoder(spec, chosen, files)
         click.echo(printable(f"{modality}: {spec.source} is ready"), err=True)
+    if speech:
+        source = Settings.from_environment().speech_model
+        load_transcriber(source, chosen)
+        click.echo(printable(f"audio: {source} is ready"), err=True)
     click.echo(f"{HF_HUB_CACHE}\n{cache_folder()}")

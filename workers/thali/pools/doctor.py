@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
+from pathlib import Path
 
 from thali.domain.errors import SetupError, Unavailable
 from thali.encoders.runtime.devices import pick_device
@@ -29,6 +30,7 @@ def run_checks(device: str | None) -> Iterator[Check]:
         settings = Settings.from_environment()
         yield _broker(settings)
         yield _device(device or settings.device)
+        yield _speech_model(settings.speech_model)
         if holder := home_lock.holder(settings):
             yield Check("home", f"{holder}, so no second one can start there")
         if settings.database_url.startswith("sqlite") and (too_old := _old_sqlite()):
@@ -115,6 +117,15 @@ def _device(requested: str) -> Check:
     return Check("device", chosen.name)
 
 
+def _speech_model(source: str) -> Check:
+    """It never fails: the model is needed only where an audio worker gets a voice note."""
+    if Path(source).expanduser().is_dir():
+        return Check("speech model", f"{source} is a folder here")
+    if source.startswith(("/", ".", "~")):
+        return Check("speech model", f"{source} is no folder here; audio workers need it")
+    return Check("speech model", f"the first voice note downloads {source}, unless it was fetched")
+
+
 def _photo_store(store: Store) -> Check:
     try:
         with store.read() as connection:
@@ -136,6 +147,7 @@ def _pools(store: Store) -> Iterator[Check]:
             yield Check(f"{pool} pool", finding.cause, finding.cure)
         if not findings:
             failed = f", {state.failed:,} failed (see 'thali failed')" if state.failed else ""
-            yield Check(
-                f"{pool} pool", f"{state.workers} working, {state.backlog:,} waiting{failed}"
-            )
+            says = f"{state.workers} working, {state.backlog:,} waiting{failed}"
+            if pool.is_optional and not state.workers:
+                says += f"; voice notes would wait for 'thali worker {pool}'"
+            yield Check(f"{pool} pool", says)

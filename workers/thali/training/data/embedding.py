@@ -48,7 +48,7 @@ class Embedder:
     _chunk_size = 256
 
     def __init__(self, specs: EncoderSpecs, files: FileSource, device: Device) -> None:
-        self._specs, self._files, self._device = specs, files, device
+        self._specs, self._files, self.device = specs, files, device
         self._encoders: dict[Modality, Encoder] = {}
 
     def embed(self, contents: Iterable[Content]) -> Iterator[Evidence]:
@@ -80,7 +80,7 @@ class Embedder:
         """Rounded to float16, as stored vectors are."""
         if modality not in self._encoders:
             spec = self._specs[modality]
-            self._encoders[modality] = load_encoder(spec, self._device, self._files)
+            self._encoders[modality] = load_encoder(spec, self.device, self._files)
         parts = self._encoders[modality].encode(contents)
         return [replace(p, vectors=p.vectors.astype(np.float16).astype(np.float32)) for p in parts]
 

@@ -1,5 +1,6 @@
 """Embedded complaints, from a user's file or from the database."""
 
+import logging
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -13,14 +14,17 @@ from thali.domain.errors import BadInput
 from thali.domain.evidence import Content, Evidence, FileSource
 from thali.domain.modalities import KINDS, modalities_of
 from thali.encoders.runtime.devices import Device
-from thali.store import complaints, photos, vectors
+from thali.pipeline.verdicts import gap_in
+from thali.store import complaints, messages, photos, vectors
 from thali.store.complaint_rows import ComplaintRow
 from thali.store.store import Store
 from thali.training.data.embedding import CachingEmbedder, Embedder, EncoderSpecs
+from thali.training.data.transcripts import words_of
 from thali_schema.complaints import Submission
 from thali_schema.models import file_digest
 from thali_schema.words import Severity
 
+log = logging.getLogger(__name__)
 _CHUNK = 256
 
 
@@ -36,8 +40,9 @@ class Example:
     evidence: Evidence
     label: Severity | None
     received_at: datetime | None = None
-    lost_a_photo: bool = False
+    lost_a_photo: bool = False  # or a voice note: either asks for review
     photo_digests: Sequence[str] = ()  # of the readable photos, as they were sent
+    has_unheard_note: bool = False  # so its label may rest on words that it lacks
 
 
 Progress: TypeAlias = Callable[[Iterable[Example], str, int], Iterable[Example]]
@@ -49,26 +54,40 @@ def label_ranks(examples: Iterable[Example]) -> NDArray[np.intp]:
 
 
 def embed_rows(rows: Iterable[Labelled], embedder: Embedder) -> Iterator[Example]:
-    ahead: deque[Labelled] = deque()
+    ahead: deque[tuple[Labelled, bool]] = deque()
 
     def contents() -> Iterator[Content]:
         for row in rows:
-            ahead.append(row)
-            yield Content(row.submission.text, row.submission.metadata, row.submission.photos)
+            words, unheard = words_of(row.submission, embedder.device)
+            ahead.append((row, unheard))
+            yield Content(words, row.submission.metadata, row.submission.photos)
 
     for evidence in embedder.embed(contents()):
-        row = ahead.popleft()
+        row, unheard = ahead.popleft()
         readings = [p for part in evidence.embeddings.values() for p in part.photos]
         sent = zip(row.submission.photos, readings, strict=False)
         digests = [file_digest(photo) for photo, reading in sent if not reading.error]
         lost = any(reading.error for reading in readings) or bool(row.submission.photo_errors)
-        yield Example(row.submission.id or "", evidence, row.label, None, lost, digests)
+        yield Example(
+            row.submission.id or "", evidence, row.label, None, lost or unheard, digests, unheard
+        )
 
 
 def file_examples(
     rows: Iterable[Labelled], encoders: EncoderSpecs, files: FileSource, device: Device
 ) -> Iterator[Example]:
-    return embed_rows(rows, CachingEmbedder(encoders, files, device))
+    return _heard_whole(embed_rows(rows, CachingEmbedder(encoders, files, device)))
+
+
+def _heard_whole(examples: Iterable[Example]) -> Iterator[Example]:
+    """Else "namaste", beside a lost report of a poisoning, would be learnt as critical."""
+    left_out = 0
+    for example in examples:
+        left_out += example.has_unheard_note
+        if not example.has_unheard_note:
+            yield example
+    if left_out:
+        log.warning("left out for a voice note with no sure transcript: %d", left_out)
 
 
 def labelled_examples(
@@ -79,7 +98,7 @@ def labelled_examples(
     if not rows:
         raise BadInput("no stored complaint has a label: label some, or name a labelled file")
     examples = stored_examples(store, rows, encoders, files, device)
-    return list(progress(examples, "reading", len(rows)))
+    return list(_heard_whole(progress(examples, "reading", len(rows))))
 
 
 def stored_examples(
@@ -97,6 +116,7 @@ def stored_examples(
             contents = complaints.contents(connection, chunk)
             kept = vectors.load(connection, chunk, encoders.values())
             photo_rows = photos.load(connection, chunk)
+            said = messages.load(connection, chunk)
         found = {
             key: {
                 m: part.embedding for m, part in kept[key].items() if part.is_current(contents[key])
@@ -113,9 +133,11 @@ def stored_examples(
         for key, row in chunk.items():
             if found[key] or modalities_of(contents[key]):  # else it was erased meanwhile
                 evidence = Evidence(found[key], contents[key])
-                lost = photos.errors(photo_rows[key]) is not None
+                unheard = any(map(gap_in, messages.voice_notes(said[key])))
+                lost = unheard or photos.errors(photo_rows[key]) is not None
                 digests = [photo.digest for photo in photos.readable(photo_rows[key])]
-                yield Example(row.id, evidence, row.taught_level, row.received_at, lost, digests)
+                level = row.taught_level
+                yield Example(row.id, evidence, level, row.received_at, lost, digests, unheard)
 
 
 def _with_photos(store: Store, content: Content, rows: Sequence[photos.PhotoRow]) -> Content:
