@@ -169,7 +169,9 @@ class TableReader:
             for record in islice(self.table.body(), _ROWS_SEARCHED_FOR_FILES):
                 cells = record.cells[: len(headers)] if isinstance(record, Record) else ()
                 for (n, cell), role in product(enumerate(cells), names):
-                    if n not in taken and names[role].fullmatch(as_text(cell)):
+                    if n not in taken and any(
+                        map(names[role].fullmatch, file_names(as_text(cell)))
+                    ):
                         fields[n] = role
         if left_out := sorted(own - fields.keys()):
             columns = listed([headers[n] for n in left_out])
