@@ -79,11 +79,12 @@ def pieces(submission: Submission) -> list[bytes]:
     parts = [submission.model_copy(update={kind.field: [] for kind in FILE_KINDS})]
     size = len(_json(parts[0]))
     # Each piece repeats the errors, or the server would take its files for the missing ones.
-    errors = {kind.errors_field: getattr(submission, kind.errors_field) for kind in FILE_KINDS}
+    names = "id", "former_id", *(kind.errors_field for kind in FILE_KINDS)
+    repeated = {name: getattr(submission, name) for name in names}
     for kind, file in files:
         encoded_size = len(file) * 4 // 3 + 20
         if size + encoded_size > _PIECE_BYTES:
-            parts.append(Submission.model_construct(id=submission.id, **errors))
+            parts.append(Submission.model_construct(**repeated))
             size = len(_json(parts[-1]))
         getattr(parts[-1], kind.field).append(file)
         size += encoded_size

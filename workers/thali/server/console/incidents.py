@@ -6,10 +6,12 @@ from fastapi import Form, Query, Request, Response
 from pydantic import Field
 
 from thali.domain.errors import BadInput
-from thali.server.console import acting, pages, session
+from thali.domain.places.area import Area
+from thali.server.console import acting, pages, pickers, session
 from thali.server.console.acting import ActionForm
 from thali.server.console.session import Reader, Reviewer
 from thali.server.service import Id, Service, Shared
+from thali.store import directory
 from thali.store.keys import Caller
 from thali.triage import views
 from thali.triage.incidents import actions, listing
@@ -17,6 +19,7 @@ from thali_schema.incidents import IncidentFilter
 
 router = pages.new_router()
 _PAGE_SIZE, _PREVIEW_SIZE, _COMPLAINTS_SHOWN = 12, 3, 200
+_SCHOOLS_REFRESHED = 200  # a longer list comes with the page, but not again every 10 seconds
 
 
 class Wanted(IncidentFilter):
@@ -36,10 +39,16 @@ def incidents_page(
             for key, incident in found.items()
         }
         cards = views.in_brief(connection, [key for own in members.values() for key in own], scope)
+        own = directory.resolved(connection, wanted, scope)
+        area = Area(own.state, own.district, own.block)
+        options = pickers.options_for_filters(request, connection, area, scope)
     onward = wanted.model_copy(update={"skip": wanted.skip + _PAGE_SIZE})
     return pages.render(
         request,
         "incidents.html",
+        wanted=wanted,
+        area=area,
+        options=options,
         incidents=[(found[key], [cards[k] for k in members[key] if k in cards]) for key in found],
         more=len(keys) > _PAGE_SIZE and onward.model_dump(mode="json", exclude_defaults=True),
     )
@@ -64,12 +73,15 @@ def _page(
         keys = listing.gravest_members(connection, key, incident.kind, scope, _COMPLAINTS_SHOWN + 1)
         cards = views.in_brief(connection, keys[:_COMPLAINTS_SHOWN], scope)
         trail = actions.trail(connection, key, scope)
+    others = [school for school in incident.schools if not school.reported]
+    is_left_out = len(others) > _SCHOOLS_REFRESHED and pages.is_for_script(request)
     return pages.render(
         request,
         "incident.html",
         acting.status_of(refusal),
         here=f"/incidents/{incident.id}",
         incident=incident,
+        others=None if is_left_out else others,
         complaints=cards.values(),
         has_more=len(keys) > _COMPLAINTS_SHOWN,
         trail=trail,

@@ -9,12 +9,12 @@ from thali.domain.days import INDIA
 from thali.server.console import pages, plots
 from thali.server.console.session import Reader
 from thali.server.service import Shared
-from thali.store import models, workers
+from thali.store import counts, models, workers
 from thali.triage import daily_counts, months, waiting, workflow
 from thali_schema.words import Pool
 
 router = pages.new_router()
-_MOST_DISTRICTS = 12
+_MOST_PLACES = 12
 Month = Annotated[str | None, Query(pattern=r"^(199[5-9]|20[0-9]{2})-(0[1-9]|1[0-2])$")]
 
 
@@ -32,6 +32,7 @@ def overview_page(
         shown = date.fromisoformat(f"{month}-01") if month else latest
         figures = months.figures(connection, scope, shown, uncounted)
         backlog = waiting.backlog(connection, scope, uncounted)
+        unplaced = counts.unplaced(connection, scope)
         working = {worker.pool for worker in workers.recent(connection) if worker.works}
         corrections = workflow.corrections(connection, scope, models.active(connection).name)
     choices = months.between(min([*busy, shown, today]), max(shown, today))
@@ -44,7 +45,7 @@ def overview_page(
         following=min((each for each in choices if each > shown), default=None),
         figures=figures,
         top=plots.axis_top(max(sum(counts.values()) for counts in figures.days.values())),
-        districts=list(figures.districts.items())[:_MOST_DISTRICTS],
+        places=list(figures.places.items())[:_MOST_PLACES],
         stack=plots.stack,
         grave=months.grave,
         backlog=backlog.size,
@@ -53,4 +54,5 @@ def overview_page(
         stopped=Pool.FUSION not in working or len(working) == 1,
         partly_stopped=len(working) < len(Pool),
         corrections=corrections,
+        unplaced=unplaced,
     )
