@@ -44,7 +44,6 @@ def test_a_text_is_scored_while_a_long_note_is_being_transcribed(site):
     finish_the_long_note(site)
     site.client.wait("long", 120)
     assert site.client.get("long").audio[0].state == "done"
-    site.client.erase("long")
 
 
 def test_a_note_moves_to_the_bucket_is_read_and_played_from_there_and_is_erased_there(site, s3):
@@ -64,8 +63,8 @@ def test_a_note_moves_to_the_bucket_is_read_and_played_from_there_and_is_erased_
     assert client.get("moved").audio[0].state == "done"
     assert sound_type(client.audio("moved")) == "audio/mpeg"
 
-    client.erase("moved"), client.erase("ahead")
-    eventually(lambda: not s3.names(store), what="an empty folder")
+    client.erase("moved")
+    assert copies() == 0
     with pytest.raises(Erased):
         client.audio("moved")
 
