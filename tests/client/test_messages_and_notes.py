@@ -60,6 +60,8 @@ def test_an_import_counts_notes_and_sends_one_that_turns_up_later(service, clien
     env, file = {"THALI_HOME": service.env["THALI_HOME"]}, tmp_path / "a.csv"
     file.write_text(f"id,audio\n{name},a.wav\n")
     assert "line 2: voice note 'a.wav' was not found" in thali("import", file, env=env).stderr
+    failed = thali("failed", name, "--pool", "audio", env=env)
+    assert ("was not found" in failed.stdout, "Cannot be retried" in failed.stderr) == (True, True)
     (tmp_path / "a.wav").write_bytes(spoken(name))
     dry = thali("import", file, "--show-rows")
     assert (json.loads(dry.stdout)["audio"], "and 1 voice notes" in dry.stderr) == (1, True)
