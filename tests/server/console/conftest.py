@@ -6,12 +6,13 @@ from thali.domain.places.school import School
 from thali.store import school_loading
 
 PATIENCE_MS = 45_000
+FAKE_MICROPHONE = ["--use-fake-device-for-media-stream", "--use-fake-ui-for-media-stream"]
 
 
 @pytest.fixture(scope="module")
 def chromium():
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=find("chromium"))
+        browser = playwright.chromium.launch(executable_path=find("chromium"), args=FAKE_MICROPHONE)
         yield browser
         browser.close()
 

@@ -1,4 +1,5 @@
 import io
+from datetime import date
 
 import pytest
 from PIL import Image
@@ -6,11 +7,15 @@ from sqlalchemy import select
 
 from tests.support.forms import alert_in, hidden_fields
 from tests.support.rig import jpeg
+from tests.support.voice import spoken
+from thali.server.console import filing
+from thali_schema.complaints import Submission
 from thali_schema.db import tables
 
 
-def file(browser, *photos, form=None, **fields):
-    files = [("photos", ("image.jpg", data)) for data in photos] or {"photos": ("", b"")}
+def file(browser, *photos, notes=(), form=None, **fields):
+    files = [("photos", ("image.jpg", data)) for data in photos] or [("photos", ("", b""))]
+    files += [("audio", ("note.wav", data)) for data in notes] or [("audio", ("", b""))]
     return browser.post("/new", data=(form or hidden_fields(browser, "/new")) | fields, files=files)
 
 
@@ -53,7 +58,7 @@ def test_each_rejected_photo_is_named_even_to_a_key_that_cannot_read(rig, visito
     assert "Photo 2 (image.jpg): The photo is empty. Photo 3 (image.jpg): The photo is damaged" in (
         alert_in(reply)
     )
-    assert "Choose your photos again" in reply.text
+    assert "Choose your photos and voice notes again" in reply.text
 
 
 @pytest.mark.parametrize("database_kind", ["sqlite"])
@@ -91,3 +96,23 @@ def test_a_photo_that_lacks_its_end_is_filed_and_can_be_seen(rig, visitor):
     for size, width in (("small", 240), ("large", 1600)):
         served = officer.get(f"/complaints/{complaint.id}/photos/0", params={"size": size})
         assert Image.open(io.BytesIO(served.content)).size == (width, width // 2)
+
+
+def test_a_voice_note_alone_is_a_complaint_and_its_sound_tells_it_apart(rig, visitor):
+    clerk = visitor("ingest")
+    replies = [file(clerk, notes=[spoken(words)]).text for words in ("one", "two", "one")]
+    assert ["already filed" in reply for reply in replies] == [False, False, True]
+    assert [len(complaint.audio) for complaint in filed(rig)] == [1, 1]
+
+
+def test_the_id_of_a_complaint_without_a_voice_note_does_not_change_between_releases():
+    submission = Submission(text="cold", photos=[b"p"])
+    assert filing._id_for(submission, "s", date(2027, 1, 4)) == "web-270104-d0f1bb4c841e"
+
+
+def test_each_unreadable_voice_note_is_named_and_the_words_are_kept(rig, visitor):
+    reply = file(visitor(), notes=[spoken("fine"), jpeg(), b"OggS and no more"], text="cold food")
+    assert (reply.status_code, filed(rig)) == (422, [])
+    assert "Voice note 2 (note.wav): The file is not an Ogg" in alert_in(reply)
+    assert "Voice note 3 (note.wav): The voice note is damaged" in alert_in(reply)
+    assert "note 1" not in alert_in(reply) and ">cold food</textarea>" in reply.text

@@ -83,7 +83,7 @@ def test_a_complaint_outlives_its_session(phone, site, rig, ending):
     expect(phone.locator("textarea")).to_have_value(WORDS)
     assert site.texts() == [] and fits(phone)
     if not phone.has_scripts:
-        expect(phone.get_by_text("Choose your photos again")).to_be_visible()
+        expect(phone.get_by_text("Choose your photos and voice notes again")).to_be_visible()
         pick(phone, jpeg())
     file_it(phone)
     filed = rig.complaint(*site.stored(tables.complaints.c.id))

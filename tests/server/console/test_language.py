@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 import thali
+from thali.domain import sound
 from thali.domain.modalities import KINDS
 from thali.domain.photos import check_photo
 from thali.domain.reasons import CodedReason, Reason, sentence
@@ -70,6 +71,12 @@ def test_every_fault_of_a_photo_has_its_hindi():
     files = (b"", b"not a photo", bytes(limits.PHOTO_BYTES + 1), vast)
     causes = {hindi.cause(check_photo(file)) for file in files}
     assert len(causes) == len(files) and not re.search("[a-z]", "".join(causes))
+
+
+def test_every_fault_of_a_voice_note_has_its_hindi():
+    causes = [sound.check_sound(file) for file in (b"", b"no", bytes(limits.SOUND_BYTES + 1))]
+    causes += [sound.NO_SOUND, sound.DAMAGED, sound.TOO_SLOW, sound.TOO_MUCH_MEMORY]
+    assert [cause for cause in causes if hindi(cause) == cause] == []
 
 
 def test_the_refusal_of_too_large_a_form_states_the_real_limit():

@@ -11,6 +11,7 @@ from sqlalchemy import update
 from tests.support.browser import fits, press
 from tests.support.rig import OFFICER
 from tests.support.visitor import Visitor
+from tests.support.voice import spoken
 from thali.domain.days import INDIA
 from thali.domain.text import fold
 from thali.pipeline import amend
@@ -157,7 +158,13 @@ def test_an_officer_is_told_in_plain_words_when_scoring_has_stopped(rig, visitor
     assert "Scoring has stopped" in page_with("image", "text", "metadata")
     assert "Scoring has stopped" in page_with("fusion")
     assert "Scoring has partly stopped" in page_with("text", "metadata", "fusion")
+    assert "Scoring has stopped" in page_with("fusion", "audio")
     assert "stopped" not in page_with(*Pool)
+    scoring = set(Pool) - {Pool.AUDIO}
+    assert not re.search("stopped|Voice notes", page_with(*scoring))
+    rig.send("c", audio=[spoken("namaste")])
+    assert "Voice notes are waiting" in page_with(*scoring)
+    assert "Voice notes" not in page_with(*Pool)
     assert not re.search("(?i)fusion|pool|worker|metadata|encoder|default-", page_with("text"))
 
 

@@ -9,11 +9,22 @@ from thali.store.complaint_rows import ComplaintRow
 from thali.store.messages import MessageRow
 from thali.store.photos import PhotoRow
 from thali.store.scope import EVERYWHERE, Scope
-from thali.triage import case_rule
+from thali.triage import case_rule, excerpts
 from thali_schema.complaints import Complaint, Label, PhotoInfo
 from thali_schema.messages import Message, VoiceNote
 from thali_schema.places import ResolvedPlace
 from thali_schema.values import Scalar
+
+_EXCERPT_CHARACTERS = 280
+
+
+class Brief(Complaint):
+    """With its gravest words in place of all its words, and no old values or metadata."""
+
+    excerpt: str
+    is_excerpt_heard: bool  # it is from a transcript
+    message_count: int
+    voice_note_count: int
 
 
 def whole_complaint(
@@ -28,15 +39,25 @@ def by_key(connection: Connection, keys: Collection[int], scope: Scope) -> dict[
     return dict(zip(rows, whole_complaints(connection, rows.values()), strict=True))
 
 
-def in_brief(connection: Connection, keys: Sequence[int], scope: Scope) -> dict[int, Complaint]:
-    """For cards: any number of them, without old values or metadata."""
+def in_brief(connection: Connection, keys: Sequence[int], scope: Scope) -> dict[int, Brief]:
+    """For cards: any number of them."""
     found = {}
     while some := complaint_lists.fitting(connection, keys):
-        for key, complaint in by_key(connection, some, scope).items():
-            complaint.metadata, complaint.edits = {}, []
-            found[key] = complaint
+        found |= {key: brief(each) for key, each in by_key(connection, some, scope).items()}
         keys = keys[len(some) :]
     return found
+
+
+def brief(complaint: Complaint) -> Brief:
+    said = excerpts.gravest(complaint, excerpts.in_order(complaint))
+    left_out = {"text": None, "messages": [], "audio": [], "metadata": {}, "edits": []}
+    return Brief.model_construct(
+        **vars(complaint) | left_out,
+        excerpt=said.words[:_EXCERPT_CHARACTERS] if said else "",
+        is_excerpt_heard=bool(said and said.note),
+        message_count=len(complaint.messages),
+        voice_note_count=len(complaint.audio),
+    )
 
 
 def whole_complaints(connection: Connection, rows: Collection[ComplaintRow]) -> list[Complaint]:

@@ -16,6 +16,7 @@ from thali.server.console import (
     pickers,
     queue,
     sign_in,
+    voice_notes,
 )
 
 
@@ -23,6 +24,8 @@ def install(app: FastAPI) -> None:
     # A queue asks for dozens of thumbnails at once. They wait holding no thread and no memory.
     # The API's photo route shares these turns.
     app.state.decoders = asyncio.Semaphore(2)
-    for pages in (sign_in, queue, export, complaint, photos, filing, pickers, incidents, overview):
+    app.state.players = asyncio.Semaphore(2)  # apart, so that a long voice note holds up no photo
+    of_a_complaint = (complaint, photos, voice_notes)
+    for pages in (sign_in, queue, export, *of_a_complaint, filing, pickers, incidents, overview):
         app.include_router(pages.router, include_in_schema=False)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))

@@ -11,11 +11,11 @@ from thali.domain.places.rule import Stated
 from thali.domain.text import fold
 from thali.pipeline import amend, placing
 from thali.server import access
-from thali.server.console import acting, details, pages, pickers, place_form, session
+from thali.server.console import acting, conversation, details, pages, pickers, place_form, session
 from thali.server.console.place_form import CaseForm, PlaceNotSaved, PlaceRefused
 from thali.server.console.session import Reader, Reviewer
 from thali.server.service import Id, Service, Shared
-from thali.store import complaints, results, schools
+from thali.store import complaints, messages, results, schools
 from thali.store.complaint_rows import ComplaintRow
 from thali.store.keys import Caller
 from thali.triage import case_rule, trail, views
@@ -44,6 +44,7 @@ def _page(
         row = complaints.find(connection, complaint_id, caller.scope)
         complaint = views.whole_complaints(connection, [row])[0]
         history, entries = results.history(connection, row.key), trail.read(connection, row)
+        said = messages.load(connection, [row.key])[row.key]
         keys = listing.of_complaint(connection, row.key)
         incidents = listing.describe(connection, caller.scope, keys, whole=False)
         where = _about_the_place(connection, row)
@@ -56,6 +57,7 @@ def _page(
         acting.status_of(refusal),
         here=pages.complaint_path(complaint_id),
         complaint=complaint,
+        conversation=conversation.of(complaint, said, entries),
         label_counts=case_rule.label_counts(row),
         waiting=waiting or not complaint.result_is_current,
         history=history,

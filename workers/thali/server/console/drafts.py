@@ -17,7 +17,7 @@ _NEVER_SENT_AGAIN = ("csrf", "action", "candidate", "key", "link")
 class Draft(BaseModel):
     address: str
     typed: dict[str, str]
-    had_photos: bool = False
+    had_files: bool = False
 
     @classmethod
     def unpack(cls, packed: str) -> "Draft | None":
@@ -80,7 +80,7 @@ async def posted(request: Request) -> tuple[dict[str, str], bool]:
     return fields, had_files
 
 
-def of_form(address: str, fields: dict[str, str], had_photos: bool) -> Draft:
+def of_form(address: str, fields: dict[str, str], had_files: bool) -> Draft:
     """Without the button that was pressed: a forged form must not come back one tap from acting."""
     typed = {name: value for name, value in fields.items() if name not in _NEVER_SENT_AGAIN}
-    return Draft(address=session.local_path(address), typed=typed, had_photos=had_photos)
+    return Draft(address=session.local_path(address), typed=typed, had_files=had_files)

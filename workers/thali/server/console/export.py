@@ -18,7 +18,7 @@ from thali.server.service import Shared
 from thali.store import complaint_lists
 from thali.store.results import StoredResult
 from thali.store.store import Store
-from thali.triage import officer_queue, views
+from thali.triage import excerpts, officer_queue, views
 from thali.triage.officer_queue import Reading, Selection, Shelf
 from thali_client.spreadsheets import BYTE_ORDER_MARK, inert, violations_cell
 from thali_schema.complaints import Complaint
@@ -27,6 +27,7 @@ from thali_schema.results import Violation
 
 router = pages.new_router()
 _CHUNK = 500
+_CELL_UNITS = 32_000  # of UTF-16. Excel breaks a row whose cell has more than 32,767
 _PLACE = ("state", "district", "school_id", "kitchen_id")
 _FIELDS = ("meal_date", "children_ill", "days_without_meal")
 COLUMNS = (
@@ -99,7 +100,7 @@ def _cells(complaint: Complaint, t: Language) -> tuple[object, ...]:
         complaint.id,
         _time(complaint.received_at),
         *(_worded(name, t) for name in coded),
-        complaint.text,
+        _words(complaint, t),
         *(getattr(complaint.place, name) for name in _PLACE),
         *map(known_fields(complaint.metadata).get, _FIELDS),
         len(complaint.photos),
@@ -115,6 +116,20 @@ def _cells(complaint: Complaint, t: Language) -> tuple[object, ...]:
         _as_sent(Stated.of(complaint.metadata)),
         _violations(result.violations if result else [], t),
     )
+
+
+def _words(complaint: Complaint, t: Language) -> str | None:
+    """Its text, messages and voice notes, each on a new line."""
+    if not (complaint.messages or complaint.audio):
+        return complaint.text
+    heard, unheard = t("Machine transcript"), t("Voice note with no transcript")
+    words = "\n".join(
+        f"[{heard if said.words else unheard}] {said.words}".rstrip() if said.note else said.words
+        for said in excerpts.in_order(complaint)
+    )
+    fitting = words.encode("utf-16-le")[: 2 * _CELL_UNITS].decode("utf-16-le", "ignore")
+    rest = t("The rest is on the complaint’s page")
+    return words if fitting == words else f"{fitting}…\n[{rest}]"
 
 
 def _as_sent(place: Stated) -> str:

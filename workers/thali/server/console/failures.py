@@ -41,7 +41,7 @@ async def _page_for(request: Request, error: Exception) -> Response:
             await session.signed_in(request)
 
     path = request.scope["path"]
-    fields, had_photos = await drafts.posted(request)
+    fields, had_files = await drafts.posted(request)
     if path == "/sign-in" and request.method == "POST":
         draft = Draft.unpack(fields.get("draft", ""))
         if draft and is_stale and "thali.caller" in request.scope:  # signed in from another tab
@@ -49,7 +49,7 @@ async def _page_for(request: Request, error: Exception) -> Response:
         link = "" if signed_out else fields.get("link", "")
         return sign_in_page(request, status, causes, draft, link, fields.get("to", "/"))
     is_form = bool(fields) and path != "/sign-out"
-    draft = drafts.of_form(path, fields, had_photos) if is_form else None
+    draft = drafts.of_form(path, fields, had_files) if is_form else None
     if signed_out:
         return sign_in_page(request, status, causes, draft)
     if draft is None:

@@ -2,7 +2,7 @@
 
 import hashlib
 import hmac
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from datetime import date, datetime
 from typing import Annotated, Any
 from urllib.parse import urlencode
@@ -10,17 +10,14 @@ from urllib.parse import urlencode
 from fastapi import Request, Response
 from pydantic import BaseModel, Field, model_validator
 from starlette.concurrency import run_in_threadpool
-from starlette.datastructures import UploadFile
 
-from thali.decoding.jobs import try_reading
-from thali.decoding.pool import FOR_SERVING
 from thali.domain.days import INDIA
 from thali.domain.errors import BadInput, Erased
 from thali.domain.places.area import TIERS
 from thali.domain.places.rule import Stated, outside_of
 from thali.pipeline.intake import Arrival
 from thali.server import access
-from thali.server.console import pages, pickers, refusals, session
+from thali.server.console import pages, pickers, refusals, session, uploads
 from thali.server.console.language import Language
 from thali.server.console.session import Sender
 from thali.server.service import Shared
@@ -78,18 +75,22 @@ async def file_complaint(request: Request, service: Shared, caller: Sender) -> R
     async with request.form() as given:
         session.check_form(request, given.get("csrf"))
         typed = ComplaintForm.model_validate(dict(given))
-        files = [each for each in given.getlist("photos") if isinstance(each, UploadFile)]
-        photos = [(file.filename, await file.read()) for file in files if file.filename]
+        photos, notes = await uploads.read(given, "photos"), await uploads.read(given, "audio")
     counts = (typed.children_ill, typed.days_without_meal)
-    if not (typed.text or photos) and counts == (None, None):
-        raise BadInput("write what happened, add a photo, or give a count")
+    if not (typed.text or photos or notes) and counts == (None, None):
+        raise BadInput("write what happened, add a photo or a voice note, or give a count")
     _check_place(t, typed, caller.scope)
     own = {tier for tier in TIERS if getattr(caller.scope, tier)}  # the key supplies these
     fields = typed.model_dump(mode="json", exclude={"text", *own})
-    submission = Submission(text=typed.text, photos=[data for _, data in photos], metadata=fields)
-    if photos:
+    submission = Submission(
+        text=typed.text,
+        photos=[each.data for each in photos],
+        audio=[each.data for each in notes],
+        metadata=fields,
+    )
+    if photos or notes:
         async with request.app.state.decoders:
-            await run_in_threadpool(_check_photos, t, photos)
+            await run_in_threadpool(uploads.check, t, photos, notes)
     secret, day = request.scope["thali.key_digest"], typed.meal_date or _today()
     submission.id = await run_in_threadpool(_id_for, submission, secret, day)
 
@@ -118,25 +119,12 @@ def _check_place(t: Language, typed: ComplaintForm, scope: Scope) -> None:
         raise refusals.OtherPlace(t(wording, written=written, own=own))
 
 
-def _check_photos(t: Language, photos: Sequence[tuple[str, bytes]]) -> None:
-    """Each is decoded now, while she can still take another."""
-    faults = []
-    for n, (name, data) in enumerate(photos, 1):
-        try:
-            FOR_SERVING.run(try_reading, data)
-        except BadInput as error:
-            faults.append(f"{t('Photo')} {n} ({name}): {t.cause(error.cause)}")
-    if faults:
-        faults.append(t("Remove or replace these photos, and file the complaint again."))
-        raise refusals.BadPhotos("\n".join(faults))
-
-
 def _id_for(submission: Submission, secret: str, day: date) -> str:
     """The same content gets the same ID, and other content another, whichever page it came from.
 
     IDs are logged and outlive erasure, so the secret keeps anyone from testing a guess at the text.
     """
-    content = submission.model_dump_json(exclude={"photos"}).encode()
-    photos = sorted(hashlib.sha256(photo).digest() for photo in submission.photos)
-    digest = hmac.new(secret.encode(), content + b"".join(photos), "sha256").hexdigest()
+    content = submission.model_dump_json(exclude={"photos", "messages", "audio", "audio_errors"})
+    files = sorted(hashlib.sha256(file).digest() for file in submission.photos + submission.audio)
+    digest = hmac.new(secret.encode(), content.encode() + b"".join(files), "sha256").hexdigest()
     return f"web-{day:%y%m%d}-{digest[:12]}"

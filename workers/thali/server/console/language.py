@@ -14,7 +14,8 @@ from thali.domain.days import INDIA
 from thali.domain.reasons import sentence
 from thali.server.console.names import FIELDS, NAMES
 from thali.store.results import StoredResult
-from thali_schema.complaints import Complaint
+from thali.triage.excerpts import main_line
+from thali.triage.views import Brief
 from thali_schema.fields import field_named
 from thali_schema.results import Violation
 from thali_schema.words import Modality, Severity
@@ -80,13 +81,13 @@ class Language:
             return self(FIELDS[field]) + colon + value
         return violation.quote
 
-    def why_grave(self, complaint: Complaint, shown: int) -> str | None:
-        """The model's first reason, unless it only quotes the `shown` start of the text."""
+    def why_grave(self, complaint: Brief, shown: int) -> str | None:
+        """The model's first reason, unless it only quotes the `shown` start of the excerpt."""
         result = complaint.result
         if not isinstance(result, StoredResult) or result.severity not in _GRAVE:
             return None
         quote = result.reason_codes[0].arguments.get("quote") if result.reason_codes else None
-        if isinstance(quote, str) and quote in (complaint.text or "")[:shown]:
+        if isinstance(quote, str) and main_line(quote) in complaint.excerpt[:shown]:
             return None
         return next(iter(self.reasons(result)), None)
 
@@ -105,6 +106,10 @@ class Language:
         if seconds >= 60:
             return self("{n} min", n=int(seconds // 60))
         return self("{n} s", n=int(seconds))
+
+    def length(self, seconds: float) -> str:
+        """As a player shows it."""
+        return "{}:{:02}".format(*divmod(max(1, round(seconds)), 60))
 
     def ago(self, moment: datetime) -> str:
         seconds = (datetime.now(UTC) - moment).total_seconds()

@@ -9,12 +9,13 @@ from thali.domain.days import INDIA
 from thali.server.console import pages, plots
 from thali.server.console.session import Reader
 from thali.server.service import Shared
-from thali.store import counts, models, workers
+from thali.store import counts, jobs, models, workers
 from thali.triage import daily_counts, months, waiting, workflow
 from thali_schema.words import Pool
 
 router = pages.new_router()
 _MOST_PLACES = 12
+_SCORING = {pool for pool in Pool if not pool.is_optional}
 Month = Annotated[str | None, Query(pattern=r"^(199[5-9]|20[0-9]{2})-(0[1-9]|1[0-2])$")]
 
 
@@ -34,6 +35,7 @@ def overview_page(
         backlog = waiting.backlog(connection, scope, uncounted)
         unplaced = counts.unplaced(connection, scope)
         working = {worker.pool for worker in workers.recent(connection) if worker.works}
+        notes_wait = jobs.any_waiting(connection, Pool.AUDIO)
         corrections = workflow.corrections(connection, scope, models.active(connection).name)
     choices = months.between(min([*busy, shown, today]), max(shown, today))
     return pages.render(
@@ -51,8 +53,9 @@ def overview_page(
         backlog=backlog.size,
         longest_wait=backlog.oldest and max(0, (now - backlog.oldest).total_seconds()),
         # A level takes a worker that reads some part, and one that fuses.
-        stopped=Pool.FUSION not in working or len(working) == 1,
-        partly_stopped=len(working) < len(Pool),
+        stopped=Pool.FUSION not in working or len(working & _SCORING) == 1,
+        partly_stopped=not working >= _SCORING,
+        transcribing_stopped=notes_wait and Pool.AUDIO not in working,
         corrections=corrections,
         unplaced=unplaced,
     )

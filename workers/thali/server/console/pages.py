@@ -17,6 +17,7 @@ from thali.domain.places.area import TIERS
 from thali.server import access
 from thali.server.console import names, session
 from thali.server.console.language import Language
+from thali.triage import views
 from thali_schema.fields import field_named
 from thali_schema.words import CATEGORIES, LEVELS, Outcome
 
@@ -24,7 +25,8 @@ _DONE_COOKIE = "thali_done"
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob:; "
-        "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+        "media-src 'self' blob:; connect-src 'self'; form-action 'self'; base-uri 'none'; "
+        "frame-ancestors 'none'"
     ),
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "no-referrer",  # an address can hold a search
@@ -47,7 +49,7 @@ def _templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters["path"] = complaint_path
+    templates.filters.update(path=complaint_path, brief=views.brief)
     templates.globals.update(LEVELS=LEVELS, OUTCOMES=Outcome, VERSION=version("thali"))
     templates.globals.update(CATEGORIES=CATEGORIES, TIERS=TIERS, field_named=field_named)
     templates.globals.update(FIELDS=names.FIELDS, NAMES=names.NAMES)

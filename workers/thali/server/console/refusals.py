@@ -14,6 +14,7 @@ from thali.server.console.session import StaleForm
 LABELS = names.FIELDS | {
     "text": "What happened",
     "photos": "Photos",
+    "audio": "Voice notes",
     "school": "School code",
     "kitchen": "Kitchen",
     "month": "Month",
@@ -46,7 +47,7 @@ BY_STATUS = {
     404: "there is nothing at this address",
     405: "this address cannot be opened in this way",
     410: "this complaint was erased",
-    413: "the photos and words come to more than 64 MB: send fewer or smaller photos",
+    413: "the files and words come to more than 64 MB: send fewer or smaller files",
     500: "something went wrong on the server. Try again, and report it if it goes on",
     503: "the service cannot answer just now. Try again in a minute",
 }
@@ -56,8 +57,8 @@ class OtherPlace(Forbidden):
     """The form names a place outside the key's. The message is already translated."""
 
 
-class BadPhotos(BadInput):
-    """The message is already translated, and has a line for each photo."""
+class BadFiles(BadInput):
+    """The message is already translated, and has a line for each photo or voice note."""
 
 
 def explain(t: Language, error: Exception, status: int) -> list[str]:
@@ -66,7 +67,7 @@ def explain(t: Language, error: Exception, status: int) -> list[str]:
 
 
 def _causes(t: Language, error: Exception, status: int) -> list[str]:
-    if isinstance(error, OtherPlace | BadPhotos):
+    if isinstance(error, OtherPlace | BadFiles):
         return str(error).splitlines()
     if isinstance(error, ValidationError | RequestValidationError):
         return list(dict.fromkeys(_about_field(t, fault) for fault in error.errors()))

@@ -1,5 +1,5 @@
 // Every form works without this. It sends a form from the page, so that a failure leaves the
-// words and photos where they are. Nothing is stored, so nothing outlives the page.
+// words and files where they are. Nothing is stored, so nothing outlives the page.
 "use strict";
 
 {

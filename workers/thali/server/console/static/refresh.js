@@ -48,7 +48,12 @@
       for (const list of all("details[id]", region)) {
         all("details", fresh).find((each) => each.id === list.id)?.toggleAttribute("open", list.open);
       }
+      const players = all("audio", region);
       region.replaceChildren(...fresh.childNodes);
+      // A player that is put back at once plays on. Safari gives no controls to one from another document.
+      for (const player of all("audio", region)) {
+        player.replaceWith(players.find((old) => old.src === player.src) ?? document.importNode(player));
+      }
     }
     if (focused() !== document.activeElement) focused()?.focus({ preventScroll: true });
     // The buttons, or else the median of those in view: one may have gone to another band.
