@@ -102,13 +102,19 @@ def test_a_card_has_the_gravest_words_before_and_after_scoring(rig, visitor):
     assert ILL in cards(officer.get("/complaints/talk/similar"))["note"]
 
 
+def test_a_long_greeting_does_not_hide_the_one_word_that_follows_it(rig, visitor):
+    rig.send("c", messages=written("namaskar headmaster sahab ji", "ulti", "dhanyavad"))
+    rig.work()
+    assert "ulti" in cards(visitor().get("/"))["c"]
+
+
 def test_the_export_has_all_the_words_that_a_cell_can_hold(rig, visitor):
     rig.send("c", messages=written("=1+1", "namaste"), audio=[spoken(ILL), spoken("")])
     rig.work()
     rig.send("long", messages=written("a" * 20_000, "😟" * 10_000))
     cells = exported(visitor())
-    notes = f"[Machine transcript] {ILL}\n[Voice note with no transcript]"
-    assert cells["c"] == f"'=1+1\nnamaste\n{notes}"
+    notes = f"[Machine transcript] {ILL} | [Voice note with no transcript]"
+    assert cells["c"] == f"'=1+1 | namaste | {notes}"
     assert len(cells["long"].encode("utf-16-le")) // 2 < 32_767 and "The rest" in cells["long"]
 
 

@@ -29,33 +29,36 @@ def in_order(complaint: Complaint) -> list[Said]:
     return said
 
 
-def main_line(quote: str) -> str:
-    """A quote may run over several messages, and take in a greeting."""
-    return max(map(str.strip, quote.splitlines()), key=len, default="")
+def lines_of(quote: str) -> list[str]:
+    return [line.strip() for line in quote.splitlines() if line.strip()]
 
 
-def source_of(quote: str, said: Sequence[Said]) -> Said | None:
-    line = main_line(quote)
-    return next((each for each in reversed(said) if line and line in each.words), None)
+def sources_of(quote: str, said: Sequence[Said]) -> list[Said]:
+    """A quote may run over several short messages. Of words said twice, the later are taken."""
+
+    def holding(words: str) -> list[Said]:
+        return [each for each in said if words in each.words][-1:]
+
+    return holding(quote) or [each for line in lines_of(quote) for each in holding(line)]
 
 
-def quoted(complaint: Complaint, said: Sequence[Said]) -> list[Said]:
-    """Those that tell of a violation, gravest first."""
+def quotes(complaint: Complaint) -> list[str]:
+    """The words that tell of violations, gravest first."""
     violations = complaint.result.violations if complaint.result else []
-    in_words = (each for each in violations if each.modality == Modality.TEXT)
-    ranked = sorted(in_words, key=lambda each: -each.severity.rank)
-    return [source for each in ranked if (source := source_of(each.quote, said))]
+    ranked = sorted(violations, key=lambda each: -each.severity.rank)
+    return [each.quote for each in ranked if each.modality == Modality.TEXT]
 
 
-def gravest(complaint: Complaint, said: Sequence[Said]) -> Said | None:
+def gravest(complaint: Complaint, said: Sequence[Said]) -> list[Said]:
     """An urgent word counts where the model has not read it yet, or has found nothing."""
     worded = [each for each in said if each.words]
     if len(worded) < 2:
-        return next(iter(worded), None)
-    found = quoted(complaint, worded)
-    is_read = complaint.result_is_current and complaint.result and complaint.result.status
-    if complaint.urgent and not (found and is_read == "complete"):
+        return worded
+    found = next(filter(None, (sources_of(quote, worded) for quote in quotes(complaint))), [])
+    result = complaint.result
+    is_read = complaint.result_is_current and result and result.status == "complete"
+    if complaint.urgent and not (found and is_read):
         for each in reversed(worded):
             if is_urgent(each.words):
-                return each
-    return found[0] if found else max(worded, key=lambda each: len(each.words))
+                return [each]
+    return found or [max(worded, key=lambda each: len(each.words))]

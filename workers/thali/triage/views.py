@@ -53,8 +53,8 @@ def brief(complaint: Complaint) -> Brief:
     left_out = {"text": None, "messages": [], "audio": [], "metadata": {}, "edits": []}
     return Brief.model_construct(
         **vars(complaint) | left_out,
-        excerpt=said.words[:_EXCERPT_CHARACTERS] if said else "",
-        is_excerpt_heard=bool(said and said.note),
+        excerpt=" · ".join(each.words for each in said)[:_EXCERPT_CHARACTERS],
+        is_excerpt_heard=any(each.note for each in said),
         message_count=len(complaint.messages),
         voice_note_count=len(complaint.audio),
     )

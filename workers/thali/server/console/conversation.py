@@ -38,8 +38,7 @@ class Conversation:
 
     def is_heard(self, quote: str) -> bool:
         """Whether the words are a machine's transcript."""
-        source = excerpts.source_of(quote, self.said)
-        return bool(source and source.note)
+        return any(each.note for each in excerpts.sources_of(quote, self.said))
 
 
 def of(
@@ -57,7 +56,9 @@ def of(
         for n, each in enumerate(said)
     ]
     new = [turn for turn in turns if turn.is_new]
-    grave = [excerpts.gravest(complaint, said), *excerpts.quoted(complaint, said)]
+    grave = excerpts.gravest(complaint, said)
+    for quote in excerpts.quotes(complaint):
+        grave += excerpts.sources_of(quote, said)
     ends = {turn.n for turn in (*turns[:_FIRST_SHOWN], *turns[-_LAST_SHOWN:], *new[:_NEW_SHOWN])}
 
     def must_show(turn: Turn) -> bool:

@@ -119,17 +119,17 @@ def _cells(complaint: Complaint, t: Language) -> tuple[object, ...]:
 
 
 def _words(complaint: Complaint, t: Language) -> str | None:
-    """Its text, messages and voice notes, each on a new line."""
+    """Its text, messages and voice notes, in order of time."""
     if not (complaint.messages or complaint.audio):
         return complaint.text
     heard, unheard = t("Machine transcript"), t("Voice note with no transcript")
-    words = "\n".join(
+    words = " | ".join(
         f"[{heard if said.words else unheard}] {said.words}".rstrip() if said.note else said.words
         for said in excerpts.in_order(complaint)
     )
     fitting = words.encode("utf-16-le")[: 2 * _CELL_UNITS].decode("utf-16-le", "ignore")
     rest = t("The rest is on the complaint’s page")
-    return words if fitting == words else f"{fitting}…\n[{rest}]"
+    return words if fitting == words else f"{fitting}… [{rest}]"
 
 
 def _as_sent(place: Stated) -> str:

@@ -14,7 +14,7 @@ from thali.domain.days import INDIA
 from thali.domain.reasons import sentence
 from thali.server.console.names import FIELDS, NAMES
 from thali.store.results import StoredResult
-from thali.triage.excerpts import main_line
+from thali.triage.excerpts import lines_of
 from thali.triage.views import Brief
 from thali_schema.fields import field_named
 from thali_schema.results import Violation
@@ -87,7 +87,8 @@ class Language:
         if not isinstance(result, StoredResult) or result.severity not in _GRAVE:
             return None
         quote = result.reason_codes[0].arguments.get("quote") if result.reason_codes else None
-        if isinstance(quote, str) and main_line(quote) in complaint.excerpt[:shown]:
+        start = complaint.excerpt[:shown]
+        if isinstance(quote, str) and all(line in start for line in lines_of(quote)):
             return None
         return next(iter(self.reasons(result)), None)
 
