@@ -2,9 +2,10 @@
 
 from pathlib import Path
 from typing import Annotated, Any, Literal
+from urllib.parse import urlsplit
 
 from platformdirs import user_cache_path
-from pydantic import BeforeValidator, Field, ValidationError
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
 
 from thali.domain.errors import SetupError
 from thali_schema.home import ClientSettings, Folder
@@ -13,6 +14,31 @@ IN_PROCESS_BROKER = "memory://localhost/"
 
 _Positive = Annotated[float, Field(gt=0, lt=1e9)]
 _ANY_CASE = BeforeValidator(str.lower)
+_Secret = Annotated[str, BeforeValidator(str.strip), Field(repr=False)]
+_NEEDED_TOGETHER = (
+    ("whatsapp_app_secret", "whatsapp_verify_token", "whatsapp_access_token"),
+    ("kobo_secret", "kobo_url", "kobo_token"),
+)
+
+
+def origins_in(hosts: str) -> list[str]:
+    """From names or addresses that commas part. A bare name is reached by HTTPS."""
+    return [
+        host if "://" in host else f"https://{host}" for host in hosts.replace(",", " ").split()
+    ]
+
+
+def _web_address(given: str) -> str:
+    parts = urlsplit(given)
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+        raise ValueError("give an address that starts with https://")
+    return given.rstrip("/")
+
+
+_Address = Annotated[str, AfterValidator(_web_address)]
+_Hosts = Annotated[
+    str, AfterValidator(lambda given: ",".join(map(_web_address, origins_in(given))))
+]
 
 
 def sqlite_url(folder: Path) -> str:
@@ -38,11 +64,22 @@ class Settings(ClientSettings):
     cache: Folder = Field(default_factory=lambda: user_cache_path("thali"))
     log_format: Annotated[Literal["text", "json"], _ANY_CASE] | None = None
     log_level: Annotated[Literal["debug", "info", "warning", "error"], _ANY_CASE] | None = None
+    whatsapp_app_secret: _Secret = ""
+    whatsapp_verify_token: _Secret = ""
+    whatsapp_access_token: _Secret = ""
+    whatsapp_graph_url: _Address = "https://graph.facebook.com/v25.0"
+    whatsapp_media_hosts: _Hosts = "lookaside.fbsbx.com"
+    whatsapp_window_hours: _Positive = 12  # a longer silence starts another complaint
+    whatsapp_reply_seconds: _Positive = 10  # the silence after which she is answered
+    kobo_secret: _Secret = ""
+    kobo_url: _Address = ""
+    kobo_token: _Secret = ""
+    kobo_media_hosts: _Hosts = ""
 
     @classmethod
     def from_environment(cls) -> "Settings":
         try:
-            return cls()
+            return cls()._with_whole_channels()
         except ValidationError as error:
             first = error.errors()[0]
         variable, given = first["loc"][0], first["input"]
@@ -56,6 +93,17 @@ class Settings(ClientSettings):
             whole = "whole " if variable == "THALI_THREADS" else ""
             cause = f"must be a {whole}number above 0, not '{given}'"
         raise SetupError(f"{variable} {cause}")
+
+    def _with_whole_channels(self) -> "Settings":
+        for names in _NEEDED_TOGETHER:
+            values = {f"THALI_{name.upper()}": getattr(self, name) for name in names}
+            missing = [variable for variable, value in values.items() if not value]
+            if 0 < len(missing) < len(names):
+                raise SetupError(f"a channel is only half set up: also set {' and '.join(missing)}")
+            for variable, value in values.items():
+                if not (value.isascii() and value.isprintable()):
+                    raise SetupError(f"{variable} has a character that is not ASCII: copy it again")
+        return self
 
     @classmethod
     def isolated(cls, home: Path, **changes: Any) -> "Settings":

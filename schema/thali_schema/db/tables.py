@@ -554,3 +554,53 @@ school_terms = Table(
     Index("school_terms_by_term", "term", "district_key", "state_key", "block_key", "school_id"),
     sqlite_with_rowid=False,
 )
+
+# The person behind a WhatsApp complaint, and what she has been told. `Chat` explains the columns.
+chats = Table(
+    "chats",
+    metadata,
+    _complaint_key(primary_key=True),
+    Column("phone", Text),
+    Column("user_id", Text),
+    Column("number_id", Text),
+    Column("first_at", Moment, nullable=False),
+    Column("last_at", Moment, nullable=False),
+    Column("open_until", Moment, nullable=False),
+    Column("photos", Integer, nullable=False),
+    Column("voice_notes", Integer, nullable=False),
+    Column("has_unread_kind", Boolean, nullable=False),
+    Column("remembered", JSON, nullable=False),
+    Column("place", JSON, nullable=False),
+    Column("told", SmallInteger, nullable=False),
+    Column("told_at", Moment),
+    Column("due_at", Moment),
+    Column("leased_until", Moment),
+    Column("attempts", Integer, nullable=False),
+    Column("fault", Text),
+    Index("chats_by_phone", "phone"),
+    Index("chats_by_user", "user_id"),
+    Index("chats_by_last_message", "last_at"),
+    _partial_index("chats_due", "due_at", where="due_at IS NOT NULL"),
+)
+
+# Photos and voice notes that a channel has yet to hand over. `Download` explains the columns.
+downloads = Table(
+    "downloads",
+    metadata,
+    Column("key", Serial, primary_key=True),
+    _complaint_key(),
+    Column("channel", Text, nullable=False),
+    Column("is_sound", Boolean, nullable=False),
+    Column("source", Text, nullable=False),
+    Column("name", Text, nullable=False),
+    Column("at", Moment, nullable=False),
+    Column("queued_at", Moment, nullable=False),
+    Column("due_at", Moment, nullable=False),
+    Column("leased_until", Moment),
+    Column("attempts", Integer, nullable=False),
+    Column("fault", Text),
+    Index("downloads_by_complaint", "complaint_key"),
+)
+
+# Hashes of the IDs that channels have delivered. They outlive erasure, so nothing comes back.
+deliveries = Table("deliveries", metadata, Column("digest", Text, primary_key=True))

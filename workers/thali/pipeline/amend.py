@@ -1,5 +1,7 @@
 """Changes to a stored complaint: an edit, a label, an officer's action or erasure."""
 
+from sqlalchemy import Connection
+
 from thali.domain.evidence import Verdict
 from thali.domain.photos import check_photo
 from thali.pipeline import publish, schedule
@@ -7,6 +9,8 @@ from thali.pipeline.intake import Wake, load_merged, save_edit, save_inputs
 from thali.pipeline.merge import MergedComplaint, check_metadata
 from thali.pipeline.new_files import inspected
 from thali.store import audit, complaints, jobs, results
+from thali.store.complaint_rows import ComplaintRow
+from thali.store.database import after_commit
 from thali.store.keys import Caller
 from thali.store.store import Store
 from thali.triage import case_rule, views, violations, workflow
@@ -26,15 +30,21 @@ def edit(store: Store, wake: Wake, caller: Caller, complaint_id: str, change: Ed
             merged.replace_photos(new_photos)
         if not merged.changed:
             return views.whole_complaints(connection, [row])[0]
-        save_inputs(connection, [merged], [row])
         save_edit(connection, merged, merged.changed, caller.name, complaint_id)
-        lines = {merged.key: schedule.line_of(merged)}
-        pools = schedule.after_change(store, connection, [merged], lines, {merged.key})
-        workflow.take_evidence(connection, [merged.key])
+        save_change(store, wake, connection, merged, row)
         # Unscoped: the caller may just have moved it out of their own district.
-        edited = views.whole_complaint(connection, complaint_id)
-    wake(pools)
-    return edited
+        return views.whole_complaint(connection, complaint_id)
+
+
+def save_change(
+    store: Store, wake: Wake, connection: Connection, merged: MergedComplaint, row: ComplaintRow
+) -> None:
+    """Save one locked complaint that was changed in memory, and have it scored again."""
+    save_inputs(connection, [merged], [row])
+    lines = {merged.key: schedule.line_of(merged)}
+    pools = schedule.after_change(store, connection, [merged], lines, {merged.key})
+    (workflow.take_evidence if merged.changed else workflow.take_words)(connection, [merged.key])
+    after_commit(connection, lambda: wake(pools))
 
 
 def _apply(merged: MergedComplaint, change: Edit) -> None:

@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from thali_schema.fields import known_fields
 from thali_schema.values import Scalar
 
+KOBO = "kobo"
+"""The sender of what KoboToolbox's REST service delivers."""
 _WHERE_AND_WHEN = (("district",), ("school_id", "school_name"), ("meal_date",))
 
 
@@ -20,6 +22,15 @@ def is_another_meal(stored: Mapping[str, Scalar], arriving: Mapping[str, Scalar]
     old, new = known_fields(stored), known_fields(arriving)
     differing = {name for name in old.keys() & new.keys() if old[name] != new[name]}
     return sum(not differing.isdisjoint(names) for names in _WHERE_AND_WHEN) > 1
+
+
+def is_same_submission(stored: Mapping[str, Scalar], arriving: Mapping[str, Scalar]) -> bool:
+    """Of Kobo, under one ID. Only those who have the record know the second of its arrival."""
+    first, second = (
+        "".join(filter(str.isdecimal, str(fields.get("_submission_time"))))[:14]
+        for fields in (stored, arriving)
+    )
+    return len(first) == 14 and first == second
 
 
 def is_cut_short(stored: str | None, arriving: str | None) -> bool:

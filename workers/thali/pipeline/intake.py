@@ -3,6 +3,7 @@
 import logging
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal, TypeAlias
@@ -19,6 +20,7 @@ from thali.pipeline.conversation import Conversation
 from thali.pipeline.merge import Files, MergedComplaint
 from thali.store import audit, complaints, edits, feed, jobs, messages, photos, vectors
 from thali.store.complaint_rows import ComplaintRow
+from thali.store.database import after_commit
 from thali.store.scope import EVERYWHERE, Scope
 from thali.store.store import Store
 from thali.triage import case_rule, workflow
@@ -53,10 +55,12 @@ def accept(
     *,
     backfill: bool = False,
     in_bulk: bool = False,
+    within: Connection | None = None,
 ) -> list[Taken]:
     """One transaction for all; each arrival is judged alone, in order.
 
     A sender's single complaints do not wait behind what it sent `in_bulk`.
+    `within` is the transaction of a caller that has more to commit with them.
     """
     ids = [arrival.submission.id or uuid4().hex for arrival in arrivals]
     inspected = [Files.of(arrival.submission, arrival.recorded_at) for arrival in arrivals]
@@ -72,7 +76,7 @@ def accept(
             if not isinstance(outcome, BadInput):
                 drafts[complaint_id] = draft
 
-    with store.write() as connection:
+    with nullcontext(within) if within else store.write() as connection:
         placed = zip(drafts.items(), placing.placements(connection, drafts.values()), strict=True)
         first_rows = {
             complaint_id: _first_row(draft, place, backfill=backfill)
@@ -94,10 +98,13 @@ def accept(
                     updated[merged.key] = merged
 
         save_inputs(connection, updated.values(), stored)
+        editors = {
+            each.complaint_id: arrivals[n].sender for n, each in enumerate(taken) if each.edited
+        }
         for complaint_id, merged in by_id.items():
             if merged.replaced:
                 parts = {Modality(name.partition(".")[0]) for name, _ in merged.replaced}
-                save_edit(connection, merged, parts, merged.sender, complaint_id)
+                save_edit(connection, merged, parts, editors[complaint_id], complaint_id)
         changed = [
             merged for merged in by_id.values() if merged.changed or merged.conversation.unsaved
         ]
@@ -111,8 +118,8 @@ def accept(
         workflow.take_words(connection, only_words)
         grave = _grave(stored, updated)
         workflow.take_evidence(connection, updated.keys() - only_words, grave_before=grave)
-    wake(pools)
-    _log(arrivals, taken)
+        after_commit(connection, lambda: wake(pools))
+        after_commit(connection, lambda: _log(arrivals, taken))
     return taken
 
 

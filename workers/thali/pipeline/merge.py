@@ -16,6 +16,7 @@ from thali.pipeline import edit_rules
 from thali.pipeline.conversation import Conversation
 from thali.pipeline.new_files import NewFile, inspected, replaced_by
 from thali.store.complaint_rows import inputs
+from thali.store.messages import voice_notes
 from thali.store.photos import PhotoRow, shown
 from thali.store.scope import EVERYWHERE, Scope
 from thali_schema import limits
@@ -69,8 +70,15 @@ class MergedComplaint:
         A refusal changes nothing.
         """
         _check_place(scope, submission)
-        if sender != self.sender or not self._is_within(scope):
+        is_export = self.sender == edit_rules.KOBO and edit_rules.is_same_submission(
+            self.metadata, submission.metadata
+        )
+        if not (sender == self.sender or is_export) or not self._is_within(scope):
             raise Conflict("another sender has a complaint with this ID", "id")
+        if is_export:
+            pictures = _without_fetched(files.photos, len(shown(self.photos)))
+            notes = _without_fetched(files.sounds, len(voice_notes(self.conversation.rows)))
+            files = Files(pictures, notes, files.at)
         if self.erased:
             raise Erased("this complaint was erased", "id")
         text = submission.text
@@ -226,6 +234,11 @@ class MergedComplaint:
             return bool(self.words)
         kind = KINDS[modality]
         return bool(shown(self.photos) if kind.has_files else getattr(self, kind.field))
+
+
+def _without_fetched(files: Sequence[NewFile], fetched: int) -> list[NewFile]:
+    """A channel fetches the files that an export only names, unless an edit has added some."""
+    return [file for file in files if file.data or len(files) > fetched]
 
 
 def _check_place(scope: Scope, submission: Submission) -> None:

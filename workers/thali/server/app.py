@@ -9,6 +9,7 @@ import uvicorn
 from fastapi import FastAPI, Request, Response
 from fastapi_offline import FastAPIOffline
 
+from thali.channels.courier import Courier
 from thali.domain.errors import SetupError
 from thali.server import console, problems
 from thali.server.api import (
@@ -22,6 +23,7 @@ from thali.server.api import (
     openapi,
     photo_routes,
 )
+from thali.server.channels import contact_routes, kobo_routes, whatsapp_routes
 from thali.server.console import drafts, failures
 from thali.server.middleware import AccessMiddleware
 from thali.server.service import Service
@@ -32,6 +34,9 @@ _ROUTES = (
     complaint_routes,
     photo_routes,
     audio_routes,
+    contact_routes,
+    whatsapp_routes,
+    kobo_routes,
     incident_routes,
     health_routes,
     metrics,
@@ -96,6 +101,10 @@ class Server(uvicorn.Server):
         super().__init__(config)
         self._service = service
         gc.freeze()  # else each full collection spends 50 ms on objects from imports
+
+    def run(self, sockets: list[socket.socket] | None = None) -> None:
+        with Courier(self._service.store, self._service.wake):
+            super().run(sockets)
 
     def stop(self) -> None:
         """Answer the open requests, the long polls at once, and end."""

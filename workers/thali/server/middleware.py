@@ -35,6 +35,8 @@ class AccessMiddleware:
         scope["path"] = scope["raw_path"].decode("latin-1")
         headers = Headers(scope=scope)
         try:
+            if scope["path"].startswith("/v1/channels/"):  # each checks its own secret and size
+                return await self._app(scope, receive, send)
             await self._check(scope, headers)
             size = int(headers.get("content-length", 0))
             if size > limits.REQUEST_BYTES:

@@ -1,6 +1,6 @@
 """What is wrong with a pool, and what to do about it. No I/O."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from thali.domain.modalities import KIND_OF_POOL, fingerprint_for
 from thali.store.workers import KnownWorker, State
@@ -56,6 +56,15 @@ def of_pool(
                 yield cause, f"{start} on more machines"
 
     return [Finding(pool=pool, cause=cause, cure=cure) for cause, cure in dict.fromkeys(found())]
+
+
+def of_channels(faults: Mapping[str, int]) -> list[Finding]:
+    """Each fault is a cause and its cure, with the number of files and replies that it holds up."""
+    parts = ((*fault.partition("; ")[::2], count) for fault, count in faults.items())
+    return [
+        Finding(cause=f"{cause} (files and replies that wait: {count:,})", cure=cure)
+        for cause, cure, count in parts
+    ]
 
 
 def _about_the_model(

@@ -4,7 +4,7 @@ from sqlalchemy import Connection
 
 from thali.domain.errors import Unavailable
 from thali.status import diagnosis
-from thali.store import counts, models, workers
+from thali.store import channel_work, counts, models, workers
 from thali.store.database import Database
 from thali.store.jobs import Priority
 from thali.store.outages import DiskFull
@@ -60,6 +60,7 @@ def service_status(
             failed=failed.get(pool, 0),
         )
         findings += diagnosis.of_pool(pool, pools[pool], own, model, for_operator=for_operator)
+    findings += diagnosis.of_channels(channel_work.faults(connection))
     encoders = {modality: spec.source for modality, spec in model.encoders.items()}
     active = ActiveModel(name=model.name, encoders=encoders)
     return Status(

@@ -20,7 +20,9 @@ from thali.store.complaint_rows import (
 from thali.store.dialects import among_keys, given_rows, now, pack, prepared, upsert
 from thali.store.scope import EVERYWHERE, Scope
 from thali_schema.db.tables import (
+    chats,
     complaints,
+    downloads,
     edits,
     jobs,
     messages,
@@ -199,7 +201,7 @@ def leave_tombstone(connection: Connection, key: int) -> None:
 
     State, district and block stay, so that the district's pollers learn of the erasure.
     """
-    for table in (jobs, vectors, photos, messages, edits, notes, results):
+    for table in (jobs, vectors, photos, messages, edits, notes, results, chats, downloads):
         connection.execute(delete(table).where(table.c.complaint_key == key))
     verdict = ("label", "label_note", "label_version", "judged_model", "judged_severity")
     place = ("school_id", "kitchen_id", "place", "unplaced", "chosen_place")

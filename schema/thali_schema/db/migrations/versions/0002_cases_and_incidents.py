@@ -177,6 +177,7 @@ def upgrade() -> None:
     _create_categories()
     _create_incidents()
     _create_schools()
+    _create_channels()
 
 
 def _index(name: str, table: str, *columns: str, where: str = "", given: str = "") -> None:
@@ -343,3 +344,38 @@ def _create_schools() -> None:
     )
     by_term = ("term", "district_key", "state_key", "block_key", "school_id")
     _index("school_terms_by_term", "school_terms", *by_term)
+
+
+def _create_channels() -> None:
+    _create_table(
+        "chats",
+        ["complaint_key"],
+        *_required(sa.BigInteger, "complaint_key"),
+        *_optional(sa.Text, "phone", "user_id", "number_id", "fault"),
+        *_required(_MOMENT, "first_at", "last_at", "open_until"),
+        *_required(sa.Integer, "photos", "voice_notes", "attempts"),
+        *_required(sa.Boolean, "has_unread_kind"),
+        *_required(sa.JSON, "remembered", "place"),
+        *_required(sa.SmallInteger, "told"),
+        *_optional(_MOMENT, "told_at", "due_at", "leased_until"),
+        complaint_key="complaints",
+    )
+    _index("chats_by_phone", "chats", "phone")
+    _index("chats_by_user", "chats", "user_id")
+    _index("chats_by_last_message", "chats", "last_at")
+    _index("chats_due", "chats", "due_at", given="due_at")
+    _create_table(
+        "downloads",
+        ["key"],
+        *_required(_SERIAL, "key"),
+        *_required(sa.BigInteger, "complaint_key"),
+        *_required(sa.Text, "channel", "source", "name"),
+        *_required(sa.Boolean, "is_sound"),
+        *_required(_MOMENT, "at", "queued_at", "due_at"),
+        *_optional(_MOMENT, "leased_until"),
+        *_required(sa.Integer, "attempts"),
+        *_optional(sa.Text, "fault"),
+        complaint_key="complaints",
+    )
+    _index("downloads_by_complaint", "downloads", "complaint_key")
+    _create_table("deliveries", ["digest"], *_required(sa.Text, "digest"))

@@ -1,0 +1,1 @@
+"""The services through which complaints arrive in those services' own formats."""
