@@ -54,18 +54,7 @@ def placements(connection: Connection, found: Collection[Placeable]) -> list[Pla
 def candidates(connection: Connection, row: ComplaintRow) -> list[Candidate]:
     """The schools and districts that it may be from, where that is in doubt."""
     [found] = placements(connection, [row])
-    schools = [
-        Candidate(
-            state=each.state,
-            district=each.district,
-            block=each.block,
-            village=each.village,
-            school_id=each.id,
-            school_name=each.name,
-            kitchen_id=each.kitchen_id,
-        )
-        for each in found.schools
-    ]
+    schools = [each.as_candidate() for each in found.schools]
     districts = found.districts if found.unplaced else ()
     return schools + [Candidate(state=state or None, district=name) for state, name in districts]
 

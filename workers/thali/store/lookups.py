@@ -56,14 +56,6 @@ def find_schools(
         ]
         block = alike[0] if len(alike) == 1 else block
     return [
-        Candidate(
-            state=each.state,
-            district=each.district,
-            block=each.block,
-            village=each.village,
-            school_id=each.id,
-            school_name=each.name,
-            kitchen_id=each.kitchen_id,
-        )
+        each.as_candidate()
         for each in schools.search(connection, typed, state, district, fold(block), limit)
     ]

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from thali_schema.places import Candidate
+
 
 @dataclass(frozen=True, slots=True)
 class School:
@@ -15,6 +17,17 @@ class School:
     state: str | None = None
     kitchen_id: str | None = None
     school_type: str | None = None
+
+    def as_candidate(self) -> Candidate:
+        return Candidate(
+            state=self.state,
+            district=self.district,
+            block=self.block,
+            village=self.village,
+            school_id=self.id,
+            school_name=self.name,
+            kitchen_id=self.kitchen_id,
+        )
 
 
 class Match(NamedTuple):
