@@ -77,6 +77,7 @@ def test_an_unknown_outcome_and_kind_of_incident_come_through(stub):
     stub.answer = lambda _: (202, {"id": "a", "outcome": "queued"})
     assert client.submit(text="No egg").outcome == "queued"
     lists = dict.fromkeys(("school_ids", "reporting_school_ids", "complaint_ids", "districts"), ())
+    lists |= {"schools": (), "blocks": ()}
     days = dict.fromkeys(("first_day", "last_day"), "2027-01-04")
     blanks = dict.fromkeys(("kitchen_id", "days_without_meal", "state"))
     incident = {"kind": "theft", "severity": "high", "reports": 3, "open_complaints": 3, "id": "1"}

@@ -12,7 +12,7 @@ from thali.pools.maintenance.rescoring import queue_rescoring
 from thali.registry import bundled
 from thali.store import feed
 from thali_schema.complaints import Labelling
-from thali_schema.words import Severity
+from thali_schema.words import Pool, Severity
 
 ILL = "Twenty children vomited after lunch and were taken to hospital."
 FINE = "The food was very tasty today, thank you."
@@ -112,6 +112,17 @@ def test_a_label_before_any_score_is_published_and_the_score_follows(rig):
 
 
 def test_a_head_never_meets_the_vectors_of_another_encoder_of_equal_width(rig):
+    saw_the_count = []
+
+    def watched(real):
+        def score(batch):
+            parts = (each.embeddings.get("metadata") for each in batch)
+            saw_the_count.extend(bool(part.vectors.any()) for part in parts if part)
+            return real.score(batch)
+
+        return SimpleNamespace(score=score)
+
+    rig.runners[Pool.FUSION] = rig.new_runner(Pool.FUSION, watched)
     rig.send("c", metadata={"children_ill": 12})
     rig.work()
     first = bundled.default_spec().encoders["metadata"]
@@ -119,14 +130,14 @@ def test_a_head_never_meets_the_vectors_of_another_encoder_of_equal_width(rig):
     rig.promote("blind", metadata=blind)
     queue_rescoring(rig.store)
     rig.work("fusion")
-    assert len(rig.feed()) == 1
+    assert saw_the_count == [True]
     rig.work()
-    assert (rig.result("c").model, rig.result("c").severity) == ("blind", None)
+    assert saw_the_count == [True, False]
 
     rig.promote("default-2")
     queue_rescoring(rig.store)
-    rig.work("fusion")  # the first encoder's vectors are still there
-    assert (rig.result("c").model, rig.result("c").severity) == ("default-2", "critical")
+    rig.work("fusion")  # the first vectors were kept
+    assert saw_the_count == [True, False, True]
 
 
 def test_rescoring_writes_no_revision_where_the_answer_stays(rig):

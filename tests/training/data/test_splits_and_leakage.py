@@ -12,7 +12,9 @@ RANKS = np.arange(200) % 4
 
 
 def test_duplicates_and_schools_stay_in_one_fold_and_levels_are_spread():
-    examples = made_up(200, fields=lambda row, _: {"school_id": str(row // 5)} if row < 100 else {})
+    examples = made_up(
+        200, fields=lambda row, _: {"school_id": f"s{row // 5}"} if row < 100 else {}
+    )
     for original, copy in ((100, 150), (101, 151), (102, 152)):
         text = examples[original].evidence.content.text.upper() + " "
         evidence = examples[copy].evidence
