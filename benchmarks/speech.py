@@ -24,10 +24,11 @@ from rapidfuzz.distance import Levenshtein
 
 from benchmarks.encoder_timing import DATA, processor
 from thali.decoding.sound import read_sound
-from thali.encoders.audio import DEFAULT_SOURCE, load_transcriber
+from thali.encoders.audio import load_transcriber
 from thali.encoders.audio.converting import converted_folder
 from thali.encoders.audio.languages import letters
 from thali.encoders.runtime.devices import Device
+from thali.settings import DEFAULT_SPEECH_MODEL
 
 CLIPS = DATA / "speech"
 HALVES = ("tuning", "held back")
@@ -82,7 +83,7 @@ def report(rows: list[Row]) -> None:
 
 
 @click.command(help=__doc__)
-@click.option("--source", default=DEFAULT_SOURCE)
+@click.option("--source", default=DEFAULT_SPEECH_MODEL)
 @click.option("--half", type=click.Choice(HALVES), help="Only this half.")
 @click.option("--peer-every", default=6, help="0 leaves faster-whisper out.")
 @click.option("--store", type=Path, help="Keeps transcripts, so that a run can be resumed.")

@@ -14,6 +14,7 @@ from pathlib import Path
 
 from tests.support.rig import OFFICER, Rig, jpeg
 from tests.support.servers import Postgres
+from tests.support.voice import spoken
 from thali.encoders.runtime.devices import pick_device
 from thali.pipeline import amend
 from thali.registry import bundled
@@ -55,6 +56,7 @@ def fill(url: str, model: Trained) -> dict[str, object]:
         rig.send(
             "whole/१", text="दाल ठंडी थी", photos=[jpeg()], metadata={**place, "fridge": "works"}
         )
+        rig.send("whole/१", messages=[{"text": "namaste sir"}], audio=[spoken("रोटी भी ठंडी थी")])
         rig.send("erased", metadata={"fridge": "works"})
         rig.work()
         amend.edit(store, rig.wake, OFFICER, "whole/१", Edit(metadata={"fridge": "broken"}))

@@ -11,6 +11,7 @@ from thali.domain.errors import SetupError
 from thali_schema.home import ClientSettings, Folder
 
 IN_PROCESS_BROKER = "memory://localhost/"
+DEFAULT_SPEECH_MODEL = "openai/whisper-large-v3-turbo"
 
 _Positive = Annotated[float, Field(gt=0, lt=1e9)]
 _ANY_CASE = BeforeValidator(str.lower)
@@ -57,7 +58,7 @@ class Settings(ClientSettings):
     max_backlog: _Positive = 100_000  # with this many complaints unfinished, batches are refused
     retention_days: _Positive | None = None  # complaints are erased at this age
     photo_position: Annotated[bool, BeforeValidator(lambda given: given == "1")] = False
-    speech_model: str = Field("openai/whisper-large-v3-turbo", min_length=1)
+    speech_model: str = Field(DEFAULT_SPEECH_MODEL, min_length=1)
     device: str = "auto"
     threads: int | None = Field(None, ge=1)
     precision: Literal["auto", "int8", "wide", "float32"] = "auto"

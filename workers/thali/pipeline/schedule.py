@@ -68,7 +68,7 @@ def after_change(
     lines: Mapping[int, Line],
     known: set[int],
 ) -> set[Pool]:
-    """Store the complaints' files and messages, and queue their changed parts. Gives the pools to wake.
+    """Store their files and messages, and queue their changed parts. Gives the pools to wake.
 
     `known` are the complaints that were stored before, and so may have jobs and vectors.
     """

@@ -13,7 +13,7 @@ Each public step changes a locked complaint's row in memory, and the caller save
 | `label_outdated` | news has come since the label, which now only sets the least level |
 | `earlier_severity` | the model's level before a provisional result, which cannot lower it |
 | `resume_progress`, `resume_since` | what to go back to if the unread evidence is harmless |
-| `only_words_unread` | that evidence is only messages or voice notes, which are judged by themselves |
+| `only_words_unread` | that evidence is only messages or voice notes, which are judged apart |
 | `quiet_changes` | how many changes of its inputs were such words, and are no news so far |
 """
 

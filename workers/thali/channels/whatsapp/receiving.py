@@ -11,7 +11,7 @@ from sqlalchemy import Connection
 from thali.channels.fetching import stand_ins
 from thali.channels.whatsapp import her_school, replying
 from thali.channels.whatsapp.payload import WHATSAPP, Incoming, messages_in, statuses_in
-from thali.domain.errors import BadInput, MachineFault, SetupError
+from thali.domain.errors import BadInput, MachineFault, SetupError, Unavailable
 from thali.pipeline.intake import Arrival, Wake, accept
 from thali.store import channel_work, chats, complaints, downloads
 from thali.store.chats import Chat
@@ -25,22 +25,27 @@ log = logging.getLogger(__name__)
 
 
 def receive(store: Store, wake: Wake, payload: Any) -> None:
-    """Raises only where Meta should send it again. Each message is committed by itself."""
-    for message in messages_in(payload):
-        words = message.text[: limits.TEXT_CHARACTERS]
-        unread = f"{message.name} could not be read whole: ask the sender"
-        plain = replace(message, text=words, position={}, unread=unread)
-        for attempt in (message, plain):
-            try:
-                with store.write() as connection:
-                    _take(store, wake, connection, attempt)
-                break
-            except (MachineFault, SetupError):
-                raise
-            except Exception:
-                log.exception("%s could not be taken as it is", message.name)
+    """Each message is committed by itself. If one could not be, Meta is to send them again."""
+    taken = [_take_somehow(store, wake, message) for message in messages_in(payload)]
     for mark, status in dict.fromkeys(statuses_in(payload)):
         replying.take_status(store, mark, status)
+    if not all(taken):
+        raise Unavailable("a message could not be stored; the server's log has the cause")
+
+
+def _take_somehow(store: Store, wake: Wake, message: Incoming) -> bool:
+    words = message.text[: limits.TEXT_CHARACTERS]
+    unread = f"{message.name} could not be read whole: ask the sender"
+    for attempt in (message, replace(message, text=words, position={}, unread=unread)):
+        try:
+            with store.write() as connection:
+                _take(store, wake, connection, attempt)
+            return True
+        except (MachineFault, SetupError):
+            raise
+        except Exception:
+            log.exception("%s could not be taken as it is", message.name)
+    return False
 
 
 def _take(store: Store, wake: Wake, connection: Connection, message: Incoming) -> None:

@@ -7,8 +7,6 @@ from thali.encoders.runtime.devices import Device
 if TYPE_CHECKING:
     from thali.encoders.audio.transcriber import Transcriber
 
-DEFAULT_SOURCE = "openai/whisper-large-v3-turbo"
-
 
 def load_transcriber(source: str, device: Device) -> "Transcriber":
     """`source` is a folder, or a hub name with an optional `@revision`.

@@ -10,13 +10,13 @@ from functools import partial
 from pathlib import Path
 
 from thali.domain.errors import SetupError
-from thali.encoders.audio import DEFAULT_SOURCE
 from thali.encoders.runtime import cache
+from thali.settings import DEFAULT_SPEECH_MODEL
 from thali_schema.models import file_digest
 
 TOKENIZER = "tokenizer.json"
 _WEIGHTS = "model.bin"
-_REVISIONS = {DEFAULT_SOURCE: "41f01f3fe87f28c78e2fbf8b568835947dd65ed9"}
+_REVISIONS = {DEFAULT_SPEECH_MODEL: "41f01f3fe87f28c78e2fbf8b568835947dd65ed9"}
 _VERSION = "00000001"  # raise it when a conversion would come out differently
 # Only the first kind of weights that a repository has is downloaded.
 _HUB_WEIGHTS = (_WEIGHTS, "model.safetensors", "model-*.safetensors", "pytorch_model*.bin")
