@@ -8,6 +8,7 @@ from tests.support.channels import PHONE, message, signed
 from tests.support.rig import OFFICER, jpeg
 from tests.support.visitor import Visitor
 from tests.support.voice import spoken
+from thali.channels.whatsapp import receiving
 from thali.channels.whatsapp.wording import CATALOGUE
 from thali.domain.errors import SetupError
 from thali.fusion.languages import TAUGHT_SCRIPTS
@@ -85,6 +86,20 @@ def test_every_kind_of_message_leaves_a_trace_and_a_bad_one_loses_no_other(line)
     assert sorted(bool(each.error) for each in found.photos) == [False, *[True] * 4]
     assert (found.audio[0].transcript, found.metadata["latitude"]) == (ILL, 26.1)
     assert CATALOGUE["hi"]["unread"] in line.remote.replies[0]
+
+
+def test_a_message_that_cannot_be_stored_is_asked_for_again(line, monkeypatch):
+    batch, real = [message(ILL, 9, "911111"), message("namaste")], receiving.her_school.update
+
+    def failing(store, wake, connection, chat, row):
+        assert chat.phone == PHONE
+        real(store, wake, connection, chat, row)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(receiving.her_school, "update", failing)
+        assert line.web.post(URL, **signed(*batch)).status_code == 503
+    line.post(*batch)
+    assert [[each.text for each in c.messages] for c in line.complaints] == [["namaste"], [ILL]]
 
 
 def test_what_a_complaint_cannot_hold_starts_another_at_the_same_school(line, monkeypatch):
@@ -170,6 +185,11 @@ def test_her_number_is_for_reviewers_and_goes_with_the_complaint(line, caplog):
 
     assert asked("review", None, "Saran").json()["phone"] == f"+{PHONE}"
     assert [asked("read").status_code, asked("review", None, "Gaya").status_code] == [403, 404]
+    pages = [
+        Visitor(line.rig).sign_in(role).get(f"/complaints/{found.id}")
+        for role in ("review", "read")
+    ]
+    assert [(page.status_code, PHONE in page.text) for page in pages] == [(200, True), (200, False)]
 
     def holding():
         return [t.name for t in tables.metadata.sorted_tables if PHONE in str(line.rows(t))]

@@ -9,10 +9,8 @@ from enum import IntEnum
 
 from sqlalchemy import ColumnElement, Connection, false, or_, select, update
 
-from thali.store import complaints
 from thali.store.channel_work import Backlog, digest_of
 from thali.store.dialects import now, take_turns, upsert
-from thali.store.scope import Scope
 from thali_schema.contacts import Contact
 from thali_schema.db import tables
 from thali_schema.db.tables import chats
@@ -90,9 +88,9 @@ def make_due(connection: Connection, complaint_key: int) -> None:
     connection.execute(idle.values(due_at=now()))
 
 
-def contact(connection: Connection, complaint_id: str, scope: Scope) -> Contact | None:
+def contact(connection: Connection, complaint_key: int) -> Contact | None:
     """Show it only to reviewers and admins."""
-    chat = find(connection, complaints.find(connection, complaint_id, scope).key)
+    chat = find(connection, complaint_key)
     if chat is None or not (chat.phone or chat.user_id):
         return None
     phone = chat.phone and f"+{chat.phone.removeprefix('+')}"

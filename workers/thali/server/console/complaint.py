@@ -15,7 +15,7 @@ from thali.server.console import acting, conversation, details, pages, pickers, 
 from thali.server.console.place_form import CaseForm, PlaceNotSaved, PlaceRefused
 from thali.server.console.session import Reader, Reviewer
 from thali.server.service import Id, Service, Shared
-from thali.store import complaints, messages, results, schools
+from thali.store import chats, complaints, messages, results, schools
 from thali.store.complaint_rows import ComplaintRow
 from thali.store.keys import Caller
 from thali.triage import case_rule, trail, views
@@ -48,7 +48,9 @@ def _page(
         keys = listing.of_complaint(connection, row.key)
         incidents = listing.describe(connection, caller.scope, keys, whole=False)
         where = _about_the_place(connection, row)
-        if caller.role in access.REVIEWERS and not pages.is_for_script(request):
+        may_review = caller.role in access.REVIEWERS
+        contact = chats.contact(connection, row.key) if may_review else None
+        if may_review and not pages.is_for_script(request):
             where |= _to_place_it(connection, caller, row, draft, refusal)
     waiting = complaint.result is None or complaint.result.status == "provisional"
     return pages.render(
@@ -58,6 +60,7 @@ def _page(
         here=pages.complaint_path(complaint_id),
         complaint=complaint,
         conversation=conversation.of(complaint, said, entries),
+        contact=contact,
         label_counts=case_rule.label_counts(row),
         waiting=waiting or not complaint.result_is_current,
         history=history,
