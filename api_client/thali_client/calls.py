@@ -76,16 +76,18 @@ def submit(
     photos: Iterable[FileSource] = (),
     audio: Iterable[FileSource] = (),
     metadata: Mapping[str, Scalar | None] | None = None,
+    reported_at: datetime | date | str | None = None,
     update: Update | None = None,
     wait: float = 0,
 ) -> Plan[Receipt]:
     """Send some or all parts of a complaint. With `wait`, the receipt may hold the result.
 
-    `messages` are further words, which add up; `audio` is voice notes.
+    `messages` are further words, which add up; `audio` is voice notes. Give `reported_at`
+    for an archive, so that it pages nobody.
     With `update`, a text or field that differs from the stored one is an edit, not a conflict.
     """
     given = {"id": id, "text": text, "photos": photos, "metadata": dict(metadata or {})}
-    given |= {"messages": messages, "audio": audio, "update": update}
+    given |= {"messages": messages, "audio": audio, "reported_at": reported_at, "update": update}
     bodies, receipts = pieces(prepare(given)), []
     for body in bodies:
         query = {"wait": wait} if wait and body is bodies[-1] else {}

@@ -79,7 +79,7 @@ def pieces(submission: Submission) -> list[bytes]:
     parts = [submission.model_copy(update={kind.field: [] for kind in FILE_KINDS})]
     size = len(_json(parts[0]))
     # Each piece repeats the errors, or the server would take its files for the missing ones.
-    names = "id", "former_id", *(kind.errors_field for kind in FILE_KINDS)
+    names = "id", "former_id", "reported_at", *(kind.errors_field for kind in FILE_KINDS)
     repeated = {name: getattr(submission, name) for name in names}
     for kind, file in files:
         encoded_size = len(file) * 4 // 3 + 20

@@ -65,6 +65,9 @@ class Submission(Request):
         max_length=limits.VOICE_NOTES,
         description="As `photo_errors`, for voice notes.",
     )
+    reported_at: datetime | None = Field(
+        None, description="When it was first reported, for archives; India's time if no zone."
+    )
     update: Update | None = Field(
         None,
         description="Apply a text or field that differs from the stored one as an edit: `always`, "
@@ -142,6 +145,7 @@ class Complaint(BaseModel):
     id: str
     sender: str
     received_at: datetime
+    reported_at: datetime | None = Field(None, description="Unless it was stated, as received.")
     text: str | None
     messages: list[Message] = Field(default_factory=list, description="Oldest first.")
     audio: list[VoiceNote] = Field(default_factory=list)

@@ -32,15 +32,26 @@ def field_named(name: str) -> str | None:
 
 def known_fields(metadata: Mapping[str, Scalar]) -> dict[str, Scalar]:
     """The known fields under their own names. Of two keys, the surer wins, or the graver count."""
+    known = _by_meaning(metadata)
+    day, submitted = known.pop("date", None), known.pop("submitted", None)
+    if day is not None and "meal_date" not in known:
+        known["meal_date"] = _not_after(day, submitted)
+    return known
+
+
+def date_of_report(metadata: Mapping[str, Scalar]) -> Scalar | None:
+    """What a row says of when it was reported. Failing that, of when the meal was."""
+    known = _by_meaning(metadata)
+    return known.get("submitted") or known.get("date") or known.get("meal_date")
+
+
+def _by_meaning(metadata: Mapping[str, Scalar]) -> dict[str, Scalar]:
     named = [(meaning, name) for name in metadata if (meaning := meaning_of(name))]
     known: dict[str, Scalar] = {}
     for meaning, name in sorted(named):  # databases keep no order
         for field, value in _read(meaning, metadata[name]):
             if field not in known or _is_better(meaning, value, known[field]):
                 known[field] = value
-    day, submitted = known.pop("date", None), known.pop("submitted", None)
-    if day is not None and "meal_date" not in known:
-        known["meal_date"] = _not_after(day, submitted)
     return known
 
 

@@ -88,7 +88,10 @@ complaints = Table(
     Column("sender_district", Text),
     Column("sender_block", Text),
     Column("received_at", Moment, nullable=False),
+    Column("reported_at", Moment),  # null unless it was reported before it was received
     Column("is_backfill", Boolean, nullable=False, server_default=false()),
+    # It was reported long before it was received, and no news of it has come since.
+    Column("is_archive", Boolean, nullable=False, server_default=false()),
     Column("text", Text),
     # The words of its messages and voice notes, as the model reads them. Null if it has none.
     Column("further_text", Text),

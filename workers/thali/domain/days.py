@@ -5,7 +5,7 @@ from datetime import date, datetime, timedelta, timezone
 from typing import NamedTuple
 
 from thali_schema.dates import DateReadings, date_of_number, read_date
-from thali_schema.fields import known_fields
+from thali_schema.fields import date_of_report, known_fields
 from thali_schema.values import Scalar
 
 INDIA = timezone(timedelta(hours=5, minutes=30), "IST")
@@ -23,12 +23,30 @@ def meal_day(metadata: Mapping[str, Scalar], received_at: datetime) -> MealDay:
     arrival = received_at.astimezone(INDIA).date()
     if (given := known_fields(metadata).get("meal_date")) is None:
         return MealDay(arrival)
-    day, month_first = (_credible(reading, arrival) for reading in _readings(given))
+    moment = _sure_moment(given, arrival)
+    return MealDay(moment.date()) if moment else MealDay(arrival, is_doubtful=True)
+
+
+def first_reported(
+    stated: datetime | None, metadata: Mapping[str, Scalar], now: datetime, *, is_import: bool
+) -> datetime | None:
+    """When it was reported, if that was surely before now.
+
+    A live complaint's dates do not count, since a phone's wrong clock would make it an archive.
+    """
+    given = stated.isoformat() if stated else metadata.get("reported_at")
+    if given is None and is_import:
+        given = date_of_report(metadata)
+    moment = None if given is None else _sure_moment(given, now.astimezone(INDIA).date())
+    return moment if moment and moment < now else None
+
+
+def _sure_moment(given: Scalar, arrival: date) -> datetime | None:
+    moment, month_first = (_credible(reading, arrival) for reading in _readings(given))
     # On 12 December, "12/11/2026" may be an American form's yesterday, and news of an outbreak.
-    recent = arrival - _RECENT
-    if day is None or (month_first and day < recent <= month_first):
-        return MealDay(arrival, is_doubtful=True)
-    return MealDay(day)
+    if moment and month_first and moment.date() < arrival - _RECENT <= month_first.date():
+        return None
+    return moment
 
 
 def as_iso_date(given: Scalar) -> Scalar:
@@ -43,13 +61,17 @@ def _readings(given: Scalar) -> DateReadings:
     return read_date(given) or DateReadings(None, None)
 
 
-def _credible(reading: str | None, arrival: date) -> date | None:
+def _credible(reading: str | None, arrival: date) -> datetime | None:
     if reading is None or reading < FIRST_DAY.isoformat() or reading[:4] > str(arrival.year):
         return None
     moment = datetime.fromisoformat(reading)
-    day = (moment.astimezone(INDIA) if moment.tzinfo else moment).date()
-    return day if day <= arrival else None
+    moment = moment.astimezone(INDIA) if moment.tzinfo else moment.replace(tzinfo=INDIA)
+    return moment if moment.date() <= arrival else None
 
 
 def is_long_past(day: date, now: datetime) -> bool:
     return now.astimezone(INDIA).date() - day >= _RECENT
+
+
+def is_long_before(moment: datetime | None, now: datetime) -> bool:
+    return moment is not None and now - moment >= _RECENT

@@ -41,6 +41,7 @@ def save_change(
 ) -> None:
     """Save one locked complaint that was changed in memory, and have it scored again."""
     save_inputs(connection, [merged], [row])
+    complaints.note_news(connection, [row.key] * row.is_archive)
     lines = {merged.key: schedule.line_of(merged)}
     pools = schedule.after_change(store, connection, [merged], lines, {merged.key})
     (workflow.take_evidence if merged.changed else workflow.take_words)(connection, [merged.key])

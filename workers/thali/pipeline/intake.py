@@ -16,6 +16,7 @@ from thali.domain.modalities import KINDS
 from thali.domain.places.rule import Placement
 from thali.logs import TRAFFIC
 from thali.pipeline import placing, schedule
+from thali.pipeline.archives import Dates
 from thali.pipeline.conversation import Conversation
 from thali.pipeline.merge import Files, MergedComplaint
 from thali.store import audit, complaints, edits, feed, jobs, messages, photos, vectors
@@ -75,11 +76,15 @@ def accept(
             taken[-1] = Taken(complaint_id, outcome if isinstance(outcome, BadInput) else "created")
             if not isinstance(outcome, BadInput):
                 drafts[complaint_id] = draft
+    dates = Dates(is_import=backfill)
+    for arrival, each in zip(arrivals, taken, strict=True):
+        if not isinstance(each.outcome, BadInput):
+            dates.note(each.complaint_id, arrival.submission)
 
     with nullcontext(within) if within else store.write() as connection:
         placed = zip(drafts.items(), placing.placements(connection, drafts.values()), strict=True)
         first_rows = {
-            complaint_id: _first_row(draft, place, backfill=backfill)
+            complaint_id: _first_row(draft, place, backfill=backfill) | dates.columns(complaint_id)
             for (complaint_id, draft), place in placed
         }
         new_keys = complaints.insert_unknown(connection, first_rows)
@@ -98,6 +103,9 @@ def accept(
                     updated[merged.key] = merged
 
         save_inputs(connection, updated.values(), stored)
+        refused = {each.complaint_id for each in taken if isinstance(each.outcome, BadInput)}
+        own = [row for row in stored if row.id not in refused or row.key in updated]
+        dates.apply(connection, own, updated.keys())
         editors = {
             each.complaint_id: arrivals[n].sender for n, each in enumerate(taken) if each.edited
         }

@@ -67,7 +67,9 @@ class ComplaintRow(ComplaintHead):
     sender_state: str | None
     sender_district: str | None
     sender_block: str | None
+    reported_at: datetime | None
     is_backfill: bool
+    is_archive: bool
     text: str | None
     further_text: str | None
     metadata: dict[str, Scalar]
@@ -86,6 +88,10 @@ class ComplaintRow(ComplaintHead):
     def words(self) -> str | None:
         """Its text, messages and transcripts."""
         return whole_text(self.text, self.further_text)
+
+    @property
+    def first_reported(self) -> datetime:
+        return self.reported_at or self.received_at
 
     @property
     def home(self) -> Scope:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import fields
+from datetime import datetime
 from itertools import takewhile
 from typing import Any
 
@@ -48,7 +49,7 @@ def _rows(connection: Connection, query: Executable) -> list[ComplaintRow]:
 @prepared
 def _insert(dialect: str) -> Executable:
     home = ("sender_state", "sender_district", "sender_block")
-    names = ("id", "sender", *home, "is_backfill", "band", *_INPUTS)
+    names = ("id", "sender", *home, "reported_at", "is_backfill", "is_archive", "band", *_INPUTS)
     given = given_rows(dialect, *(c[name] for name in names))
     return (
         upsert(dialect, complaints)
@@ -94,6 +95,21 @@ _save_cases = prepared(lambda dialect: updating(dialect, *CASE_COLUMNS))
 
 def save_cases(connection: Connection, rows: Iterable[ComplaintHead]) -> None:
     connection.execute(_save_cases(connection), pack(map(case_values, rows)))
+
+
+_save_dates = prepared(lambda dialect: updating(dialect, "reported_at"))
+
+
+def save_dates(connection: Connection, reported_at: Mapping[int, datetime]) -> None:
+    if reported_at:
+        rows = ({"key": key, "reported_at": moment} for key, moment in reported_at.items())
+        connection.execute(_save_dates(connection), pack(rows))
+
+
+def note_news(connection: Connection, keys: Collection[int]) -> None:
+    """These are archives no longer."""
+    if keys:
+        connection.execute(update(complaints).where(c.key.in_(keys)).values(is_archive=False))
 
 
 _DERIVED = (*CASE_COLUMNS, *PLACE_COLUMNS, "chosen_place")

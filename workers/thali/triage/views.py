@@ -70,6 +70,7 @@ def whole_complaints(connection: Connection, rows: Collection[ComplaintRow]) -> 
             id=row.id,
             sender=row.sender,
             received_at=row.received_at,
+            reported_at=row.first_reported,
             text=row.text,
             messages=_written(said[row.key]),
             audio=_spoken(said[row.key]),

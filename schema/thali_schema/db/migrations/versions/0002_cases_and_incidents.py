@@ -123,6 +123,8 @@ def upgrade() -> None:
         *_optional(sa.JSON, "place", "chosen_place"),
         sa.Column("size", sa.Integer, nullable=False, server_default="0"),
         sa.Column("is_backfill", sa.Boolean, nullable=False, server_default=sa.false()),
+        sa.Column("is_archive", sa.Boolean, nullable=False, server_default=sa.false()),
+        sa.Column("reported_at", _MOMENT),
         sa.Column("label_version", sa.Integer),
         sa.Column("case_version", sa.Integer, nullable=False, server_default="1"),
         sa.Column("level", sa.SmallInteger),

@@ -1,0 +1,56 @@
+"""When complaints were first reported. One that comes long after is an archive: it pages nobody."""
+
+from collections.abc import Collection, Iterable
+from datetime import UTC, datetime, timedelta
+
+from sqlalchemy import Connection
+
+from thali.domain.days import first_reported, is_long_before
+from thali.store import complaints
+from thali.store.complaint_rows import ComplaintRow
+from thali_schema.complaints import Submission
+
+# An archive's parts come together. What comes later is news, whatever date it bears.
+_ONE_IMPORT = timedelta(hours=1)
+
+
+class Dates:
+    """What the arrivals of one transaction say."""
+
+    def __init__(self, *, is_import: bool) -> None:
+        self._is_import, self._now = is_import, datetime.now(UTC)
+        self._stated: dict[str, list[datetime | None]] = {}
+
+    def note(self, complaint_id: str, submission: Submission) -> None:
+        moment = first_reported(
+            submission.reported_at, submission.metadata, self._now, is_import=self._is_import
+        )
+        self._stated.setdefault(complaint_id, []).append(moment)
+
+    def columns(self, complaint_id: str) -> dict[str, object]:
+        earliest = self._earliest(complaint_id)
+        return {"reported_at": earliest, "is_archive": self._is_old(complaint_id, earliest)}
+
+    def apply(
+        self, connection: Connection, stored: Iterable[ComplaintRow], changed: Collection[int]
+    ) -> None:
+        """The earliest date counts, so the order of arrival does not."""
+        earlier, news = {}, []
+        for row in (row for row in stored if row.id in self._stated):
+            if (moment := self._earliest(row.id)) and moment < row.first_reported:
+                earlier[row.key] = moment
+            is_same_import = row.now - row.received_at < _ONE_IMPORT
+            is_news = not (is_same_import and self._is_old(row.id, row.reported_at))
+            if row.is_archive and row.key in changed and is_news:
+                news.append(row.key)
+        complaints.save_dates(connection, earlier)
+        complaints.note_news(connection, news)
+
+    def _earliest(self, complaint_id: str) -> datetime | None:
+        return min(filter(None, self._stated[complaint_id]), default=None)
+
+    def _is_old(self, complaint_id: str, known: datetime | None) -> bool:
+        """A further row of an import need not repeat the date."""
+        unstated = known if self._is_import else None
+        moments = (each or unstated for each in self._stated[complaint_id])
+        return all(is_long_before(moment, self._now) for moment in moments)
