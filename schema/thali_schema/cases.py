@@ -54,13 +54,29 @@ class TrailEntry(BaseModel):
     at: datetime
     actor: str
     action: Open[
-        Literal["acknowledge", "close", "reopen", "note", "label", "edit", "place", "return"]
-    ] = Field(description="`return` is thali's own: it reopened the case.")
+        Literal[
+            "acknowledge",
+            "close",
+            "reopen",
+            "note",
+            "label",
+            "edit",
+            "place",
+            "return",
+            "alert",
+            "alert_grouped",
+            "alert_failed",
+        ]
+    ] = Field(
+        description="thali's own are `return`, when it reopened the case; `alert`, for a delivery; "
+        "`alert_grouped`, when another alert stood for it; and `alert_failed`, until it succeeds."
+    )
     note: str | None = None
     detail: str | None = Field(
         None,
         description="A label's level, a closing's outcome, the parts that were edited, the place "
-        "that was chosen, or what caused a return: `evidence`, `model`, `label` or `place`.",
+        "that was chosen, an alert's rule, or what caused a return: `evidence`, `model`, `label` "
+        "or `place`.",
     )
 
 

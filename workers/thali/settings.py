@@ -8,7 +8,7 @@ from platformdirs import user_cache_path
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
 
 from thali.domain.errors import SetupError
-from thali_schema.home import ClientSettings, Folder
+from thali_schema.home import DEFAULT_URL, ClientSettings, Folder
 
 IN_PROCESS_BROKER = "memory://localhost/"
 DEFAULT_SPEECH_MODEL = "openai/whisper-large-v3-turbo"
@@ -65,6 +65,7 @@ class Settings(ClientSettings):
     cache: Folder = Field(default_factory=lambda: user_cache_path("thali"))
     log_format: Annotated[Literal["text", "json"], _ANY_CASE] | None = None
     log_level: Annotated[Literal["debug", "info", "warning", "error"], _ANY_CASE] | None = None
+    public_url: _Address = ""  # as officers' browsers reach the console
     whatsapp_app_secret: _Secret = ""
     whatsapp_verify_token: _Secret = ""
     whatsapp_access_token: _Secret = ""
@@ -94,6 +95,12 @@ class Settings(ClientSettings):
             whole = "whole " if variable == "THALI_THREADS" else ""
             cause = f"must be a {whole}number above 0, not '{given}'"
         raise SetupError(f"{variable} {cause}")
+
+    def console_url(self, own: str = "") -> str:
+        """For links. `own` is where the calling process itself serves."""
+        file = self.server_url_file
+        given = self.public_url or self.url or own
+        return (given or (file.read_text() if file.exists() else DEFAULT_URL)).strip().rstrip("/")
 
     def _with_whole_channels(self) -> "Settings":
         for names in _NEEDED_TOGETHER:

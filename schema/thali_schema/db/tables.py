@@ -634,3 +634,60 @@ downloads = Table(
 
 # Hashes of the IDs that channels have delivered. They outlive erasure, so nothing comes back.
 deliveries = Table("deliveries", metadata, Column("digest", Text, primary_key=True))
+
+# Who is told of what. `Rule` explains the columns. One process at a time delivers for a rule.
+alert_rules = Table(
+    "alert_rules",
+    metadata,
+    Column("key", Serial, primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("url", Text, nullable=False),
+    Column("secret", Text),
+    Column("least", SmallInteger, nullable=False),
+    Column("state", Text),
+    Column("district", Text),
+    Column("block", Text),
+    Column("after_seconds", Integer, nullable=False),
+    Column("language", Text, nullable=False),
+    Column("due_at", Moment, nullable=False),
+    Column("leased_until", Moment),
+    Column("attempts", BigInteger, nullable=False),
+    Column("fault", Text),
+    Index("alert_rules_by_name", "name", unique=True),
+)
+
+# One for each rule and event. `Alert` explains the columns. They outlive their rule, for the trail.
+alerts = Table(
+    "alerts",
+    metadata,
+    Column("key", Serial, primary_key=True),
+    Column("id", Text, nullable=False),
+    Column("rule_key", BigInteger),
+    Column("rule_name", Text, nullable=False),
+    Column("complaint_key", BigInteger),
+    Column("incident_key", BigInteger),
+    Column("kind", Text, nullable=False),
+    Column("level", SmallInteger),
+    Column("priority", SmallInteger, nullable=False),
+    Column("raised_at", Moment, nullable=False),
+    Column("due_at", Moment),
+    Column("ended_at", Moment),
+    Column("attempts", Integer, nullable=False),
+    Column("tried_at", Moment),
+    Column("outcome", Text),
+    Column("fault", Text),
+    _partial_index("alerts_due", "due_at", "rule_key", where="due_at IS NOT NULL"),
+    _partial_index("alerts_by_complaint", "complaint_key", where="complaint_key IS NOT NULL"),
+    _partial_index("alerts_by_incident", "incident_key", where="incident_key IS NOT NULL"),
+    _partial_index("alerts_tried", "rule_key", "tried_at", where="tried_at IS NOT NULL"),
+)
+
+# Urgent words and voice notes that raise an alert unless they are read in time.
+unread_timers = Table(
+    "unread_timers",
+    metadata,
+    _complaint_key(primary_key=True),
+    Column("pool", Text, primary_key=True),
+    Column("due_at", Moment, nullable=False),
+    Index("unread_timers_due", "due_at"),
+)

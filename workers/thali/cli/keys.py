@@ -6,19 +6,13 @@ from typing import TYPE_CHECKING
 
 import click
 
-from thali.cli.options import ready_store
-from thali.domain.errors import BadInput, Conflict, NotFound
+from thali.cli.options import not_blank, ready_store
+from thali.cli.output import aligned
+from thali.domain.errors import Conflict, NotFound
 from thali_schema.words import Role
 
 if TYPE_CHECKING:
     from thali.store.keys import KeyInfo
-
-
-def _printable(_ctx: click.Context, _parameter: click.Parameter, value: str | None) -> str | None:
-    # An empty --district, from an unset variable, must not make a key that sees everything.
-    if value is not None and not (value.strip() and value.isprintable()):
-        raise click.BadParameter("it must be printable and not empty")
-    return value and value.strip()
 
 
 def _table(found: Iterable["KeyInfo"]) -> str:
@@ -31,8 +25,7 @@ def _table(found: Iterable["KeyInfo"]) -> str:
         )
         place = (name or "-" for name in key.scope.names)
         table.append((key.id, key.name, key.role, *place, created, revoked))
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in table)
+    return aligned(table)
 
 
 def _choose(found: Mapping[str, "KeyInfo"]) -> str | None:
@@ -52,11 +45,11 @@ def keys() -> None:
 
 
 @keys.command()
-@click.argument("name", callback=_printable)
+@click.argument("name", callback=not_blank)
 @click.option("--role", required=True, type=click.Choice([role.value for role in Role]))
-@click.option("--state", callback=_printable, help="See only this state's complaints.")
-@click.option("--district", callback=_printable, help="See only this district's complaints.")
-@click.option("--block", callback=_printable, help="See only this block's. It needs --district.")
+@click.option("--state", callback=not_blank, help="See only this state's complaints.")
+@click.option("--district", callback=not_blank, help="See only this district's complaints.")
+@click.option("--block", callback=not_blank, help="See only this block's. It needs --district.")
 def create(
     name: str, role: str, state: str | None, district: str | None, block: str | None
 ) -> None:
@@ -65,8 +58,6 @@ def create(
     from thali.store.keys import Caller
     from thali.store.scope import Scope
 
-    if block and not district:
-        raise BadInput("blocks' names repeat, so --block needs --district")
     store = ready_store()
     key, scope, unknown = offices.create_key(
         store, Caller(name, Role(role), Scope(state, district, block))
@@ -118,7 +109,6 @@ def link(name: str | None, url: str | None, minutes: int) -> None:
     """
     from thali.store import keys as stored
     from thali.store import sessions
-    from thali_schema.home import DEFAULT_URL
 
     store = ready_store()
     settings = store.settings
@@ -132,7 +122,5 @@ def link(name: str | None, url: str | None, minutes: int) -> None:
         if digest is None or stored.find(connection, digest) is None:
             raise NotFound("no such key is in use: give a name or ID from 'thali keys list'")
         token = sessions.start(connection, sessions.Kind.LINK, digest, minutes * 60)
-    last_served = settings.server_url_file
-    url = url or settings.url or (last_served.read_text() if last_served.exists() else DEFAULT_URL)
-    click.echo(f"{url.strip().rstrip('/')}/sign-in?link={token}")
+    click.echo(f"{(url or settings.console_url()).strip().rstrip('/')}/sign-in?link={token}")
     click.echo(f"It works once, within {minutes} minutes.", err=True)

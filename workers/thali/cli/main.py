@@ -18,6 +18,7 @@ COMMANDS = {
     "migrate": "processes:migrate",
     "keys": "keys:keys",
     "schools": "schools:schools",
+    "alerts": "alerts:alerts",
     "import": "remote:import_file",
     "results": "remote:results",
     "status": "remote:status",
@@ -52,7 +53,7 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except ModuleNotFoundError as error:
-            server_only = ctx.invoked_subcommand in ("api", "migrate", "keys", "schools")
+            server_only = ctx.invoked_subcommand in ("api", "migrate", "keys", "schools", "alerts")
             extra = "server" if server_only else "all"
             raise NothingDone(
                 f"this command needs the '{extra}' extra ({error.name} is not installed): "

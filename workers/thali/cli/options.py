@@ -32,3 +32,10 @@ def say(message: str) -> None:
 
 def print_lines(lines: Iterable[str]) -> None:
     click.echo("\n".join(map(printable, lines)))
+
+
+def not_blank(_ctx: click.Context, _parameter: click.Parameter, value: str | None) -> str | None:
+    # An empty --district, from an unset variable, must not make a key that sees everything.
+    if value is not None and not (value.strip() and value.isprintable()):
+        raise click.BadParameter("it must be printable and not empty")
+    return value and value.strip()

@@ -131,3 +131,8 @@ def _write_csv(results: Iterable[Result], stream: TextIO) -> None:
 
 def _errors(result: Result) -> list[str]:
     return [f"{name}: {part.error}" for name, part in result.modalities.items() if part.error]
+
+
+def aligned(table: Sequence[Sequence[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in table)

@@ -14,6 +14,7 @@ from thali.store.database import after_commit
 from thali.store.keys import Caller
 from thali.store.store import Store
 from thali.triage import case_rule, views, violations, workflow
+from thali.triage.alerts.of_cases import CaseChanges
 from thali_schema.cases import Action
 from thali_schema.complaints import Complaint, Edit, Labelling
 from thali_schema.results import Result
@@ -63,6 +64,7 @@ def label(store: Store, caller: Caller, complaint_id: str, verdict: Labelling) -
     with store.write() as connection:
         row = complaints.find(connection, complaint_id, caller.scope, locked=True)
         newest = results.newest(connection, [row.key]).get(row.key)
+        alerting = CaseChanges([row])
         changed = workflow.set_label(connection, row, caller.name, verdict, newest)
         if newest is None:
             parts = jobs.parts(connection, [row.key])[row.key]
@@ -72,7 +74,8 @@ def label(store: Store, caller: Caller, complaint_id: str, verdict: Labelling) -
             return newest
         changes = {"revision": row.revision + 1, "label": verdict.severity}
         labelled = newest.model_copy(update=changes)
-        publish.publish(connection, [(row, labelled)], scored=False, at_any_cost=True)
+        revisions = [(row, labelled)]
+        publish.publish(connection, revisions, scored=False, at_any_cost=True, changes=alerting)
     return labelled
 
 

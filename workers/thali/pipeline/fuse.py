@@ -1,6 +1,6 @@
 """The work of the fusion pool: join a complaint's vectors, score them, publish a revision."""
 
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Callable, Container, Mapping, Sequence
 
 from thali.domain.days import is_long_past, meal_day
 from thali.domain.evidence import Content, Evidence, Scorer, Verdict
@@ -15,6 +15,7 @@ from thali.store.jobs import Lease, NewJob, Part, Parts, Priority
 from thali.store.store import Store
 from thali.store.vectors import StoredEmbedding
 from thali.triage import violations, workflow
+from thali.triage.alerts.of_cases import CaseChanges
 from thali_schema.models import ModelSpec
 from thali_schema.results import Result
 from thali_schema.words import Modality, PartState, Pool, Severity
@@ -106,9 +107,10 @@ class Fuse(Step[ModelSpec, Scorer]):
             for row, result in revisions:
                 is_history = row.key in rescored and _is_history(row, result, contents[row.key])
                 violations.note(row, result, may_raise_incidents=not is_history)
+            changes = _changes(revisions, parts, rescored)
             workflow.take_scores(connection, revisions, rescored, harmless)
             if not publish.publish(
-                connection, revisions, scored=True, at_any_cost=lease.attempt > 1
+                connection, revisions, scored=True, at_any_cost=lease.attempt > 1, changes=changes
             ):
                 jobs.mark_given_up(connection, lease, _NOT_SUMMARISED)
         return {job.pool for job in again if not job.delay}
@@ -130,6 +132,27 @@ def _outdated(
         if part.state is PartState.DONE
         and (modality not in embeddings or not embeddings[modality].is_current(content))
     ]
+
+
+def _changes(
+    revisions: Sequence[tuple[ComplaintHead, Result]],
+    parts: Mapping[int, Parts],
+    rescored: Container[int],
+) -> CaseChanges:
+    changes = CaseChanges(row for row, _ in revisions)
+    for row, result in revisions:
+        if row.key in rescored and row.version == row.scored_version:
+            changes.quiet.add(row.key)
+        own = parts[row.key]
+        if row.urgent:
+            states = {own[Modality.TEXT].state, own[Modality.METADATA].state}
+            is_read = result.severity and states <= {PartState.DONE, PartState.ABSENT}
+            changes.note_reading(row.key, Pool.TEXT, is_read=bool(is_read))
+        if own.audio.state is not PartState.ABSENT:
+            is_heard = own.audio.state is PartState.DONE
+            is_read = is_heard and own[Modality.TEXT].state is not PartState.PENDING
+            changes.note_reading(row.key, Pool.AUDIO, is_read=is_read)
+    return changes
 
 
 def _is_history(row: ComplaintHead, result: Result, content: Content) -> bool:

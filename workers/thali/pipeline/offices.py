@@ -16,21 +16,26 @@ from thali.store.keys import Caller
 from thali.store.scope import Scope
 from thali.store.store import Store
 
-_MATCHES_ITSELF = "the key sees only complaints that give this very name"
+_MATCHES_ITSELF = "it gets only complaints that give this very name"
 
 
 def create_key(store: Store, caller: Caller) -> tuple[str, Scope, list[str]]:
     """The key, its place as thali spells it, and a warning for each name that is not known."""
-    scope = caller.scope
-    if doubt := scope.ambiguity():
-        raise BadInput(f"{doubt}: give that one's --state and --district")
     forget_offices()
     with store.write() as connection:
-        if scope.block:
-            block = StoredDirectory(connection).block_named(scope.block, scope)
-            scope = replace(scope, block=block)
-        key = keys.create(connection, replace(caller, scope=scope))
-        return key, scope, [*_unknown_names(connection, scope)]
+        scope, warnings = checked(connection, caller.scope)
+        return keys.create(connection, replace(caller, scope=scope)), scope, warnings
+
+
+def checked(connection: Connection, scope: Scope) -> tuple[Scope, list[str]]:
+    """The place of a key or an alert rule as thali spells it, and its names that are not known."""
+    if scope.block and not scope.district:
+        raise BadInput("blocks' names repeat, so --block needs --district")
+    if doubt := scope.ambiguity():
+        raise BadInput(f"{doubt}: give that one's --state and --district")
+    if scope.block:
+        scope = replace(scope, block=StoredDirectory(connection).block_named(scope.block, scope))
+    return scope, [*_unknown_names(connection, scope)]
 
 
 def take_in(store: Store, scope: Scope, *, is_unknown: bool) -> int:

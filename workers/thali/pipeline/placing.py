@@ -7,6 +7,7 @@ from typing import Protocol
 
 from sqlalchemy import Connection
 
+from thali.domain.days import is_long_before
 from thali.domain.errors import BadInput
 from thali.domain.places import rule
 from thali.domain.places.area import Area, listed
@@ -19,6 +20,7 @@ from thali.store.keys import CACHE_SECONDS, Caller
 from thali.store.scope import EVERYWHERE, Scope
 from thali.store.store import Store
 from thali.triage import summaries, views, workflow
+from thali.triage.alerts.of_cases import CaseChanges
 from thali_schema.complaints import Complaint
 from thali_schema.places import Candidate, PlaceChoice, Unplaced
 from thali_schema.values import Scalar
@@ -116,7 +118,10 @@ def _move(
     connection: Connection, moves: Sequence[tuple[ComplaintRow, Placement]], *, by_officer: bool
 ) -> None:
     """The rows must be locked. It is the transaction's last write."""
-    moved = []
+    rows, moved = [row for row, _ in moves], []
+    changes = CaseChanges(rows, by_officer=by_officer)
+    if not by_officer:  # a school list may place years of complaints
+        changes.quiet = {row.key for row in rows if is_long_before(row.first_reported, row.now)}
     for row, placement in moves:
         old, new = row.area, Scope(*placement.place[:3])
         if old.folded != new.folded:
@@ -124,7 +129,7 @@ def _move(
             moved.append(row)
         workflow.take_place(connection, row, old, new, by_officer=by_officer)
         row.put_at(placement)
-    rows = [row for row, _ in moves]
     complaints.save_derived(connection, rows)
     summaries.try_refresh(connection, [row.key for row in rows])
+    changes.announce(connection)
     publish.again(connection, moved)

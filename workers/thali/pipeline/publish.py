@@ -12,6 +12,7 @@ from thali.store.complaint_rows import ComplaintHead
 from thali.store.jobs import NO_PARTS, Part, Parts
 from thali.store.results import StoredResult
 from thali.triage import case_rule, summaries
+from thali.triage.alerts.of_cases import CaseChanges
 from thali_schema.results import PartResult
 from thali_schema.words import LEVELS, Modality, PartState, Severity
 
@@ -22,6 +23,7 @@ def publish(
     *,
     scored: bool,
     at_any_cost: bool = False,
+    changes: CaseChanges | None = None,
 ) -> bool:
     """Save each locked complaint's case and new revision. It must be the transaction's last step.
 
@@ -38,6 +40,8 @@ def publish(
         is_whole = summaries.try_refresh(connection, keys)
     else:
         summaries.refresh(connection, keys, all_new=not any(each.revision for each, _ in revisions))
+    if changes:
+        changes.announce(connection)
     feed.append(connection, rows)
     return is_whole
 

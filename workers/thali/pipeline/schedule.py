@@ -10,7 +10,7 @@ from thali.domain.modalities import KINDS
 from thali.domain.text import fold
 from thali.pipeline.merge import MergedComplaint
 from thali.settings import Settings
-from thali.store import jobs, messages, photos, vectors
+from thali.store import jobs, messages, photos, unread_timers, vectors
 from thali.store.claims import SHORT, Line
 from thali.store.complaint_rows import size_of
 from thali.store.jobs import NewJob, Priority
@@ -102,6 +102,10 @@ def after_change(
         for merged in changed
         if merged.conversation.has_new_notes
     ]
+    urgent = [each.key for each in changed if each.to_embed - {Modality.IMAGE} and each.urgent]
+    unread_timers.start(connection, Pool.TEXT, urgent)
+    spoken = [each.key for each in changed if each.conversation.has_new_notes]
+    unread_timers.start(connection, Pool.AUDIO, spoken)
     unsettled = {job.complaint_key for job in parts if job.state is PartState.PENDING}
     to_queue = parts
     if known:

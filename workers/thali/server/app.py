@@ -12,6 +12,7 @@ from fastapi_offline import FastAPIOffline
 from thali.channels.courier import Courier
 from thali.domain.errors import SetupError
 from thali.server import console, problems
+from thali.server.alerts.dispatcher import Dispatcher
 from thali.server.api import (
     audio_routes,
     complaint_routes,
@@ -84,9 +85,13 @@ def listen(host: str, port: int) -> tuple[socket.socket, str]:
         listener = socket.create_server((host, port), family=family, backlog=2048)
     except OSError as error:
         raise SetupError(f"cannot listen on {host}, port {port}: {error.strerror}") from error
-    local = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
-    shown = f"[{local}]" if ":" in local else local
-    return listener, f"http://{shown}:{listener.getsockname()[1]}"
+    return listener, _url_of(listener, host)
+
+
+def _url_of(listener: socket.socket, host: str = "") -> str:
+    address, port = listener.getsockname()[:2]
+    local = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, host or address)
+    return f"http://[{local}]:{port}" if ":" in local else f"http://{local}:{port}"
 
 
 class Server(uvicorn.Server):
@@ -105,7 +110,8 @@ class Server(uvicorn.Server):
         gc.freeze()  # else each full collection spends 50 ms on objects from imports
 
     def run(self, sockets: list[socket.socket] | None = None) -> None:
-        with Courier(self._service.store, self._service.wake):
+        store, own_url = self._service.store, _url_of(sockets[0]) if sockets else ""
+        with Courier(store, self._service.wake), Dispatcher(store, own_url):
             super().run(sockets)
 
     def stop(self) -> None:

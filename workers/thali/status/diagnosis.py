@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from thali.domain.modalities import KIND_OF_POOL, fingerprint_for
+from thali.store.alerts import Health
 from thali.store.workers import KnownWorker, State
 from thali_schema.models import ModelSpec
 from thali_schema.status import Finding, PoolStatus
@@ -65,6 +66,23 @@ def of_channels(faults: Mapping[str, int]) -> list[Finding]:
         Finding(cause=f"{cause} (files and replies that wait: {count:,})", cure=cure)
         for cause, cure, count in parts
     ]
+
+
+def of_alerts(rules: Sequence[Health], *, named: bool) -> list[Finding]:
+    """A narrowed key is not told the names of other places' rules."""
+    found = []
+    for each in rules:
+        rule = f"the alert rule '{each.name}'" if named else "an alert rule"
+        if each.fault:
+            cause = f"{rule} cannot deliver, as {each.fault} (alerts that wait: {each.waiting:,})"
+            cure = "they are retried; check its address with 'thali alerts test'"
+            found.append(Finding(cause=cause, cure=cure))
+        if each.given_up:
+            cause = (
+                f"{rule} has given up on alerts after a week (in the last day: {each.given_up:,})"
+            )
+            found.append(Finding(cause=cause, cure="look at the queue, and replace the rule"))
+    return found
 
 
 def _about_the_model(

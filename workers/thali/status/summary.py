@@ -4,7 +4,7 @@ from sqlalchemy import Connection
 
 from thali.domain.errors import Unavailable
 from thali.status import diagnosis
-from thali.store import channel_work, counts, models, workers
+from thali.store import alerts, channel_work, counts, models, workers
 from thali.store.database import Database
 from thali.store.jobs import Priority
 from thali.store.outages import DiskFull
@@ -61,6 +61,7 @@ def service_status(
         )
         findings += diagnosis.of_pool(pool, pools[pool], own, model, for_operator=for_operator)
     findings += diagnosis.of_channels(channel_work.faults(connection))
+    findings += diagnosis.of_alerts(alerts.health(connection), named=scope == EVERYWHERE)
     encoders = {modality: spec.source for modality, spec in model.encoders.items()}
     active = ActiveModel(name=model.name, encoders=encoders)
     return Status(

@@ -9,7 +9,8 @@ from enum import IntEnum
 
 from sqlalchemy import ColumnElement, Connection, false, or_, select, update
 
-from thali.store.channel_work import Backlog, digest_of
+from thali.store.backlog import Backlog
+from thali.store.channel_work import digest_of
 from thali.store.dialects import now, take_turns, upsert
 from thali_schema.contacts import Contact
 from thali_schema.db import tables

@@ -21,6 +21,7 @@ from thali.store.complaint_rows import (
 from thali.store.dialects import among_keys, given_rows, now, pack, prepared, upsert
 from thali.store.scope import EVERYWHERE, Scope
 from thali_schema.db.tables import (
+    alerts,
     chats,
     complaints,
     downloads,
@@ -30,6 +31,7 @@ from thali_schema.db.tables import (
     notes,
     photos,
     results,
+    unread_timers,
     vectors,
 )
 from thali_schema.words import Outcome
@@ -223,7 +225,8 @@ def leave_tombstone(connection: Connection, key: int) -> None:
 
     State, district and block stay, so that the district's pollers learn of the erasure.
     """
-    for table in (jobs, vectors, photos, messages, edits, notes, results, chats, downloads):
+    content = (jobs, vectors, photos, messages, edits, notes, results, chats, downloads)
+    for table in (*content, alerts, unread_timers):
         connection.execute(delete(table).where(table.c.complaint_key == key))
     verdict = ("label", "label_note", "label_version", "judged_model", "judged_severity")
     place = ("school_id", "kitchen_id", "place", "unplaced", "chosen_place")

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from sqlalchemy import Connection, delete, insert, select
 
-from thali.store.channel_work import Backlog
+from thali.store.backlog import Backlog
 from thali.store.dialects import now
 from thali_schema.db.tables import downloads
 

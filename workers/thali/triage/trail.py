@@ -1,10 +1,15 @@
 """A complaint's trail: its actions, which are in the audit table, and the officers' notes."""
 
+from collections.abc import Iterable
+from itertools import chain
+
 from sqlalchemy import Connection, insert, select
 
-from thali.store import audit
+from thali.store import alert_rules, alerts, audit
+from thali.store.alerts import Delivery, Subject
 from thali.store.complaint_rows import ComplaintHead
 from thali.store.dialects import now
+from thali.store.scope import EVERYWHERE, Scope
 from thali_schema.cases import TrailEntry
 from thali_schema.db import tables
 
@@ -12,6 +17,7 @@ a, n = tables.audit.c, tables.notes.c
 # The same note again within this time is a double tap, a reload or a retry.
 REPEAT_SECONDS = 600
 _SHOWN = a.action.in_(["acknowledge", "close", "reopen", "return", "label", "edit", "place"])
+_OF_DELIVERY: dict[str | None, str] = {Delivery.SENT: "alert", Delivery.GROUPED: "alert_grouped"}
 
 
 def record(
@@ -53,4 +59,30 @@ def read(connection: Connection, row: ComplaintHead) -> list[TrailEntry]:
             by_key[note.audit_key].note = note.text
         else:
             entries.append(TrailEntry(at=note.at, actor=note.author, action="note", note=note.text))
-    return sorted(entries, key=lambda entry: entry.at)
+    return in_order(entries)
+
+
+def of_alerts(connection: Connection, subject: Subject, key: int, scope: Scope) -> list[TrailEntry]:
+    """Deliveries. They are apart from the rest, as they make no officer's page stale.
+
+    Of an incident's, a narrowed key sees none that went to the rule of another place.
+    """
+    tried = [each for each in alerts.about(connection, subject, [key]) if each.tried_at]
+    if tried and subject == "incident_key" and scope != EVERYWHERE:
+        rules = alert_rules.every(connection)
+        own = scope.folded.values()
+        known = {rule.key for rule in rules if rule.covers(*own) or scope.holds(*rule.area)}
+        tried = [each for each in tried if each.rule_key in known]
+    return [
+        TrailEntry(
+            at=each.tried_at,
+            actor="thali",
+            action=_OF_DELIVERY.get(each.outcome, "alert_failed"),
+            detail=each.rule_name,
+        )
+        for each in tried
+    ]
+
+
+def in_order(*parts: Iterable[TrailEntry]) -> list[TrailEntry]:
+    return sorted(chain(*parts), key=lambda entry: entry.at)

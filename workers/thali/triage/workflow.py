@@ -14,6 +14,7 @@ from thali.store import complaints
 from thali.store.complaint_rows import ComplaintHead, ComplaintRow
 from thali.store.scope import Scope
 from thali.triage import case_rule, summaries, trail
+from thali.triage.alerts.of_cases import CaseChanges
 from thali.triage.case_rule import Return
 from thali_schema.cases import Action
 from thali_schema.complaints import Labelling
@@ -55,6 +56,7 @@ def act(connection: Connection, row: ComplaintRow, actor: str, action: Action) -
 
 def apply(connection: Connection, rows: Sequence[ComplaintRow], actor: str, action: Action) -> None:
     """Carry out an action that has been checked."""
+    changes = CaseChanges(rows if action.action != "note" else (), by_officer=True)
     for row in rows:
         version = row.case_version
         if action.action == "acknowledge":
@@ -67,6 +69,7 @@ def apply(connection: Connection, rows: Sequence[ComplaintRow], actor: str, acti
         trail.record(connection, row, actor, done, action.outcome, action.note)
     complaints.save_cases(connection, rows)
     summaries.try_refresh(connection, [row.key for row in rows])
+    changes.announce(connection)
 
 
 def set_label(
@@ -101,12 +104,14 @@ def take_evidence(
     """
     if keys:
         rows = complaints.load(connection, keys)
+        changes = CaseChanges(row for row in rows if row.revision)
         for row in rows:
             cause = case_rule.evidence_arrived(row, has_urgent_field=has_urgent_field(row.metadata))
             if row.key in grave_before:
                 case_rule.keep_in_sight(row)
             _record_return(connection, row, cause)
         _save(connection, rows)
+        changes.announce(connection)
 
 
 def take_words(connection: Connection, keys: Collection[int]) -> None:

@@ -129,7 +129,8 @@ def act_on_complaint(
 
 @router.get("/complaints/{id}/actions")
 def list_actions(service: Shared, caller: Reader, complaint_id: Id) -> Trail:
-    """The case's trail: actions, labels, edits and notes."""
+    """The case's trail: actions, labels, edits, notes and alerts."""
     with service.store.read() as connection:
         row = complaints.find(connection, complaint_id, caller.scope)
-        return Trail(actions=trail.read(connection, row))
+        sent = trail.of_alerts(connection, "complaint_key", row.key, caller.scope)
+        return Trail(actions=trail.in_order(trail.read(connection, row), sent))

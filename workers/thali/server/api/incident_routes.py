@@ -5,6 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 
 from thali.server.service import Id, Reader, Reviewer, Shared
+from thali.triage import trail
 from thali.triage.incidents import actions, listing
 from thali_schema.cases import Action, Trail
 from thali_schema.incidents import Incident, IncidentFilter, IncidentPage
@@ -43,4 +44,5 @@ def list_incident_actions(service: Shared, caller: Reader, incident_id: Id) -> T
     """The incident's trail, without the actions of other places' officers."""
     with service.store.read() as connection:
         key = listing.find(connection, incident_id, caller.scope)
-        return Trail(actions=actions.trail(connection, key, caller.scope))
+        sent = trail.of_alerts(connection, "incident_key", key, caller.scope)
+        return Trail(actions=trail.in_order(actions.trail(connection, key, caller.scope), sent))

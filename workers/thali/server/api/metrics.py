@@ -19,7 +19,7 @@ from thali.domain.errors import Forbidden
 from thali.server import access
 from thali.server.service import Shared
 from thali.status.summary import service_status
-from thali.store import counts, feed, workers
+from thali.store import alerts, counts, feed, workers
 from thali.store.media import blobs
 from thali.store.scope import EVERYWHERE
 from thali.store.store import Store
@@ -33,6 +33,11 @@ _BY_POOL = {
     "oldest_wait_seconds": ("oldest_wait_seconds", "How long the oldest of them has waited."),
     "oldest_live_wait_seconds": ("oldest_live_wait_seconds", "The same, without backfill."),
     "failed_parts": ("failed", "Parts that failed for good."),
+}
+_BY_RULE = {
+    "waiting": "Alerts that are due, and not yet delivered.",
+    "failing": "Those of them that have been tried in vain.",
+    "given_up": "Alerts that were given up in the last day.",
 }
 _HISTOGRAMS = {
     "batch_size": "Complaints in a batch.",
@@ -52,6 +57,7 @@ class Metrics(Collector):
         with self._store.read() as connection:
             known = workers.recent(connection)
             found = [*_of_pools(service_status(connection)), *_of_workers(known)]
+            found += _of_alerts(alerts.health(connection))
             found.append(self._of_severities(connection))
             head = feed.head(connection)
             found.append(CounterMetricFamily("thali_revisions", "Revisions published.", head))
@@ -85,6 +91,14 @@ def _of_pools(status: Status) -> Iterator[Metric]:
     yield model
     meaning = "Open complaints whose district is in doubt."
     yield GaugeMetricFamily("thali_unplaced", meaning, status.unplaced)
+
+
+def _of_alerts(rules: Sequence[alerts.Health]) -> Iterator[Metric]:
+    for name, meaning in _BY_RULE.items():
+        family = GaugeMetricFamily(f"thali_alerts_{name}", meaning, labels=["rule"])
+        for rule in rules:
+            family.add_metric([rule.name], getattr(rule, name))
+        yield family
 
 
 def _of_workers(known: Sequence[KnownWorker]) -> Iterator[Metric]:

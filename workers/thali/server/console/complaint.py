@@ -44,6 +44,7 @@ def _page(
         row = complaints.find(connection, complaint_id, caller.scope)
         complaint = views.whole_complaints(connection, [row])[0]
         history, entries = results.history(connection, row.key), trail.read(connection, row)
+        sent = trail.of_alerts(connection, "complaint_key", row.key, caller.scope)
         said = messages.load(connection, [row.key])[row.key]
         keys = listing.of_complaint(connection, row.key)
         incidents = listing.describe(connection, caller.scope, keys, whole=False)
@@ -65,6 +66,7 @@ def _page(
         waiting=waiting or not complaint.result_is_current,
         history=history,
         trail=entries,
+        alerts=sent,
         incidents=incidents.values(),
         refusal=None if isinstance(refusal, PlaceRefused) else refusal,
         draft=draft,

@@ -15,6 +15,7 @@ from thali.store import directory
 from thali.store.keys import Caller
 from thali.triage import views
 from thali.triage.incidents import actions, listing
+from thali.triage.trail import of_alerts
 from thali_schema.incidents import IncidentFilter
 
 router = pages.new_router()
@@ -73,6 +74,7 @@ def _page(
         keys = listing.gravest_members(connection, key, incident.kind, scope, _COMPLAINTS_SHOWN + 1)
         cards = views.in_brief(connection, keys[:_COMPLAINTS_SHOWN], scope)
         trail = actions.trail(connection, key, scope)
+        sent = of_alerts(connection, "incident_key", key, scope)
     others = [school for school in incident.schools if not school.reported]
     is_left_out = len(others) > _SCHOOLS_REFRESHED and pages.is_for_script(request)
     return pages.render(
@@ -85,6 +87,7 @@ def _page(
         complaints=cards.values(),
         has_more=len(keys) > _COMPLAINTS_SHOWN,
         trail=trail,
+        alerts=sent,
         refusal=refusal,
         draft=draft,
     )

@@ -8,6 +8,7 @@ from thali.store.dialects import now
 from thali.store.keys import Caller
 from thali.store.scope import Scope
 from thali.triage import workflow
+from thali.triage.alerts import of_incidents
 from thali.triage.incidents import listing, records
 from thali.triage.incidents.records import Record
 from thali.triage.incidents.reports import CRITICAL, GRAVE
@@ -60,6 +61,7 @@ def act(
         share.owner = caller.name if progress is Progress.ACKNOWLEDGED else share.owner
         share.rank(record.severity)
     records.save(connection, [record], own)
+    of_incidents.acted_on(connection, key, moment, is_reopened=progress is Progress.NEW)
     left = _not_covered(connection, record, caller.scope, rows, shown)
     behind = [row for row in rows if Progress(row.progress).rank < progress.rank]
     if covered := [row for row in behind if row.key not in left]:

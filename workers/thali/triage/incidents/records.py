@@ -18,7 +18,13 @@ from thali.store.dialects import (
     upsert,
 )
 from thali.triage.incidents.reports import Report
-from thali_schema.db.tables import incident_actions, incident_reports, incident_shares, incidents
+from thali_schema.db.tables import (
+    alerts,
+    incident_actions,
+    incident_reports,
+    incident_shares,
+    incidents,
+)
 from thali_schema.words import Progress
 
 i, s = incidents.c, incident_shares.c
@@ -120,7 +126,7 @@ def remove_share(connection: Connection, share: Share) -> None:
 
 def remove(connection: Connection, keys: Collection[int]) -> None:
     """For incidents whose last complaint is gone. Their notes go with them."""
-    for table in (incident_actions, incident_shares):
+    for table in (incident_actions, incident_shares, alerts):
         connection.execute(delete(table).where(table.c.incident_key.in_(keys)))
     connection.execute(delete(incidents).where(or_(i.key.in_(keys), i.merged_into.in_(keys))))
 
@@ -167,8 +173,9 @@ def _merge(connection: Connection, kind: str, keys: set[int]) -> int:
     kept = min(listed or keys)
     others, link = keys - {kept}, link_of(kind)
     connection.execute(update(incident_reports).where(link.in_(others)).values({link: kept}))
-    of_others = incident_actions.c.incident_key.in_(others)
-    connection.execute(update(incident_actions).where(of_others).values(incident_key=kept))
+    for table in (incident_actions, alerts):
+        of_others = table.c.incident_key.in_(others)
+        connection.execute(update(table).where(of_others).values(incident_key=kept))
     connection.execute(delete(incident_shares).where(s.incident_key.in_(others)))
     merged = or_(i.key.in_(others), i.merged_into.in_(others))
     connection.execute(update(incidents).where(merged).values(merged_into=kept))

@@ -181,6 +181,7 @@ def upgrade() -> None:
     _create_incidents()
     _create_schools()
     _create_channels()
+    _create_alerts()
 
 
 def _index(name: str, table: str, *columns: str, where: str = "", given: str = "") -> None:
@@ -397,3 +398,45 @@ def _create_channels() -> None:
     )
     _index("downloads_by_complaint", "downloads", "complaint_key")
     _create_table("deliveries", ["digest"], *_required(sa.Text, "digest"))
+
+
+def _create_alerts() -> None:
+    _create_table(
+        "alert_rules",
+        ["key"],
+        *_required(_SERIAL, "key"),
+        *_required(sa.Text, "name", "url", "language"),
+        *_optional(sa.Text, "secret", "state", "district", "block", "fault"),
+        *_required(sa.SmallInteger, "least"),
+        *_required(sa.Integer, "after_seconds"),
+        *_required(sa.BigInteger, "attempts"),
+        *_required(_MOMENT, "due_at"),
+        *_optional(_MOMENT, "leased_until"),
+    )
+    op.create_index("alert_rules_by_name", "alert_rules", ["name"], unique=True)
+    _create_table(
+        "alerts",
+        ["key"],
+        *_required(_SERIAL, "key"),
+        *_required(sa.Text, "id", "rule_name", "kind"),
+        *_optional(sa.BigInteger, "rule_key", "complaint_key", "incident_key"),
+        *_optional(sa.SmallInteger, "level"),
+        *_required(sa.SmallInteger, "priority"),
+        *_required(sa.Integer, "attempts"),
+        *_required(_MOMENT, "raised_at"),
+        *_optional(_MOMENT, "due_at", "ended_at", "tried_at"),
+        *_optional(sa.Text, "outcome", "fault"),
+    )
+    _index("alerts_due", "alerts", "due_at", "rule_key", given="due_at")
+    _index("alerts_by_complaint", "alerts", "complaint_key", given="complaint_key")
+    _index("alerts_by_incident", "alerts", "incident_key", given="incident_key")
+    _index("alerts_tried", "alerts", "rule_key", "tried_at", given="tried_at")
+    _create_table(
+        "unread_timers",
+        ["complaint_key", "pool"],
+        *_required(sa.BigInteger, "complaint_key"),
+        *_required(sa.Text, "pool"),
+        *_required(_MOMENT, "due_at"),
+        complaint_key="complaints",
+    )
+    _index("unread_timers_due", "unread_timers", "due_at")

@@ -1,0 +1,1 @@
+"""Delivers alerts, from each API process, and manages their rules."""
