@@ -7,6 +7,8 @@ import pytest
 from tests.support.rig import OFFICER, jpeg
 from thali.domain.errors import Conflict, TooLarge
 from thali.pipeline import amend
+from thali.store.scope import EVERYWHERE
+from thali.triage import similar
 from thali_schema import limits
 from thali_schema.db import tables
 
@@ -133,3 +135,63 @@ def test_erasure_takes_the_messages(rig):
     with rig.store.read() as connection:
         assert not connection.execute(tables.messages.select()).all()
         assert "ulti" not in str(connection.execute(tables.complaints.select()).all())
+
+
+@pytest.mark.parametrize(
+    ("words", "answer", "level", "category"),
+    [
+        ("dal me chipkali thi", "nahi", "critical", "poison_or_animal"),
+        ("chawal me kide the", "nahi sir", "high", "contamination"),
+        ("the milk smelt of pesticide", "photo nahi hai", "critical", "poison_or_animal"),
+    ],
+)
+def test_an_answer_to_something_else_takes_back_no_message(rig, words, answer, level, category):
+    say(rig, HELLO, words, answer)
+    rig.send("text", text=words, messages=[{"text": answer}])
+    rig.work()
+    for result in map(rig.result, ("c", "text")):
+        assert (result.severity, result.violations[0].category) == (level, category)
+        assert words in result.violations[0].quote
+
+
+def test_a_message_that_the_next_may_take_back_goes_to_a_person(rig):
+    say(rig, "chawal me kide the", "nahi")
+    rig.work()
+    assert rig.result("c").needs_review
+    assert "graver by itself" in rig.result("c").reasons[-1]
+
+
+def test_the_rows_of_single_messages_are_kept_apart_from_the_complaints_own(rig):
+    say(rig, WORMS, "nahi")
+    rig.send("same", text=f"{WORMS}\nnahi")
+    rig.work()
+    assert similar.nearest(rig.store, "c", EVERYWHERE, 1)[0].similarity > 0.999
+
+
+def reopens(rig, first, *follow_ups, action="close"):
+    """Those of the follow-ups that bring back a case which began with `first`."""
+    for n in range(len(follow_ups)):
+        say(rig, first, name=str(n))
+    rig.work()
+    for n, words in enumerate(follow_ups):
+        rig.label(str(n), "low") if action == "label" else rig.act(str(n), action, note="visited")
+        say(rig, words, name=str(n))
+    rig.work()
+    return tuple(words for n, words in enumerate(follow_ups) if rig.case(str(n)).reopened)
+
+
+@pytest.mark.parametrize("action", ["close", "label"])
+@pytest.mark.parametrize("first", [ILL, WORMS])
+def test_words_that_lean_on_the_earlier_ones_reopen_a_case(rig, first, action):
+    news = ("abhi bhi wahi haal hai", "आज फिर से", "now 40", "thanks but nobody came", "bachao")
+    assert reopens(rig, first, *news, "shukriya sir", "ok bye", action=action) == news
+
+
+def test_a_critical_case_reopens_for_all_but_thanks_and_good_news(rig):
+    news = ("wo chali gayi", "doctor ne jawab de diya")
+    assert reopens(rig, ILL, *news, "शुक्रिया", "ab sab theek hai", "no problem") == news
+
+
+def test_only_a_plea_reopens_a_low_case(rig):
+    talk = ("abhi bhi wahi haal hai", "mera naam Sunita hai")
+    assert reopens(rig, "khana thanda tha", *talk, "please help") == ("please help",)

@@ -47,6 +47,7 @@ class Embedding:
     spans: Sequence[tuple[int, int]] = ()  # text: each row's start and end in the text
     photos: Sequence[PhotoReading] = ()  # image: one per photo given; not stored with the vectors
     cues: Cues | None = None  # text, if the encoder has a tagger
+    apart: "Embedding | None" = None  # a conversation: the rows of each message read by itself
 
 
 class Unfinished(Exception):

@@ -23,6 +23,7 @@ class Reason(Enum):
     TEXT_IS_EMPTY = "the text says nothing about the meal"
     TEXT_HAS_NO_WORDS = "the text has no words"
     URGENT_WORD = "the text has a word for illness, poison or a dead animal"
+    MESSAGE_IS_GRAVER_ALONE = "one message is graver by itself than when read with the others"
     TEXT_POINTS_TO = "the text points to {level}: “{quote}”"
     TEXT_IS_GARBLED = "the text cannot be read: {why}"
     TEXT_IS_PARTLY_GARBLED = "part of the text cannot be read: {why}"

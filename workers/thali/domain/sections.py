@@ -4,10 +4,12 @@ Messages run together, since one thought may be typed as several. What comes aft
 action starts a section, which no window of the text encoder spans, so it can be judged alone.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import groupby
 from operator import itemgetter
+from typing import TypeAlias
 
+Span: TypeAlias = tuple[int, int]
 BREAK = "\x1e"  # ASCII's record separator; tokenisers and regular expressions take it for a space
 
 
@@ -25,6 +27,18 @@ def whole_text(text: str | None, further: str | None) -> str | None:
     return text + further if text else further.lstrip(f"\n{BREAK}")
 
 
-def section_at(text: str, offset: int) -> tuple[int, int]:
+def spans_of(pieces: Sequence[str], whole: str) -> list[Span]:
+    """Where the first text, if any, and the pieces that were joined to it lie in `whole`."""
+    spans, end = [], len(whole)
+    for piece in reversed(pieces):
+        if (start := whole.rfind(piece.replace(BREAK, " "), 0, end)) >= 0:
+            spans.append((start, start + len(piece)))
+            end = start
+    if first := whole[:end].rstrip():
+        spans.append((0, len(first)))
+    return spans[::-1]
+
+
+def section_at(text: str, offset: int) -> Span:
     end = text.find(BREAK, offset)
     return text.rfind(BREAK, 0, offset) + 1, len(text) if end < 0 else end

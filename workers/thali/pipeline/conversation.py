@@ -27,8 +27,10 @@ class Conversation:
     def text(self) -> str | None:
         if not self.rows:
             return None
-        ordered = sorted(self.rows, key=lambda row: (row.section, row.at, row.position))
-        return sections.joined((row.section, row.text) for row in ordered if row.text)
+        return sections.joined(self._pieces())
+
+    def spans_in(self, whole: str) -> list[sections.Span]:
+        return sections.spans_of([text for _, text in self._pieces()], whole)
 
     @property
     def pending(self) -> list[MessageRow]:
@@ -81,6 +83,10 @@ class Conversation:
             return self._put(replace(note, error=outcome))
         heard = replace(note, text=storable(outcome.text).strip(), is_doubtful=outcome.is_doubtful)
         return self._put(replace(heard, seconds=outcome.seconds, language=outcome.language))
+
+    def _pieces(self) -> list[tuple[int, str]]:
+        ordered = sorted(self.rows, key=lambda row: (row.section, row.at, row.position))
+        return [(row.section, row.text) for row in ordered if row.text]
 
     def _section(self) -> int:
         section = max((row.section for row in self.rows), default=0) + self.was_handled

@@ -9,9 +9,9 @@ from PIL import Image
 
 from thali.domain.evidence import Content, Embedding, Encoder
 from thali.domain.modalities import KINDS
-from thali.pipeline import schedule
+from thali.pipeline import apart, schedule
 from thali.pipeline.step import Finish, Step
-from thali.store import complaints, jobs, photos, vectors
+from thali.store import complaints, jobs, messages, photos, vectors
 from thali.store.jobs import Lease, Part
 from thali.store.photos import PhotoRow
 from thali.store.store import Store
@@ -34,12 +34,15 @@ class Embed(Step[EncoderSpec, Encoder]):
         photo_rows: Mapping[int, list[PhotoRow]] = {}
         with self._store.read() as connection:
             contents = complaints.contents(connection, lease.keys)
+            is_text = self._kind.modality is Modality.TEXT
+            talks = [key for key, content in contents.items() if is_text and content.has_messages]
+            said = messages.load(connection, talks)
             if self._kind.has_files:
                 photo_rows = photos.load(connection, lease.keys)
             for key, rows in photo_rows.items():
                 files = self._store.photos.read_all(connection, rows)
                 contents[key] = replace(contents[key], photos=files)
-        encoding = self._loaded.start(list(contents.values()))
+        encoding = apart.start_encoding(self._loaded, contents, said)
 
         def finish() -> set[Pool]:
             embeddings = dict(zip(contents, _finite(encoding()), strict=True))
@@ -89,6 +92,7 @@ def _outcome(embedding: Embedding, photo_rows: list[PhotoRow]) -> Part:
 
 
 def _finite(embeddings: list[Embedding]) -> list[Embedding]:
-    if not all(np.isfinite(embedding.vectors).all() for embedding in embeddings):
+    parts = [*embeddings, *(each.apart for each in embeddings if each.apart)]
+    if not all(np.isfinite(part.vectors).all() for part in parts):
         raise FloatingPointError("the encoder gave a vector that is not finite")
     return embeddings

@@ -2,50 +2,57 @@
 
 from collections.abc import Mapping, Sequence
 
-import numpy as np
-
-from thali.domain.evidence import Content, Embedding, Evidence, Scorer, Verdict
+from thali.domain import small_talk
+from thali.domain.evidence import Content, Evidence, Scorer, Verdict
 from thali.domain.reasons import Reason
 from thali.domain.sections import section_at
 from thali.domain.urgent import is_urgent
+from thali.pipeline import apart
 from thali.pipeline.verdicts import gap_in
+from thali.store.complaint_rows import ComplaintHead
 from thali.store.messages import MessageRow, voice_notes
-from thali_schema.words import Modality, Severity
+from thali_schema.words import LEVELS, Modality, Severity
 
 _SAYS_NOTHING = [[reason()] for reason in (Reason.TEXT_IS_EMPTY, Reason.TEXT_HAS_NO_WORDS)]
 
 
-def harmless(
-    scorer: Scorer, evidence: Mapping[int, Evidence], said: Mapping[int, Sequence[MessageRow]]
-) -> set[int]:
-    """The complaints whose last section was read whole, and states no violation."""
-    alone = {
-        key: section
-        for key, rows in said.items()
-        if key in evidence and _is_heard(rows) and (section := _last_section(evidence[key]))
-        if not is_urgent(section.content.text or "")
-    }
-    verdicts = scorer.score(list(alone.values())) if alone else []
-    return {key for key, verdict in zip(alone, verdicts, strict=True) if _is_mild(verdict)}
+def without_violation(
+    scorer: Scorer, evidence: Mapping[int, Evidence], said: apart.Said
+) -> dict[int, list[str]]:
+    """The messages of each last section that was read whole, and states no violation."""
+    found = {}
+    for key in said.keys() & evidence.keys():
+        last = max((row.section for row in said[key]), default=0)
+        rows = [row for row in said[key] if row.section == last]
+        words = [row.text for row in rows if row.text]
+        is_heard = last and words and not any(map(gap_in, voice_notes(rows)))
+        if is_heard and _states_nothing(scorer, evidence[key], said[key], words):
+            found[key] = words
+    return found
 
 
-def _is_heard(rows: Sequence[MessageRow]) -> bool:
-    last = max((row.section for row in rows), default=0)
-    return bool(last) and not any(gap_in(row) for row in voice_notes(rows) if row.section == last)
+def are_harmless(messages: Sequence[str], case: ComplaintHead) -> bool:
+    """Of those that state no violation. The graver of the case's level and the model's counts."""
+    ranks = [rank for rank in (case.level, case.severity) if rank is not None]
+    level = LEVELS[max(ranks)] if ranks else None
+    return not any(small_talk.is_news(each, level) for each in messages)
 
 
-def _last_section(whole: Evidence) -> Evidence | None:
+def _states_nothing(
+    scorer: Scorer, whole: Evidence, rows: Sequence[MessageRow], words: Sequence[str]
+) -> bool:
     text, part = whole.content.text or "", whole.embeddings.get(Modality.TEXT)
-    start, _ = section_at(text, len(text))
-    rows = [n for n, span in enumerate(part.spans) if span[0] >= start] if part else []
-    if not (part and rows):
-        return None
-    spans = [(part.spans[n][0] - start, part.spans[n][1] - start) for n in rows]
-    cues = None if part.cues is None else part.cues[rows]
-    if cues is not None:
-        cues["end"] = np.maximum(cues["end"], start) - start
-    own = Embedding(part.vectors[rows], spans, cues=cues)
-    return Evidence({Modality.TEXT: own}, Content(text[start:]))
+    span = section_at(text, len(text))
+    section = part and apart.excerpt(whole.content, part, span)
+    if not section or is_urgent(text[span[0] :]):
+        return False
+    if all(map(small_talk.is_courtesy, words)):
+        return True
+    batch = [section, *apart.messages_of(whole, rows, since=span[0])]
+    together, *alone = scorer.score(
+        [Evidence(each.embeddings, Content(each.content.text)) for each in batch]
+    )
+    return _is_mild(together) and not any(map(apart.tells_of_harm, alone))
 
 
 def _is_mild(verdict: Verdict) -> bool:

@@ -1,12 +1,12 @@
 """The work of the fusion pool: join a complaint's vectors, score them, publish a revision."""
 
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Callable, Mapping, Sequence
 
 from thali.domain.days import is_long_past, meal_day
 from thali.domain.evidence import Content, Evidence, Scorer, Verdict
 from thali.domain.modalities import KINDS
 from thali.domain.reasons import Reason
-from thali.pipeline import follow_ups, publish, schedule
+from thali.pipeline import apart, follow_ups, publish, schedule
 from thali.pipeline.step import Finish, Step
 from thali.pipeline.verdicts import with_cut_photos, with_day, with_voice_notes
 from thali.store import complaints, jobs, messages, photos, results, vectors
@@ -54,22 +54,21 @@ class Fuse(Step[ModelSpec, Scorer]):
             for key in lease.keys
             if not outdated[key]
         }
-        scored = self._loaded.score(list(evidence.values())) if evidence else []
         verdicts = {
             key: with_voice_notes(
                 with_cut_photos(verdict, photo_rows.get(key, ())), said.get(key, ())
             )
-            for key, verdict in zip(evidence, scored, strict=True)
+            for key, verdict in apart.score(self._loaded, evidence, said).items()
         }
-        harmless = follow_ups.harmless(self._loaded, evidence, said)
-        return self._publish(lease, parts, contents, verdicts, outdated, harmless)
+        talk = follow_ups.without_violation(self._loaded, evidence, said)
+        return self._publish(lease, parts, contents, verdicts, outdated, talk)
 
     def give_up(self, lease: Lease, cause: str) -> set[Pool]:
         with self._store.read() as connection:
             parts = jobs.parts(connection, lease.keys)
         verdict = Verdict(reasons=[Reason.NOT_SCORED(cause=cause)])
         unread = dict.fromkeys(lease.keys, Content())
-        return self._publish(lease, parts, unread, dict.fromkeys(lease.keys, verdict), {})
+        return self._publish(lease, parts, unread, dict.fromkeys(lease.keys, verdict), {}, {})
 
     def _publish(
         self,
@@ -78,7 +77,7 @@ class Fuse(Step[ModelSpec, Scorer]):
         contents: Mapping[int, Content],
         verdicts: Mapping[int, Verdict],
         outdated: Mapping[int, list[Modality]],
-        harmless: Container[int] = (),
+        talk: Mapping[int, Sequence[str]],
     ) -> set[Pool]:
         with self._store.write() as connection:
             rows = complaints.lock(connection, lease.keys)
@@ -106,6 +105,7 @@ class Fuse(Step[ModelSpec, Scorer]):
             for row, result in revisions:
                 is_history = row.key in rescored and _is_history(row, result, contents[row.key])
                 violations.note(row, result, may_raise_incidents=not is_history)
+            harmless = {k for k in new.keys() & talk if follow_ups.are_harmless(talk[k], rows[k])}
             workflow.take_scores(connection, revisions, rescored, harmless)
             if not publish.publish(
                 connection, revisions, scored=True, at_any_cost=lease.attempt > 1

@@ -3,7 +3,8 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -64,9 +65,7 @@ def save(
             **shared,
             "complaint_key": key,
             "width": embedding.vectors.shape[1],
-            "data": embedding.vectors.astype(_STORED_AS).tobytes(),
-            "spans": embedding.spans,
-            "cues": None if embedding.cues is None else embedding.cues.tobytes(),
+            **_packed(embedding),
             "signature": simhash_of(embedding.vectors),
             "metadata_mark": _metadata_hash(contents[key]) if marked and contents else None,
             "partial": False,
@@ -77,10 +76,28 @@ def save(
         connection.execute(_save(connection), rows)
 
 
+def _packed(embedding: Embedding) -> dict[str, object]:
+    """The rows that were read apart come last, where the spans start over."""
+    parts = [embedding, embedding.apart] if embedding.apart else [embedding]
+    return {
+        "data": b"".join(part.vectors.astype(_STORED_AS).tobytes() for part in parts),
+        "spans": [span for part in parts for span in part.spans],
+        "cues": b"".join(part.cues.tobytes() for part in parts if part.cues is not None) or None,
+    }
+
+
 def unpacked(width: int, data: bytes, spans: list[list[int]], cues: bytes | None) -> Embedding:
     rows = np.frombuffer(data, _STORED_AS).astype(np.float32).reshape(-1, width)
     tags = np.frombuffer(cues, CUE).reshape(len(rows), -1) if cues else None
-    return Embedding(rows, [(start, end) for start, end in spans], cues=tags)
+
+    def part(own: slice) -> Embedding:
+        cues = None if tags is None else tags[own]
+        return Embedding(rows[own], [(start, end) for start, end in spans[own]], cues=cues)
+
+    for n, (before, span) in enumerate(pairwise(spans), 1):
+        if span[0] < before[1]:
+            return replace(part(slice(n)), apart=part(slice(n, None)))
+    return part(slice(None))
 
 
 @prepared
