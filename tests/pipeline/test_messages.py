@@ -49,6 +49,18 @@ def test_one_thought_in_several_messages_is_read_in_the_order_written(rig):
     assert [(v.category, v.days) for v in rig.result("c").violations] == [("no_meals", 5)]
 
 
+def test_the_same_words_at_another_time_are_no_repeat(rig):
+    monday, thursday = (
+        [{"text": ILL, "at": f"2026-06-0{n}T13:00:00.123456+05:30"}] for n in (1, 4)
+    )
+    rig.send("c", messages=monday)
+    rig.work()
+    rig.act("c", "close", note="visited")
+    sent = [rig.send("c", messages=each) for each in (monday, [{"text": ILL}], thursday, thursday)]
+    rig.work()
+    assert (sent, rig.case("c").reopened) == (["repeat", "repeat", "updated", "repeat"], True)
+
+
 def test_another_text_under_a_messages_id_is_kept_too(rig):
     for text in (HELLO, ILL):
         rig.send("c", messages=[{"id": "m1", "text": text}])

@@ -39,11 +39,15 @@ class Conversation:
     def new_in(
         self, messages: Iterable[NewMessage], sounds: Sequence[NewFile]
     ) -> tuple[list[NewMessage], list[NewFile]]:
-        """Another text under a known ID is kept as well: it may be the one that matters."""
+        """Another text under a known ID is kept as well: it may be the one that matters.
+
+        With no ID, only its time tells the same words said again from a retry.
+        """
         written = [row for row in self.rows if not row.digest]
-        known = {(row.own_id, row.text) for row in written}
-        new = {(each.id, each.text): each for each in messages if (each.id, each.text) not in known}
-        texts = [text or "" for _, text in (*known, *new)]
+        known = {(row.own_id, row.text, at) for row in written for at in (row.at, None)}
+        arriving = {(each.id, each.text, None if each.id else each.at): each for each in messages}
+        new = [each for mark, each in arriving.items() if mark not in known]
+        texts = [row.text or "" for row in written] + [each.text or "" for each in new]
         if new and (
             len(texts) > limits.MESSAGES or sum(map(len, texts)) > limits.MESSAGE_CHARACTERS
         ):
@@ -58,7 +62,7 @@ class Conversation:
         if unheard and max(sum(kept), len(kept) - sum(kept)) > limits.VOICE_NOTES:
             cause = f"a complaint has at most {limits.VOICE_NOTES} voice notes"
             raise TooLarge(f"{cause}; send more under a new ID", "audio")
-        return [*new.values()], unheard
+        return new, unheard
 
     def add_messages(self, key: int, messages: Iterable[NewMessage]) -> None:
         now = datetime.now(UTC)
