@@ -33,8 +33,6 @@ def prepare(complaint: Sendable) -> Submission:
         return complaint
     if fields.get("id") is None:
         fields["id"] = str(uuid.uuid4())
-    written = _listed(fields.get("messages"), str | Mapping | NewMessage)
-    fields["messages"] = [{"text": each} if isinstance(each, str) else each for each in written]
     with checked():
         return Submission(**fields | files)
 

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, model_va
 
 from thali_schema import limits
 from thali_schema.cases import Case, Seen
-from thali_schema.messages import Message, NewMessage, VoiceNote
+from thali_schema.messages import Message, NewMessage, VoiceNote, as_messages
 from thali_schema.places import ResolvedPlace, Unplaced
 from thali_schema.problems import Problem
 from thali_schema.results import Result
@@ -36,7 +36,7 @@ Sounds = Annotated[list[Photo], Field(max_length=limits.VOICE_NOTES), _NULL_IS_E
 Messages = Annotated[
     list[NewMessage],
     Field(max_length=limits.MESSAGES),
-    _NULL_IS_EMPTY,
+    BeforeValidator(as_messages),
     AfterValidator(lambda messages: [each for each in messages if each.text]),
 ]
 
@@ -75,7 +75,9 @@ class Submission(Request):
     def _has_a_part(self) -> Self:
         said = self.text or self.messages or self.audio or self.audio_errors
         if not (said or self.photos or self.metadata or self.photo_errors):
-            raise ValueError("a complaint needs a text, a photo, a voice note or metadata")
+            raise ValueError(
+                "a complaint needs a text, a message, a photo, a voice note or metadata"
+            )
         return self
 
 

@@ -1,5 +1,6 @@
 """What a person goes on to write or say about one complaint."""
 
+from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from typing import Annotated
 
@@ -12,6 +13,7 @@ from thali_schema.words import PartState
 def _in_utc(moment: datetime) -> datetime:
     if not 1970 <= moment.year < 9999:
         raise ValueError("is not a time at which a message was sent")
+    moment = moment.replace(microsecond=moment.microsecond // 1000 * 1000)  # as SQLite keeps it
     return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
@@ -21,6 +23,15 @@ class NewMessage(Request):
     at: Annotated[datetime, AfterValidator(_in_utc)] | None = Field(
         None, description="When it was written; UTC if no zone. Default: now."
     )
+
+
+def as_messages(given: object) -> object:
+    """A string stands for a message with that text, and one message for a list of it."""
+    if given is None or isinstance(given, str | Mapping | NewMessage):
+        given = [given] if given else []
+    if not isinstance(given, Iterable):
+        return given
+    return [{"text": each} if isinstance(each, str) else each for each in given]
 
 
 class Message(BaseModel):

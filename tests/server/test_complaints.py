@@ -86,6 +86,12 @@ def test_multipart_is_the_same_complaint_as_json(api, new_id):
     assert again["outcome"] == "repeat"
 
 
+@pytest.mark.parametrize("given", [["namaste"], "namaste", {"text": "namaste"}])
+def test_a_message_may_be_a_plain_string_and_needs_no_list(api, new_id, given):
+    assert send(api, id=new_id, messages=given)["outcome"] == "created"
+    assert send(api, id=new_id, messages=[{"text": "namaste"}])["outcome"] == "repeat"
+
+
 def test_a_batch_gives_each_complaint_its_own_outcome(api, new_id):
     items = [{"id": new_id, "text": "a"}] * 2 + [
         {"id": new_id, "text": "b"},
