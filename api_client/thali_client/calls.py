@@ -86,8 +86,9 @@ def submit(
     for an archive, so that it pages nobody.
     With `update`, a text or field that differs from the stored one is an edit, not a conflict.
     """
-    given = {"id": id, "text": text, "photos": photos, "metadata": dict(metadata or {})}
-    given |= {"messages": messages, "audio": audio, "reported_at": reported_at, "update": update}
+    given: dict[str, object] = {"id": id, "text": text, "metadata": dict(metadata or {})}
+    given |= {"messages": messages, "photos": photos, "audio": audio}
+    given |= {"reported_at": reported_at, "update": update}
     bodies, receipts = pieces(prepare(given)), []
     for body in bodies:
         query = {"wait": wait} if wait and body is bodies[-1] else {}

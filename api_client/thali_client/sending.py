@@ -5,7 +5,6 @@ import time
 import uuid
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from types import UnionType
 from typing import Any, TypeAlias
 
 from thali_client.errors import ApiError, Invalid
@@ -39,7 +38,7 @@ def prepare(complaint: Sendable) -> Submission:
 
 def _sendable(fields: Mapping[str, Any], kind: FileKind) -> dict[str, list[Any]]:
     files, errors = [], list(fields.get(kind.errors_field) or [])
-    for given in _listed(fields.get(kind.field), str | bytes | os.PathLike):
+    for given in _listed(fields.get(kind.field)):
         try:
             file = file_bytes(given, kind)
         except OSError as error:
@@ -52,10 +51,11 @@ def _sendable(fields: Mapping[str, Any], kind: FileKind) -> dict[str, list[Any]]
     return {kind.field: files, kind.errors_field: errors[: kind.most]}
 
 
-def _listed(given: Any, single: UnionType) -> list[Any]:
+def _listed(given: Any) -> list[Any]:
     if not given:
         return []
-    return [given] if isinstance(given, single) or not isinstance(given, Iterable) else list(given)
+    is_one = isinstance(given, str | bytes | os.PathLike) or not isinstance(given, Iterable)
+    return [given] if is_one else list(given)
 
 
 def file_bytes(file: Any, kind: FileKind) -> Any:
