@@ -11,6 +11,7 @@ from thali.pipeline import amend, publish
 from thali.pools.maintenance.rescoring import queue_rescoring
 from thali.registry import bundled
 from thali.store import feed
+from thali.store.jobs import Parts
 from thali_schema.complaints import Labelling
 from thali_schema.words import Pool, Severity
 
@@ -83,7 +84,7 @@ class OneAtATime(Encoder):
 def test_an_urgent_word_forces_review_below_high_and_never_sets_the_severity(level, review):
     urgent = SimpleNamespace(id="c", revision=0, urgent=True, label=None, now=datetime.now(UTC))
     sure = Verdict(Severity(level), [0.25] * 4, doubtful=False)
-    result = publish.result(urgent, {}, sure, "model")
+    result = publish.result(urgent, Parts(), sure, "model")
     assert (result.severity, result.needs_review) == (level, review)
 
 

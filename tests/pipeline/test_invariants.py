@@ -34,7 +34,8 @@ ENCODERS = {"one": FIRST, "other": FIRST.model_copy(update={"source": "another"}
 MARKS = {FIRST.fingerprint: 0.25, ENCODERS["other"].fingerprint: -0.25}
 TEXTS = {"The food was tasty": False, "Two children died after lunch": True}  # → critical?
 PHOTOS = {"orange": jpeg("orange"), "green": jpeg("green"), "junk": b"no photo"}
-names, pools = st.sampled_from("abc"), st.sampled_from(list(Pool))
+POOLS = [pool for pool in Pool if pool is not Pool.AUDIO]  # it sends no voice notes
+names, pools = st.sampled_from("abc"), st.sampled_from(POOLS)
 texts = st.sampled_from(list(TEXTS))
 parts = st.one_of(
     st.fixed_dictionaries({"text": texts}),
@@ -90,7 +91,7 @@ class Service(RuleBasedStateMachine):
         rig.promote("one", image=FIRST)
         with rig.store.read() as connection:
             self.cursor = feed.head(connection)
-        rig.runners = {pool: self.new_runner(pool) for pool in Pool}
+        rig.runners |= {pool: self.new_runner(pool) for pool in POOLS}
 
     def new_runner(self, pool):
         def encoder(spec):

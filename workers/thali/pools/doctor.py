@@ -16,6 +16,7 @@ from thali.store import postgres_privacy
 from thali.store.database import check_sqlite_version
 from thali.store.outages import DiskFull
 from thali.store.store import Store
+from thali_schema.words import Pool
 
 
 @dataclass(frozen=True, slots=True)
@@ -148,6 +149,6 @@ def _pools(store: Store) -> Iterator[Check]:
         if not findings:
             failed = f", {state.failed:,} failed (see 'thali failed')" if state.failed else ""
             says = f"{state.workers} working, {state.backlog:,} waiting{failed}"
-            if pool.is_optional and not state.workers:
+            if Pool(pool).is_optional and not state.workers:
                 says += f"; voice notes would wait for 'thali worker {pool}'"
             yield Check(f"{pool} pool", says)

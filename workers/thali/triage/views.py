@@ -1,6 +1,7 @@
 """Complaints as readers get them: with their photos, edits, case and newest result."""
 
 from collections.abc import Collection, Sequence
+from typing import Any
 
 from sqlalchemy import Connection
 
@@ -41,7 +42,7 @@ def by_key(connection: Connection, keys: Collection[int], scope: Scope) -> dict[
 
 def in_brief(connection: Connection, keys: Sequence[int], scope: Scope) -> dict[int, Brief]:
     """For cards: any number of them."""
-    found = {}
+    found: dict[int, Brief] = {}
     while some := complaint_lists.fitting(connection, keys):
         found |= {key: brief(each) for key, each in by_key(connection, some, scope).items()}
         keys = keys[len(some) :]
@@ -50,7 +51,13 @@ def in_brief(connection: Connection, keys: Sequence[int], scope: Scope) -> dict[
 
 def brief(complaint: Complaint) -> Brief:
     said = excerpts.gravest(complaint, excerpts.in_order(complaint))
-    left_out = {"text": None, "messages": [], "audio": [], "metadata": {}, "edits": []}
+    left_out: dict[str, Any] = {
+        "text": None,
+        "messages": [],
+        "audio": [],
+        "metadata": {},
+        "edits": [],
+    }
     return Brief.model_construct(
         **vars(complaint) | left_out,
         excerpt=" · ".join(each.words for each in said)[:_EXCERPT_CHARACTERS],
