@@ -116,3 +116,39 @@ def test_a_complaint_sent_under_its_former_id_is_not_doubled(rig):
     assert rig.send("form-1", former_id="row-1", text=COLD) == "repeat"
     assert rig.send("form-2", former_id="row-2", text=COLD) == "created"
     assert rig.send("form-3", sender="school", former_id="row-1", text=ILL) == "created"
+
+
+@pytest.mark.parametrize(
+    "other", [{"district": "दाहोद"}, {"UDISE": "24180100101"}, {"district": "Gaya", "ill": 2}]
+)
+def test_a_few_equal_words_take_no_complaint_away_from_its_district(rig, other):
+    rig.send("7", text="Children vomited", metadata={"district": "Saran", "UDISE": "10170100101"})
+    assert isinstance(
+        rig.send("7", text="Children vomited", metadata=other, update="if_same"), Conflict
+    )
+    assert rig.complaint("7").place.district == "Saran"
+
+
+@pytest.mark.parametrize(
+    ("text", "before"),
+    [(COLD, "Chhapra"), (COLD, "Mashrakh"), (f"{ILL}, and the headmaster has gone home", "Gaya")],
+)
+def test_a_district_is_still_corrected_in_the_sheet(rig, text, before):
+    rig.send("7", text=text, metadata={"district": before})
+    assert rig.send("7", text=text, metadata={"district": "Saran"}, update="if_same") == "updated"
+
+
+def test_a_count_arrives_from_a_sheet_whose_district_an_officer_has_corrected(rig):
+    rig.send("7", text=COLD, metadata={"district": "Gaya", "children_ill": 0})
+    rig.edit("7", metadata={"district": "Saran"})
+    rig.send("7", text=COLD, metadata={"district": "Gaya", "children_ill": 6}, update="if_same")
+    assert rig.complaint("7").metadata == {"district": "Saran", "children_ill": 6}
+
+
+def test_another_kobo_servers_submission_with_the_same_number_is_no_edit(rig):
+    def send(text, at):
+        return rig.send("7", text=text, metadata={"_submission_time": at}, update="always")
+
+    send(ILL, "2026-11-03T07:35:12")
+    assert "--id-prefix" in str(send(COLD, "2026-12-01T09:00:40"))
+    assert send(f"{ILL} today", "2026-11-03T07:35:00") == "updated"

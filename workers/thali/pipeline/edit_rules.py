@@ -2,12 +2,18 @@
 
 from collections.abc import Mapping
 
+from thali.domain.places import gazetteer
+from thali.domain.places.area import Area, districts_in
+from thali.domain.places.gazetteer import District
+from thali.domain.places.rule import Stated
 from thali_schema.fields import known_fields
 from thali_schema.values import Scalar
 
 KOBO = "kobo"
 """The sender of what KoboToolbox's REST service delivers."""
 _WHERE_AND_WHEN = (("district",), ("school_id", "school_name"), ("meal_date",))
+_STOCK_PHRASE_WORDS = 10
+_TO_THE_MINUTE, _TO_THE_SECOND = 12, 14  # digits of a time
 
 
 def has_same_words(stored: str | None, arriving: str | None) -> bool:
@@ -24,13 +30,26 @@ def is_another_meal(stored: Mapping[str, Scalar], arriving: Mapping[str, Scalar]
     return sum(not differing.isdisjoint(names) for names in _WHERE_AND_WHEN) > 1
 
 
+def is_another_office(
+    text: str, stored: Mapping[str, Scalar], arriving: Mapping[str, Scalar]
+) -> bool:
+    """A few equal words are too little to take a complaint away from its district."""
+    if len(text.split()) > _STOCK_PHRASE_WORDS:
+        return False
+    old, new = _districts(stored), _districts(arriving)
+    return bool(old and new) and not any(gazetteer.share_territory(a, b) for a in old for b in new)
+
+
+def is_another_submission(stored: Mapping[str, Scalar], arriving: Mapping[str, Scalar]) -> bool:
+    """Each Kobo server counts from 1. An edit keeps the time, though Excel may drop its seconds."""
+    first, second = (_submitted(fields)[:_TO_THE_MINUTE] for fields in (stored, arriving))
+    return bool(first and second) and first.ljust(len(second), "0") != second.ljust(len(first), "0")
+
+
 def is_same_submission(stored: Mapping[str, Scalar], arriving: Mapping[str, Scalar]) -> bool:
     """Of Kobo, under one ID. Only those who have the record know the second of its arrival."""
-    first, second = (
-        "".join(filter(str.isdecimal, str(fields.get("_submission_time"))))[:14]
-        for fields in (stored, arriving)
-    )
-    return len(first) == 14 and first == second
+    first, second = (_submitted(fields)[:_TO_THE_SECOND] for fields in (stored, arriving))
+    return len(first) == _TO_THE_SECOND and first == second
 
 
 def is_cut_short(stored: str | None, arriving: str | None) -> bool:
@@ -40,3 +59,13 @@ def is_cut_short(stored: str | None, arriving: str | None) -> bool:
 
 def _lines(text: str) -> set[str]:
     return {" ".join(line.split()) for line in text.splitlines()} - {""}
+
+
+def _submitted(fields: Mapping[str, Scalar]) -> str:
+    return "".join(filter(str.isdecimal, str(fields.get("_submission_time"))))
+
+
+def _districts(fields: Mapping[str, Scalar]) -> list[District]:
+    stated = Stated.of(fields)
+    named = districts_in(Area(stated.state).state, stated.district) if stated.district else ()
+    return [*named, *gazetteer.districts_of_code(stated.school_id or "")]

@@ -29,6 +29,10 @@ _DIFFERS = (
     "differs from what was sent under this ID before; if it is another complaint, give it "
     "another ID, and if it is a correction, send it with 'update', or import with --update"
 )
+_OTHER_SUBMISSION = (
+    "another Kobo submission, from another time, has this ID; give it another ID, or import "
+    "with --id-prefix"
+)
 
 
 class Files(NamedTuple):
@@ -88,6 +92,8 @@ class MergedComplaint:
         fields = self._new_fields(submission.metadata)
         replaced = ["text"] if text and self.text else []
         replaced += [f"metadata.{name}" for name in fields if name in self.metadata]
+        if "text" in replaced and edit_rules.is_another_submission(self.metadata, fields):
+            raise Conflict(_OTHER_SUBMISSION, "id")
         if replaced and not self._may_edit(submission, files.photos):
             raise Conflict(_DIFFERS, replaced[0])
         if fields and self.metadata:  # one request's own are within the limits
@@ -170,6 +176,14 @@ class MergedComplaint:
         if self.text and submission.text:
             texts = [self.text, *(str(old) for name, old in self.old_values if name == "text")]
             is_same = any(edit_rules.has_same_words(each, submission.text) for each in texts)
+            # The sheet may still hold a place that an officer has corrected.
+            current = {
+                name: value
+                for name, value in submission.metadata.items()
+                if (f"metadata.{name}", value) not in self.old_values
+            }
+            if edit_rules.is_another_office(self.text, self.metadata, current):
+                return False
         else:
             own = {row.digest for row in self.photos if row.stored}
             is_same = any(photo.digest in own for photo in photos)
