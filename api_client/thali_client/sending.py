@@ -96,7 +96,8 @@ def merged(receipts: Sequence[Receipt]) -> Receipt:
     outcomes = {receipt.outcome for receipt in receipts}
     decisive = (o for o in ("refused", "created", "updated") if o in outcomes)
     outcome = next(decisive, receipts[-1].outcome)
-    return receipts[-1].model_copy(update={"outcome": outcome, "edited": receipts[0].edited})
+    edits = receipts[0].model_dump(include={"edited", "held_back"})
+    return receipts[-1].model_copy(update={"outcome": outcome, **edits})
 
 
 class Batcher:

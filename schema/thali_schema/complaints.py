@@ -94,6 +94,11 @@ class Receipt(BaseModel):
         exclude_if=lambda fields: not fields,
         description="With `update`, what was replaced: `text`, or `metadata.` and a field's name.",
     )
+    held_back: list[str] = Field(
+        default_factory=list,
+        exclude_if=lambda fields: not fields,
+        description="With `update`, what was not applied because that value was replaced before.",
+    )
     status: int = Field(202, description="The HTTP status that it would get if sent alone.")
     problem: Problem | None = Field(None, description="Why it was refused.")
     result: Result | None = Field(None, description="With `wait`, for a key that may read it.")

@@ -157,3 +157,11 @@ def test_help_and_errors_load_no_heavy_library():
         "print({'httpx', 'pydantic', 'openpyxl', 'tqdm'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_a_count_that_returns_to_an_earlier_value_is_reported(env, name, tmp_path):
+    file = tmp_path / "register.csv"
+    for ill in (5, 0, 5):
+        file.write_text(f"ID,Complaint,Children ill\n7,The dal smelled,{ill}\n")
+        said = thali("import", file, "--id-prefix", name, env=env).stderr
+    assert f"line 2: '{name}7' keeps its children_ill" in said and "PATCH" in said

@@ -30,6 +30,10 @@ if TYPE_CHECKING:
 _FIRST_CONTACT_SECONDS = 1
 _OUTAGE_SECONDS = 120
 _LOOKED_UP = 500
+_HELD_BACK = (
+    "the row has a value that was replaced before; if that is right again, set it with "
+    "PATCH /v1/complaints/ID"
+)
 _UUID = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}", re.IGNORECASE)
 
 
@@ -235,8 +239,9 @@ def _send(
             if receipt.problem:
                 run.refuse(where, f"'{id}': {receipt.problem.detail}")
             elif receipt.edited:
-                changed = ", ".join(name.removeprefix("metadata.") for name in receipt.edited)
-                run.warn(where, f"'{id}' was edited: {changed}")
+                run.warn(where, f"'{id}' was edited: {_named(receipt.edited)}")
+            if receipt.held_back:
+                run.warn(where, f"'{id}' keeps its {_named(receipt.held_back)}: {_HELD_BACK}")
             if not (receipt.problem or joins_earlier):
                 if receipt.outcome == "updated" and not receipt.edited:
                     run.warn(where, f"'{id}' was updated with new fields, photos or voice notes")
@@ -256,6 +261,10 @@ def _send(
     )
     if labeller:
         run.say(labeller.summary())
+
+
+def _named(fields: Iterable[str]) -> str:
+    return ", ".join(name.removeprefix("metadata.") for name in fields)
 
 
 def _update_for(row: Row, *, insists: bool) -> Update | None:

@@ -46,6 +46,7 @@ class Taken:
     complaint_id: str
     outcome: Outcome | BadInput
     edited: Sequence[str] = ()
+    held_back: Sequence[str] = ()
 
 
 def accept(
@@ -140,7 +141,8 @@ def _merge(complaint_id: str, merged: MergedComplaint, arrival: Arrival, files: 
         edited = merged.merge(arrival.sender, arrival.scope, arrival.submission, files)
     except BadInput as refusal:
         return Taken(complaint_id, refusal)
-    return Taken(complaint_id, "repeat" if edited is None else "updated", edited or ())
+    outcome: Outcome = "repeat" if edited is None else "updated"
+    return Taken(complaint_id, outcome, edited or (), merged.held_back(arrival.submission))
 
 
 def save_inputs(

@@ -114,6 +114,20 @@ class MergedComplaint:
             self.set_fields(fields)
         return replaced if text or fields or photos_are_new or said or sounds else None
 
+    def held_back(self, submission: Submission) -> list[str]:
+        """After an update is merged: what it gave that still differs, being an earlier value."""
+        if not (submission.update and self.old_values):
+            return []
+        given = {"text": (submission.text, self.text)} | {
+            f"metadata.{name}": (value, self.metadata.get(name))
+            for name, value in submission.metadata.items()
+        }
+        return [
+            name
+            for name, (value, stored) in given.items()
+            if value != stored and (name, value) in self.old_values
+        ]
+
     def set_text(self, text: str | None) -> None:
         if text != self.text:
             self._replace("text", self.text)

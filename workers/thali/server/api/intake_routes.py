@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 from starlette.concurrency import run_in_threadpool
 
 from thali.domain.errors import BadInput, Overloaded, Unauthenticated
-from thali.pipeline.intake import Arrival, accept
+from thali.pipeline.intake import Arrival, Outcome, Taken, accept
 from thali.server import access, bodies
 from thali.server.api import openapi
 from thali.server.problems import problem_for
@@ -23,6 +23,12 @@ from thali_schema.values import storable
 
 router = APIRouter(prefix="/v1", tags=["send"])
 _HEAD_START_SECONDS = 0.004  # lets the wake-up go out before the result is first looked up
+
+
+def _receipt(taken: Taken, outcome: Outcome) -> Receipt:
+    return Receipt(
+        id=taken.complaint_id, outcome=outcome, edited=[*taken.edited], held_back=[*taken.held_back]
+    )
 
 
 def _accepted(receipt: Receipt | BatchReceipt) -> Response:
@@ -43,7 +49,7 @@ async def send_complaint(request: Request, wait: Wait = 0) -> Response:
     del arrival  # its photos must not stay in memory while the reply is held
     if isinstance(taken.outcome, BadInput):
         raise taken.outcome
-    receipt = Receipt(id=taken.complaint_id, outcome=taken.outcome, edited=[*taken.edited])
+    receipt = _receipt(taken, taken.outcome)
     if wait and caller.role in access.READERS:
         await asyncio.sleep(_HEAD_START_SECONDS)
         with suppress(Unauthenticated):  # the key was revoked meanwhile, but the complaint is in
@@ -89,8 +95,7 @@ def _take_batch(service: Service, caller: Caller, body: bytearray) -> Response:
         elif isinstance((each := next(taken)).outcome, BadInput):
             outcomes.append(_refusal(each.complaint_id, each.outcome))
         else:
-            receipt = Receipt(id=each.complaint_id, outcome=each.outcome, edited=[*each.edited])
-            outcomes.append(receipt)
+            outcomes.append(_receipt(each, each.outcome))
     return _accepted(BatchReceipt(outcomes=outcomes))
 
 
