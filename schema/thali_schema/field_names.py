@@ -74,7 +74,10 @@ def meaning_of(name: str) -> Meaning | None:
     name = question_of(name)
     for group, own in _readings(name):
         if (found := _look_up(own)) and _fits(found[1], own, group, name):
-            return Meaning(twin, bool(group), *found)
+            order, field = found
+            if field in FIELDS and _PATTERNS["person"].search(fold(group)):
+                order += len(_SPELLINGS)
+            return Meaning(twin, bool(group), order, field)
     if _asks_for_text(name) and not _is_official(name):
         return Meaning(twin, True, len(_SPELLINGS), "text")
     return None

@@ -138,3 +138,10 @@ def test_every_name_of_a_place_is_kept_from_trained_models():
 )
 def test_an_upgrade_knows_which_fields_to_score_again(sent, differs):
     assert may_read_differently(sent, has_text=True) is differs
+
+
+@pytest.mark.parametrize(
+    ("own", "schools"), [("complainant/district", "meal/district"), ("District", "School District")]
+)
+def test_the_schools_district_comes_before_a_persons(own, schools):
+    assert known_fields({own: "Patna", schools: "Saran"}) == {"district": "Saran"}

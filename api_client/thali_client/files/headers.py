@@ -16,6 +16,7 @@ Mapping = Sequence[tuple[str, str]]
 CONTENT = ("text", "photo", "audio")
 """The roles that make a row a complaint. Each may have several columns."""
 ROLES = ("id", *CONTENT, "severity")
+_ADDRESS = ("state", "district", "block", "village")
 # Beside a subject, these are taken for an official's.
 _REMARKS = re.compile(r"\bremarks?\b|टिप्पणी")
 _PHOTO_QUESTION = re.compile(
@@ -75,7 +76,8 @@ def assign_fields(headers: Sequence[str], mapping: Mapping) -> dict[int, str]:
     meanings = {n: m for n, header in enumerate(headers) if (m := meaning_of(header))}
     meanings = {n: meaning for n, meaning in meanings.items() if n not in fields}
     for field in ("id", "photo", "audio", "severity", *FIELDS):
-        take(field, _surest(field, meanings))
+        columns = _surest(field, meanings)
+        take(field, _schools_first(columns, meanings) if field in _ADDRESS else columns)
     if not _surest("submitted", meanings):  # else the server compares the two
         take("meal_date", _surest("date", meanings))
     words = [fold(header) for header in headers]
@@ -118,6 +120,12 @@ def _is_listed(name: str) -> bool:
 def _surest(field: str, meanings: dict[int, Meaning]) -> list[int]:
     best = min((meaning for meaning in meanings.values() if meaning.field == field), default=None)
     return [n for n, meaning in meanings.items() if meaning == best]
+
+
+def _schools_first(columns: list[int], meanings: dict[int, Meaning]) -> list[int]:
+    """Of two columns named "District", the complainant's is not the one after the school."""
+    of_school = [n for n, each in meanings.items() if each.field in ("school_id", "school_name")]
+    return sorted(columns, key=lambda n: n < min(of_school, default=0))
 
 
 def _officials_columns(headers: Sequence[str]) -> dict[int, str]:

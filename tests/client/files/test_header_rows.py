@@ -70,3 +70,16 @@ def test_translations_numbers_and_tags_under_the_header_are_no_complaint(sheet, 
 )
 def test_a_first_row_with_gaps_is_not_taken_for_a_header(sheet, content):
     assert [row.line for row in sheet(content)] == [2, 3]
+
+
+def test_the_district_is_the_schools_and_not_the_complainants(book, sheet):
+    cells = ["A parent", "Patna", "MS Rampur", "Saran", "Vomiting"]
+    upper = ["Complainant", None, "School", None, "Complaint"]
+    stacked = book(
+        Register=[upper, ["Name", "District", "Name", "District"], cells],
+        merges={"Register": ["A1:B1", "C1:D1", "E1:E2"]},
+    )
+    assert [row.submission.metadata["district"] for row in stacked] == ["Saran"]
+    for second in ("District", "School District"):
+        [row] = sheet(f"Name,District,School,{second},Complaint\n{','.join(cells)}\n")
+        assert row.submission.metadata["district"] == "Saran"
