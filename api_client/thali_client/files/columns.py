@@ -19,6 +19,7 @@ from thali_client.files.options import DecimalMark, ReadOptions
 from thali_client.files.rows import Cell, as_text, quoted
 from thali_schema import dates
 from thali_schema.dates import DateOrder
+from thali_schema.field_names import FIELDS
 from thali_schema.values import CODE_FIELDS, NUMBER_FIELDS, Scalar
 
 DASHES = frozenset("-" * length for length in range(3, 21))  # CommCare writes three
@@ -82,7 +83,7 @@ class Column:
                 notes.append(f"has commas, read as thousands ({example}); see --decimal-mark")
         odd = counts["text"] + counts["unit"]
         mostly_numbers = 2 * (counts.total() - counts["text"]) > counts.total()
-        if odd and mostly_numbers and self.field not in (*NUMBER_FIELDS, "meal_date"):
+        if odd and mostly_numbers and self.field not in FIELDS:
             example = examples.get("unit") or examples["text"]
             notes.append(f"has cells that stay text, as they are no number or date ({example})")
         return [f"column {quoted(self.header)} {note}" for note in notes if note]

@@ -1,7 +1,9 @@
 """What the reader makes of each row."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date, time, timedelta
+from types import MappingProxyType
 from typing import NamedTuple, TypeAlias
 
 from thali_schema.complaints import Submission
@@ -54,6 +56,10 @@ class Record(NamedTuple):
     cells: list[Cell]
     merged: frozenset[int] = frozenset()
     """The columns whose cells come from a merged cell that began in an earlier row."""
+    dittos: Mapping[int, Cell] = MappingProxyType({})
+    """The marks that stood in the columns whose cells come from the row above."""
+    district: str | None = None
+    """That of the heading that it stands under."""
 
     def cell(self, column: int) -> Cell:
         return self.cells[column] if column < len(self.cells) else None
@@ -62,9 +68,14 @@ class Record(NamedTuple):
         """With only the cells that the row itself holds."""
         if not self.merged:
             return self
-        return Record(
-            self.line, [None if n in self.merged else c for n, c in enumerate(self.cells)]
-        )
+        cells = [None if n in self.merged else c for n, c in enumerate(self.cells)]
+        return self._replace(cells=cells, merged=frozenset())
+
+    def as_typed(self) -> "Record":
+        if not self.dittos:
+            return self.unmerged()
+        cells = [self.dittos.get(n, cell) for n, cell in enumerate(self.cells)]
+        return Record(self.line, cells, self.merged).unmerged()
 
 
 def where(sheet: str | None, line: int) -> str:

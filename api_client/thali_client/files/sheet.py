@@ -169,7 +169,7 @@ class Sheet:
             )
         except ValidationError as error:
             return refusal(_cause(error))
-        written, earlier = record.unmerged(), None
+        written, earlier = record.as_typed(), None
         former_id = tab.made_ids.given(written) or tab.made_ids.make(written, ids)
         if not own_id:
             usual = _with_usual_bookkeeping(tab, written)

@@ -8,6 +8,7 @@ from itertools import islice, product
 
 from thali_client.files import lost_letters
 from thali_client.files.attachments import PHOTO_NAME, SOUND_NAME, file_names
+from thali_client.files.carried_down import CarriedDown
 from thali_client.files.columns import NO_VALUE, SHEET_ERRORS, Column, unused_name
 from thali_client.files.export_tools import direction_column, is_outgoing, tool_of
 from thali_client.files.headers import ROLES, assign_fields, is_never_metadata, listed
@@ -146,9 +147,15 @@ class TableReader:
             add_voice_notes(parts, self.role("audio", record, warnings))
         if self._counts_of_ill:
             self._add_up_ill(parts)
-        if self.district:
-            parts.metadata["district"] = self.district
+        if district := self._district_above(record):
+            parts.metadata.setdefault("district", district)
         return parts
+
+    def _district_above(self, record: Record) -> str | None:
+        """Its heading's, or else its sheet's."""
+        return (
+            None if ("district", "") in self.options.mapping else record.district or self.district
+        )
 
     def _apply_tool(self) -> set[int]:
         """Takes the tool's ID and its files, and returns the columns to leave out."""
@@ -207,6 +214,8 @@ class TableReader:
             if 2 * (merge.last_column - merge.first_column + 1) > max(width, 2)
         }
         self._skipped.clear()
+        # A form's rows are strangers to each other.
+        carried = CarriedDown({} if self.tool else self.fields)
         for record in table.body():
             if isinstance(record, Refusal):
                 yield record
@@ -219,6 +228,7 @@ class TableReader:
             elif record.unmerged().cells in header_rows:
                 yield Refusal(record.line, "it repeats the header")
             elif record.line in wide and (heading := self._heading(record, wide[record.line])):
+                carried.heading(heading)
                 if len(heading.split()) <= _LONGEST_HEADING_WORDS:
                     self._skip("merged headings", f"line {record.line}: {quoted(heading)}")
                 else:
@@ -227,7 +237,7 @@ class TableReader:
             elif self._direction is not None and is_outgoing(as_text(record.cell(self._direction))):
                 self._skip("outgoing messages", f"the first is line {record.line}")
             else:
-                yield record
+                yield carried.filled(record)
 
     def _heading(self, record: Record, column: int) -> str | None:
         """What a row says that is one wide cell, unless that is in the column of complaints."""

@@ -57,3 +57,28 @@ def test_a_complaint_that_is_merged_across_its_row_is_read(book):
     rows = [["Block: Tekari"], ["Late", "Gaya", 0], ["Child died"]]
     found = read(book, rows, "A2:C2", "A4:C4", headers=["Complaint", "District", "Children ill"])
     assert [row.submission.text for row in found] == ["Late", "Child died"]
+
+
+def test_a_districts_heading_reaches_its_rows_and_no_others(book):
+    rows = [["District: Gaya"], ["a", "Late"], ["Block: Tekari"], ["b", "Cold"], ["जिला - सारण"]]
+    rows += [["c", "Raw"], ["Patna"], ["d", "Burnt"]]
+    merges = (f"A{line}:C{line}" for line in (2, 4, 6, 8))
+    found = read(book, rows, *merges, headers=["ID", "Complaint", "Class"])
+    districts = [row.submission.metadata.get("district") for row in found]
+    assert districts == ["Gaya", "Gaya", "सारण", None]
+
+
+def test_a_ditto_mark_stands_for_the_cell_above(book):
+    rows = [["a", "Gaya", 10350100101, "Vomiting"], ["b", "do", 10350100102, "-do-"]]
+    rows += [["c", '"', "-Do-", "do"]]
+    assert outline(read(book, rows), "district", "school_id")[1:] == [
+        ("b", "Vomiting", "Gaya", "10350100102"),
+        ("c", "do", "Gaya", "10350100102"),
+    ]
+
+
+def test_a_row_with_a_ditto_mark_keeps_the_id_that_it_had(sheet):
+    def last_id(above):
+        return [row.id for row in sheet(f"District,Complaint\n{above},Late\n-do-,Cold\n")][-1]
+
+    assert last_id("Gaya") == last_id("Saran")

@@ -110,3 +110,8 @@ def test_a_count_that_is_no_number_is_kept_and_reported(column):
     assert values == [5, "about 20", None]
     assert "'about 20' is not a number" in said
     assert "#REF!" in said
+
+
+def test_a_schools_name_among_codes_gets_no_note(sheet):
+    found = sheet("School,Complaint\n10170100101,Late\n10170100102,Cold\nMS Rampur,Raw\n")
+    assert not [note for note in found.notes if "stay text" in note]
