@@ -224,3 +224,30 @@ def test_a_blocks_key_sees_its_block_in_any_spelling_and_no_other(rig):
     assert {name for name, _ in polled(rig, scope)} == {*"abfg"}
     assert add_key(rig, None, "Saran", "मशरख")[0] == scope
     assert isinstance(rig.send("h", metadata={"block": "Baniapur"}, scope=scope), OutOfScope)
+
+
+def test_a_code_that_lacks_a_digit_hides_no_complaint_from_its_district(placed):
+    short = IN_SARAN[:-1]
+    assert placed(district="Saran", school_id=short) == ("Bihar", "Saran", None)
+    assert placed(state="Bihar", school_id=short) == ("Bihar", None, "no_place")
+    assert placed(district="Saran", school_id="9150100101") == (None, None, "conflict")
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"district": "बिहार"},
+        {"district": "Mashrakh, Saran, Bihar"},
+        {"state": "Saran", "district": "Bihar"},
+    ],
+)
+def test_a_state_in_the_districts_field_has_it_in_its_queue(placed, fields):
+    state, _, doubt = placed(**fields)
+    assert (state, doubt) == ("Bihar", "unknown_name")
+
+
+def test_a_state_that_is_no_place_gets_no_complaint_of_a_districts_key_refused(rig, placed):
+    assert placed(SARAN, State="open") == placed(SARAN, state="India") == ("Bihar", "Saran", None)
+    for elsewhere in ("Gujarat", "Lucknow"):
+        refusal = rig.send("c", text=ILL, metadata={"state": elsewhere}, scope=SARAN)
+        assert isinstance(refusal, OutOfScope)

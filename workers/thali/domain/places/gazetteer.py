@@ -26,6 +26,7 @@ __all__ = [
     "districts_of",
     "districts_of_code",
     "share_territory",
+    "state_in_address",
     "state_named",
     "state_of_code",
     "states",
@@ -40,6 +41,13 @@ _SEPARATOR = re.compile(r"[,;/|()\[\]]|\s[-–]\s")
 
 def state_named(written: str) -> str | None:
     return _state_named(written) if len(written) <= _LONGEST else None
+
+
+def state_in_address(written: str) -> str | None:
+    """The state that a text is, or ends with, as "Mashrakh, Saran, Bihar" does."""
+    parts = _parts(written) if len(written) <= _LONGEST else ()
+    found = _states().exactly(_read(parts[-1])) if parts else ()
+    return found[0] if len(found) == 1 else None
 
 
 def districts_named(written: str, state: str | None = None) -> tuple[District, ...]:

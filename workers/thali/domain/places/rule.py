@@ -77,7 +77,7 @@ class _Region(NamedTuple):
 def outside_of(home: Area, stated: Stated) -> str | None:
     """The tier at which the stated names leave this area, if they do."""
     state = stated.state and (gazetteer.state_named(stated.state) or stated.state)
-    if home.state and state and fold(state) != fold(home.state):
+    if home.state and state and fold(state) != fold(home.state) and not _is_nowhere(state, home):
         named = districts_in(state, stated.district) if stated.district else ()
         if home.state not in (each.state for each in named):
             return "state"
@@ -88,6 +88,12 @@ def outside_of(home: Area, stated: Stated) -> str | None:
     if home.block and stated.block and not same_block(home.block, stated.block):
         return "block"
     return None
+
+
+def _is_nowhere(state: str, home: Area) -> bool:
+    """Such as "India", or the "open" of a ticket. Beside a name of one's own it may be another."""
+    is_a_place = gazetteer.state_in_address(state) or gazetteer.districts_named(state)
+    return home.state in gazetteer.states() and not is_a_place
 
 
 def resolve(stated: Stated, home: Area, directory: Directory) -> Placement:
@@ -146,9 +152,13 @@ def _region(stated: Stated, school: School | None, directory: Directory) -> _Reg
     # "Saran, Bihar" may stand in the state's field.
     written = stated.district or (None if state else stated.state)
     named = _named(written, state, directory) if written else ()
-    coded = _coded(stated.school_id, school, directory)
+    code = stated.school_id
+    if code and not school and _lacks_a_digit(code, state, named):
+        code = None
+    coded = _coded(code, school, directory)
     if not (named or coded):
-        state = state or (stated.school_id and gazetteer.state_of_code(stated.school_id))
+        state = state or (code and gazetteer.state_of_code(code))
+        state = state or (written and gazetteer.state_in_address(written))
         cause = Unplaced.UNKNOWN_NAME if written else Unplaced.NO_PLACE
         return _Region(state or stated.state, stated.district, cause)
 
@@ -163,6 +173,14 @@ def _region(stated: Stated, school: School | None, directory: Directory) -> _Reg
     votes = Counter(filter(None, (state, _state_of(named), _state_of(coded))))
     most = next((name for name, count in votes.items() if 2 * count > votes.total()), None)
     return _Region(most, None, Unplaced.CONFLICT, [*dict.fromkeys((*named, *coded))])
+
+
+def _lacks_a_digit(code: str, state: str | None, named: Sequence[District]) -> bool:
+    """Ten digits were given a leading zero, but as typed they are of the stated place."""
+    states = {state, *(each.state for each in named)} - {None}
+    if not code.startswith("0") or gazetteer.state_of_code(code) in states:
+        return False
+    return gazetteer.state_of_code(f"{code[1:]}0") in states
 
 
 def _named(written: str, state: str | None, directory: Directory) -> Sequence[District]:
