@@ -30,7 +30,7 @@ def edit(store: Store, wake: Wake, caller: Caller, complaint_id: str, change: Ed
             merged.replace_photos(new_photos)
         if not merged.changed:
             return views.whole_complaints(connection, [row])[0]
-        save_edit(connection, merged, merged.changed, caller.name, complaint_id)
+        save_edit(connection, merged, merged.to_embed, caller.name, complaint_id)
         save_change(store, wake, connection, merged, row)
         # Unscoped: the caller may just have moved it out of their own district.
         return views.whole_complaint(connection, complaint_id)

@@ -224,6 +224,7 @@ def load_merged(
             conversation=Conversation(said[row.key], case_rule.is_covered(row)),
             old_values=[(old.field, old.value) for old in old_values[row.key]],
             erased=row.erased,
+            stored_further=row.further_text or None,
         )
         for row in rows
     }

@@ -9,7 +9,7 @@ from thali.domain.errors import Conflict, Erased, OutOfScope, TooLarge
 from thali.domain.modalities import KINDS
 from thali.domain.photos import check_photo
 from thali.domain.places.rule import Place, Placement, Stated, outside_of
-from thali.domain.sections import whole_text
+from thali.domain.sections import joined, whole_text
 from thali.domain.sound import check_sound
 from thali.domain.urgent import is_urgent
 from thali.pipeline import edit_rules
@@ -62,6 +62,7 @@ class MergedComplaint:
     old_values: Sequence[tuple[str, Scalar]] = ()
     replaced: Sequence[tuple[str, Scalar]] = ()  # those of the old values that are yet to be saved
     erased: bool = False
+    stored_further: str | None = None
     changed: set[Modality] = field(default_factory=set)
     new_files: dict[str, bytes] = field(default_factory=dict)
     _urgency: tuple[str, bool] = ("", False)
@@ -237,12 +238,25 @@ class MergedComplaint:
         self.changed.add(Modality.IMAGE)
 
     @property
+    def further(self) -> str | None:
+        """What follows its text. Fields such as `Description` stand in for a text that it lacks."""
+        told = {} if self.text else words_in(self.metadata, has_text=True)
+        if not told:
+            return self.conversation.text
+        words = "\n".join(dict.fromkeys(told[name] for name in sorted(told)))
+        return joined([(0, words[: limits.TEXT_CHARACTERS])]) + (self.conversation.text or "")
+
+    @property
     def words(self) -> str | None:
-        return whole_text(self.text, self.conversation.text)
+        return whole_text(self.text, self.further)
+
+    @property
+    def has_other_further(self) -> bool:
+        return self.conversation.has_new_words or (self.further or None) != self.stored_further
 
     @property
     def to_embed(self) -> set[Modality]:
-        return self.changed | {Modality.TEXT} if self.conversation.has_new_words else self.changed
+        return self.changed | {Modality.TEXT} if self.has_other_further else self.changed
 
     @property
     def urgent(self) -> bool:
@@ -253,7 +267,7 @@ class MergedComplaint:
         return self._urgency[1]
 
     def columns(self, placement: Placement) -> dict[str, object]:
-        further = self.conversation.text
+        further = self.further
         columns = inputs(self.text, self.metadata, self.urgent, placement, self.old_values, further)
         return columns | {"chosen_place": self.chosen and self.chosen._asdict()}
 

@@ -115,7 +115,7 @@ def after_change(
             vectors.mark_partial(connection, grown, modality)
         for merged in changed:
             # A late message takes its place among the others, so the windows no longer fit.
-            if merged.key in known and merged.conversation.has_new_words:
+            if merged.key in known and merged.has_other_further:
                 vectors.discard(connection, merged.key, Modality.TEXT)
 
     fusions = [
