@@ -88,6 +88,10 @@ def list_keys() -> None:
     with ready_store().read() as connection:
         found = stored.every(connection)
     click.echo(_table(found))
+    warn_of_doubtful(found)
+
+
+def warn_of_doubtful(found: Iterable["KeyInfo"]) -> None:
     for key in found:
         if not key.revoked_at and (doubt := key.scope.ambiguity()):
             click.echo(f"Replace the key {key.id}: {doubt}.", err=True)

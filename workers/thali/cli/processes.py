@@ -37,8 +37,15 @@ def _open_store(*, shared_broker: bool = False, migrate: bool = False) -> "Store
 @click.command()
 def migrate() -> None:
     """Create or upgrade the database."""
-    _open_store(migrate=True)
+    from thali.cli.keys import warn_of_doubtful
+    from thali.store import counts, keys
+
+    with _open_store(migrate=True).read() as connection:
+        found, unplaced = keys.every(connection), counts.unplaced(connection)
     click.echo("The database is up to date.", err=True)
+    warn_of_doubtful(found)
+    if unplaced:
+        click.echo(f"Unplaced: {unplaced:,} open complaints; place them in the console.", err=True)
 
 
 @click.command()
