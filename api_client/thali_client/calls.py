@@ -28,6 +28,7 @@ from thali_schema.complaints import (
     Update,
 )
 from thali_schema.incidents import Incident, IncidentFilter, IncidentPage
+from thali_schema.lookups import FoundSchools, NamedPlace, NamedPlaces
 from thali_schema.places import Candidate, Candidates, PlaceChoice
 from thali_schema.results import FeedPage, Found, Result, Revisions
 from thali_schema.similar import Neighbour, Neighbours
@@ -171,6 +172,25 @@ def place(id: str, **where: Unpack[Where]) -> Plan[Complaint]:
 def candidates(id: str) -> Plan[list[Candidate]]:
     """The schools and districts that a complaint may be from, where that is in doubt."""
     return (yield from ask(Candidates, Request("GET", _path(id, "/place")))).candidates
+
+
+def places(*, state: str | None = None, district: str | None = None) -> Plan[list[NamedPlace]]:
+    """The states; with `state`, its districts; with `district`, its blocks."""
+    query = {"state": state, "district": district}
+    return (yield from ask(NamedPlaces, Request("GET", "/v1/places", query))).places
+
+
+def schools(
+    q: str | None = None,
+    *,
+    state: str | None = None,
+    district: str | None = None,
+    block: str | None = None,
+    limit: int = 20,
+) -> Plan[list[Candidate]]:
+    """Listed schools, by the start of a code or by a name and a village, the likeliest first."""
+    query = {"q": q, "state": state, "district": district, "block": block, "limit": limit}
+    return (yield from ask(FoundSchools, Request("GET", "/v1/schools", query))).schools
 
 
 def act(id: str, action: str, **details: Unpack[ActionDetails]) -> Plan[Complaint]:

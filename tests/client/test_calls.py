@@ -3,6 +3,7 @@ import inspect
 
 import pytest
 
+from tests.support.commands import thali
 from thali_client import AsyncClient, Client, errors
 
 
@@ -123,3 +124,11 @@ def test_both_clients_ask_for_a_category_and_refuse_an_unknown_one(stub):
     assert [request.path for request in stub.requests] == ["/v1/complaints?category=theft"] * 2
     with pytest.raises(errors.Invalid, match="contamination"):
         list(Client(stub.url, "k").complaints(category="worms"))
+
+
+def test_places_and_schools_are_looked_up(client, service, tmp_path):
+    assert "Saran" in [each.district for each in client.places(state="बिहार")]
+    (file := tmp_path / "schools.csv").write_text("Code,Name\n10170900101,MS Semaria\n")
+    assert thali("schools", "import", file, env=service.env).returncode == 0
+    [school] = client.schools("सेमरिया", district="Chhapra")
+    assert (school.school_id, school.district) == ("10170900101", "Saran")
