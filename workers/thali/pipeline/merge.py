@@ -9,7 +9,7 @@ from thali.domain.errors import Conflict, Erased, OutOfScope, TooLarge
 from thali.domain.modalities import KINDS
 from thali.domain.photos import check_photo
 from thali.domain.places.rule import Place, Placement, Stated, outside_of
-from thali.domain.sections import whole_text
+from thali.domain.sections import joined, whole_text
 from thali.domain.sound import check_sound
 from thali.domain.urgent import is_urgent
 from thali.pipeline import edit_rules
@@ -28,6 +28,10 @@ from thali_schema.words import Modality
 _DIFFERS = (
     "differs from what was sent under this ID before; if it is another complaint, give it "
     "another ID, and if it is a correction, send it with 'update', or import with --update"
+)
+_OTHER_SUBMISSION = (
+    "another Kobo submission, from another time, has this ID; give it another ID, or import "
+    "with --id-prefix"
 )
 
 
@@ -58,6 +62,7 @@ class MergedComplaint:
     old_values: Sequence[tuple[str, Scalar]] = ()
     replaced: Sequence[tuple[str, Scalar]] = ()  # those of the old values that are yet to be saved
     erased: bool = False
+    stored_further: str | None = None
     changed: set[Modality] = field(default_factory=set)
     new_files: dict[str, bytes] = field(default_factory=dict)
     _urgency: tuple[str, bool] = ("", False)
@@ -88,6 +93,8 @@ class MergedComplaint:
         fields = self._new_fields(submission.metadata)
         replaced = ["text"] if text and self.text else []
         replaced += [f"metadata.{name}" for name in fields if name in self.metadata]
+        if "text" in replaced and edit_rules.is_another_submission(self.metadata, fields):
+            raise Conflict(_OTHER_SUBMISSION, "id")
         if replaced and not self._may_edit(submission, files.photos):
             raise Conflict(_DIFFERS, replaced[0])
         if fields and self.metadata:  # one request's own are within the limits
@@ -107,6 +114,20 @@ class MergedComplaint:
         if fields:
             self.set_fields(fields)
         return replaced if text or fields or photos_are_new or said or sounds else None
+
+    def held_back(self, submission: Submission) -> list[str]:
+        """After an update is merged: what it gave that still differs, being an earlier value."""
+        if not (submission.update and self.old_values):
+            return []
+        given = {"text": (submission.text, self.text)} | {
+            f"metadata.{name}": (value, self.metadata.get(name))
+            for name, value in submission.metadata.items()
+        }
+        return [
+            name
+            for name, (value, stored) in given.items()
+            if value != stored and (name, value) in self.old_values
+        ]
 
     def set_text(self, text: str | None) -> None:
         if text != self.text:
@@ -170,6 +191,14 @@ class MergedComplaint:
         if self.text and submission.text:
             texts = [self.text, *(str(old) for name, old in self.old_values if name == "text")]
             is_same = any(edit_rules.has_same_words(each, submission.text) for each in texts)
+            # The sheet may still hold a place that an officer has corrected.
+            current = {
+                name: value
+                for name, value in submission.metadata.items()
+                if (f"metadata.{name}", value) not in self.old_values
+            }
+            if edit_rules.is_another_office(self.text, self.metadata, current):
+                return False
         else:
             own = {row.digest for row in self.photos if row.stored}
             is_same = any(photo.digest in own for photo in photos)
@@ -209,12 +238,25 @@ class MergedComplaint:
         self.changed.add(Modality.IMAGE)
 
     @property
+    def further(self) -> str | None:
+        """What follows its text. Fields such as `Description` stand in for a text that it lacks."""
+        told = {} if self.text else words_in(self.metadata, has_text=True)
+        if not told:
+            return self.conversation.text
+        words = "\n".join(dict.fromkeys(told[name] for name in sorted(told)))
+        return joined([(0, words[: limits.TEXT_CHARACTERS])]) + (self.conversation.text or "")
+
+    @property
     def words(self) -> str | None:
-        return whole_text(self.text, self.conversation.text)
+        return whole_text(self.text, self.further)
+
+    @property
+    def has_other_further(self) -> bool:
+        return self.conversation.has_new_words or (self.further or None) != self.stored_further
 
     @property
     def to_embed(self) -> set[Modality]:
-        return self.changed | {Modality.TEXT} if self.conversation.has_new_words else self.changed
+        return self.changed | {Modality.TEXT} if self.has_other_further else self.changed
 
     @property
     def urgent(self) -> bool:
@@ -225,7 +267,7 @@ class MergedComplaint:
         return self._urgency[1]
 
     def columns(self, placement: Placement) -> dict[str, object]:
-        further = self.conversation.text
+        further = self.further
         columns = inputs(self.text, self.metadata, self.urgent, placement, self.old_values, further)
         return columns | {"chosen_place": self.chosen and self.chosen._asdict()}
 
