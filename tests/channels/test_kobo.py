@@ -90,7 +90,32 @@ def test_a_question_can_be_named_and_an_unreadable_form_is_kept(line):
     post(line, query={"map": ["text=q7", "text=unanswered"]}, q7=ILL)
     post(line, _id=18, _uuid="long", **{"meal/complaint": "x " * 15_000 + ILL})
     named, long = line.complaints
-    assert (ILL in named.text, long.urgent) == (True, True)
+    assert (ILL in named.text, long.urgent, long.place.district) == (True, True, "Saran")
+    assert "field by field" in long.photos[0].error
+
+
+def test_two_submissions_with_one_uuid_are_both_kept(line):
+    root = {"meta/rootUuid": f"uuid:{ANSWERS['_uuid']}"}
+    for _ in range(2):
+        post(line, **root)
+        post(line, _id=18, **root, **{"meal/complaint": ILL})
+    assert [each.text for each in line.complaints] == [WORMS, ILL]
+
+
+def test_a_sentence_is_read_whatever_its_question_is_called(line):
+    post(line, _attachments=[], q7=ILL, q8="yes", school="PS Bela", **{"meal/complaint": None})
+    line.rig.work("text", "metadata", "fusion")
+    [found] = line.complaints
+    assert ([each.text for each in found.messages], found.case.level) == ([ILL], "critical")
+
+
+def test_a_file_that_the_form_names_and_kobo_lacks_stays_in_sight(line):
+    post(line, photo2="plate.jpg", voice_note="voice.wav", audio2="cook.m4a")
+    line.work(2)
+    [found] = line.complaints
+    missing = [each.error for each in found.photos + found.audio if each.error]
+    assert (len(found.photos), len(found.audio)) == (2, 2)
+    assert ["plate.jpg" in missing[0], "cook.m4a" in missing[1]] == [True, True]
 
 
 def test_a_fault_gets_a_status_that_kobo_retries(line, monkeypatch):

@@ -66,7 +66,7 @@ def fetch(store: Store, wake: Wake, get: Get, key: int) -> None:
             _put(store, wake, connection, download, outcome)
 
 
-def _is_about(file: Attachment, cause: str | None) -> bool:
+def is_about(file: Attachment, cause: str | None) -> bool:
     """An import may have missed it too. Kobo stores a name's spaces as underscores."""
     return file.name.replace(" ", "_") in (cause or "").replace(" ", "_")
 
@@ -87,7 +87,7 @@ def _put(
     known: list[photos.PhotoRow | messages.MessageRow]
     known = [*photos.shown(merged.photos), *messages.voice_notes(merged.conversation.rows)]
     awaited = [NewFile(each.digest or "", None, each.error) for each in known if not each.stored]
-    own = {each.digest for each in awaited if _is_about(file, each.error)} - {new.digest}
+    own = {each.digest for each in awaited if is_about(file, each.error)} - {new.digest}
     try:
         _add(merged, file, new, awaited, own)
     except TooLarge as error:

@@ -10,9 +10,10 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from thali.channels.fetching import stand_ins
+from thali.channels.fetching import is_about, stand_ins
 from thali.channels.remote import Failure, Hopeless, Remote
 from thali.domain.errors import BadInput
+from thali.domain.text import words_of
 from thali.pipeline.edit_rules import KOBO, is_same_submission
 from thali.pipeline.intake import Arrival, Wake, accept
 from thali.settings import Settings
@@ -26,11 +27,14 @@ from thali_client.files.rows import Row, quoted
 from thali_client.files.sheet import Sheet
 from thali_schema import limits
 from thali_schema.complaints import Submission
+from thali_schema.field_names import meaning_of
+from thali_schema.fields import PLACE_FIELDS, known_fields
 from thali_schema.messages import NewMessage
 from thali_schema.values import storable
 
 log = logging.getLogger(__name__)
 _OWN_FILES = ("audit.csv", "audit.csv.enc")
+_UNREADABLE = "the form could not be read field by field"
 
 
 class Server:
@@ -55,7 +59,9 @@ class Server:
 def receive(store: Store, wake: Wake, record: dict[str, Any], options: ReadOptions) -> str | None:
     """Gives the complaint's ID, or None for a repeat."""
     own_id = str(record.get("meta/rootUuid") or record.get("_uuid") or "").removeprefix("uuid:")
-    digest = channel_work.digest_of(f"{KOBO} {own_id or json.dumps(record, sort_keys=True)}")
+    # The device makes the UUID, and gives two submissions the same if one draft is opened twice.
+    identity = f"{own_id} {record['_id']}" if "_id" in record and own_id else json.dumps(record)
+    digest = channel_work.digest_of(f"{KOBO} {identity}")
     submission, (files, unread) = _read(record, options), _attachments(record)
     with store.write() as connection:
         if not channel_work.is_first_delivery(connection, digest):
@@ -69,7 +75,8 @@ def receive(store: Store, wake: Wake, record: dict[str, Any], options: ReadOptio
                 if taken.outcome == "created":
                     downloads.add(connection, known[0].key, files)
                     return complaint_id
-            if known and is_same_submission(known[0].metadata, submission.metadata):
+            is_imported = known and known[0].sender != KOBO
+            if is_imported and is_same_submission(known[0].metadata, submission.metadata):
                 downloads.add(connection, known[0].key, _lacking(connection, known[0], files))
                 return complaint_id
         raise BadInput("the submission is past the limits of a complaint")
@@ -89,11 +96,30 @@ def _read(record: dict[str, Any], options: ReadOptions) -> Submission:
         except FileError:
             row = None
     if isinstance(row, Row):
-        return row.submission
+        return row.submission if row.submission.text else _with_sentences(row.submission)
     log.warning("a Kobo submission could not be read as a row, so its answers are kept as words")
-    words, most = "\n".join(_answers(record))[: limits.MESSAGE_CHARACTERS], limits.TEXT_CHARACTERS
-    said = [NewMessage(text=words[start : start + most]) for start in range(0, len(words), most)]
-    return Submission(messages=said, photo_errors=["the form could not be read field by field"])
+    answers = {name: storable(value) for name, value in record.items() if isinstance(value, str)}
+    return Submission(
+        messages=_as_messages(_answers(record)),
+        metadata={n: v for n, v in known_fields(answers).items() if n in PLACE_FIELDS},
+        photo_errors=[_UNREADABLE],
+    )
+
+
+def _with_sentences(submission: Submission) -> Submission:
+    """The model reads no field, and the question that was meant for the text may be named `q7`."""
+    sentences = [
+        value
+        for name, value in submission.metadata.items()
+        if isinstance(value, str) and not (name.startswith("_") or meaning_of(name))
+        if sum(not word.isdecimal() for word in words_of(value)) > 1 and " " in value
+    ]
+    return submission.model_copy(update={"messages": _as_messages(sentences)})
+
+
+def _as_messages(lines: Sequence[str]) -> list[NewMessage]:
+    words, most = "\n".join(lines)[: limits.MESSAGE_CHARACTERS], limits.TEXT_CHARACTERS
+    return [NewMessage(text=words[start : start + most]) for start in range(0, len(words), most)]
 
 
 def _answers(group: dict[str, Any]) -> list[str]:
@@ -134,13 +160,16 @@ def _with_stand_ins(
     submission: Submission, complaint_id: str, files: Sequence[Attachment], unread: list[str]
 ) -> Submission:
     """The reader found no files. Its word on one stays only if Kobo does not offer that."""
-    offered = [file.name for file in files]
-    missing = [] if files else submission.photo_errors
-    missing = [cause for cause in (*unread, *missing) if not any(n in cause for n in offered)]
+    named = [*submission.photo_errors, *submission.audio_errors]
+    missing = [cause for cause in named if not any(is_about(file, cause) for file in files)]
+    if len(named) <= len(files):  # Kobo has only renamed them
+        missing = [cause for cause in missing if cause == _UNREADABLE]
+    pictures = [*unread, *(cause for cause in missing if cause in submission.photo_errors)]
+    sounds = [cause for cause in missing if cause in submission.audio_errors]
     changes = {
         "id": complaint_id,
-        "photo_errors": [*missing, *stand_ins(files, is_sound=False)][: limits.PHOTOS],
-        "audio_errors": stand_ins(files, is_sound=True),
+        "photo_errors": [*pictures, *stand_ins(files, is_sound=False)][: limits.PHOTOS],
+        "audio_errors": [*stand_ins(files, is_sound=True), *sounds][: limits.VOICE_NOTES],
     }
     return submission.model_copy(update=changes)
 
