@@ -111,3 +111,74 @@ def test_what_is_remembered_counts_unless_she_names_another_place(place):
         "Middle School Gandaman, Gaya",
     ]
     assert [text for text in others if place(text, remembered=KNOWN).district == "Saran"] == []
+
+
+def test_gujarati_endings_and_short_forms_are_read(place):
+    cases = {
+        "દાહોદ જિલ્લાની મારગાળા પ્રાથમિક શાળામાં બાળકોને ઉલટી થાય છે": "Dohad",
+        "દાહોદની જગોલા શાળામાં જમવામાં જીવાત નીકળી": "Dohad",
+        "મુ. ગામડી, તા. ઝાલોદ, જિ. દાહોદ": "Dohad",
+        "रा० म० वि० गोराईपुर छपरा": "Saran",
+        "छपरा के दुबौली स्कूल में दाल में छिपकली मिली": "Saran",
+        "स्कूल का नाम है मध्य विद्यालय कोहरा और जिला है सारण": "Saran",
+        "20 bache hospital me hai jila saran": "Saran",
+        "saran jile me bis bache ulti kar rahe hai aspatal le ja rahe hai": "Saran",
+        "prathmik vidyalay Bela jila saran ke bache hospital me hai": "Saran",
+        "I live in Patna district, the school is MS Kasimpur, Saran": "Saran",
+    }
+    assert {text: place(text).district for text in cases} == cases
+
+
+ELSEWHERE = [
+    "bachon ko Patna jila le gaye",
+    "बच्चे पटना जिले के अस्पताल में हैं",
+    "બાળકોને વડોદરા જિલ્લા હોસ્પિટલ લઈ ગયા",
+    "We are at Civil Hospital, Vadodara, Gujarat",
+    "I work in Ludhiana district",
+    "chawal Rohtas jile se aata hai",
+    "headmaster Vaishali jile ke hai",
+    "Patna ke school me to anda milta hai, hamare yaha nahi",
+    "jila Siwan nahi hai",
+    "09431012345",
+    "school me bache bimar hai 09431012345",
+    "mera khata 32140678901",
+]
+
+
+def test_a_hospital_a_workplace_or_a_phone_number_places_nothing(place):
+    assert [text for text in ELSEWHERE if any(place(text))] == []
+    assert place("bache hospital me hai", "Patna").district is None
+
+
+def test_a_number_with_a_0_is_a_code_if_she_says_so_or_it_is_listed(place):
+    assert place("udise code 09150101001").state == "Uttar Pradesh"
+    listed = School("09150101001", "PS Bela", "Bela", None, "Agra", "Uttar Pradesh")
+    assert place("09150101001", listed=[listed]).district == "Agra"
+
+
+@pytest.mark.parametrize("listed", [(), (GANDAMAN, OTHER)], ids=["no list", "list"])
+def test_once_it_is_placed_only_an_address_moves_it(place, listed):
+    known = place(school := "Primary School Gandaman, Saran", listed=listed)
+    remarks = [
+        *ELSEWHERE,
+        "Siwan jile me bhi bache bimar hai",
+        "Patna ke DAV school me khana accha milta hai",
+        "dhanyavad sir, school sudhar gaya",
+        "jaldi school aaiye",
+        "Ms Sunita is the cook",
+        "PS Amnour ko khabar di hai",
+        "શાળામાં બાળકો બીમાર છે",
+        "Ramesh Kumar, Ludhiana",
+        "Patna",
+    ]
+    assert [text for text in remarks if place(school, text) != known] == []
+    corrections = ["galti ho gayi, jila Gaya", "sir school Middle School Bela, Gaya"]
+    assert [place(school, text).district for text in corrections] == ["Gaya"] * 2
+    assert place("Patna jile me log bimar hai", "Kothia", "Saran").district == "Saran"
+
+
+def test_what_is_remembered_gives_way_to_doubt_but_not_to_a_request(place):
+    for texts in (["Kothia", "Gaya"], ["Siwan jile me bhi bache bimar hai"]):
+        assert place(*texts, remembered=KNOWN).district is None
+    for text in (*ELSEWHERE, "ambulance school bhejiye", "जल्दी स्कूल आइए"):
+        assert place(text, remembered=KNOWN).district == "Saran"

@@ -4,8 +4,9 @@ Many districts are named like a village, a first name or a word ("ho gaya"), so 
 where it stands as in an address. Each word gets a letter, and patterns match the row of letters:
 
     S school   L level     D describes a school   N "name"   d b v  district, block, village
-    g "ke"     i "in"      m "mein"               h hospital  w  a district that is also a word
-    o ordinary 9 a number  n perhaps a name       ,  a break
+    g "ke"     i "in"      m "mein"               x "nahi"    w  a district that is also a word
+    o ordinary 9 a number  n perhaps a name       ,  a break  f  may fill an address, as "hai"
+    h leads away from the school, as "hospital"
 """
 
 import re
@@ -14,6 +15,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
+from typing import Literal
 
 import regex
 
@@ -24,7 +26,7 @@ from thali.domain.places.tables import listed, rows_of
 from thali.domain.text import words_of
 
 _TOKEN = regex.compile(
-    r"(?:\b[A-Za-z]\.){2,}(?:[A-Za-z]\b)?|[\p{L}\p{M}\u200c\u200d]+|\d+"
+    r"(?:\b[A-Za-z]\.){2,}(?:[A-Za-z]\b)?|[\p{L}\p{M}\u200c\u200d]+|(?<![\p{L}\p{M}](?=०))\d+"
     r"|(?P<break>[,;\n।|()!?/،]|(?<=[\p{L}\p{M}]{5})(?<![Dd]istt)\.)"
 )
 _LETTERS = {
@@ -36,23 +38,31 @@ _LETTERS = {
     "of_after": "g",
     "of_before": "i",
     "locative": "m",
-    "hospital": "h",
+    "elsewhere": "h",
+    "negation": "x",
     "also_words": "w",
-    **dict.fromkeys(("ordinary", "phone", "code"), "o"),
+    **dict.fromkeys(("filler", "code"), "f"),
+    **dict.fromkeys(("ordinary", "other_numbers"), "o"),
 }
 _PART = "[nwDL]{1,6}"
 _SCHOOL = re.compile(
     r"(?:(?P<before>[nw]{1,3})(?P<link>[dbv]?g)?)?(?P<kind>[LD]{0,4}S[LDS]{0,4})"
-    rf"(?P<named>g?No?)?(?P<after>i?[nw][nwD]{{0,5}}(?:o?9(?=,))?)?(?P<tail>(?:[,i]+{_PART}(?=[,im]))*)"
+    r"(?P<named>g?Nf?)?(?P<after>i?[nw][nwD]{0,5}(?:[ox]?9(?=,))?)?"
+    rf"(?P<tail>(?:[,i]+{_PART}(?=[,im]))*)"
 )
 _ADDRESS = re.compile(rf"(?<=,)(?:{_PART},+){{1,5}}")
-_CODE = re.compile(r"(?<![\d+])\d{11}(?!\d)")
+_JOINED = re.compile("(.+)(ની|ના|નું|નો|માં)")  # Gujarati writes "of" and "in" as endings
+_REQUEST = re.compile(".+(?:iye|[िइ](?:ए|ये))")  # "bhejiye"
+_SENTENCE = re.compile("[ohx]")
 _LONGEST_WORD = 40
+_REACH = 30  # words
+_Bearing = Literal["firm", "passing"] | None
 
 
 @dataclass(slots=True)
 class Mention:
     code: str | None = None
+    number: str | None = None  # a code, or else a phone's or an account's number
     school: str | None = None
     is_plain: bool = False  # `school` is surely a name, and not just the words beside "school"
     parts: list[str] = field(default_factory=list)  # villages or blocks
@@ -61,6 +71,8 @@ class Mention:
     district: str | None = None
     state: str | None = None
     alone: str | None = None  # the whole message, if it may be nothing but a name
+    is_firm: bool = False  # given as an address, and not in passing
+    leads_away: bool = False  # it speaks of a hospital, or the like
 
 
 @cache
@@ -82,7 +94,7 @@ def _letter(word: str) -> str:
     plain = "".join(words_of(word))
     if letter := next((own for name, own in _LETTERS.items() if plain in _lists()[name]), None):
         return letter
-    if len(word) > _LONGEST_WORD:
+    if len(word) > _LONGEST_WORD or _REQUEST.fullmatch(plain):
         return "o"
     name = read_name(word)
     return "n" if name.words else "L" if name.levels else "D"
@@ -98,38 +110,91 @@ def is_also_village(written: str) -> bool:
 
 
 def _is_also_word(written: str) -> bool:
-    return "".join(words_of(written)) in _lists()["also_words"]
+    return _is_in(written, "also_words")
+
+
+def _is_in(word: str, name: str) -> bool:
+    return "".join(words_of(word)) in _lists()[name]
+
+
+def _without_ending(word: str) -> Sequence[str]:
+    found = _JOINED.fullmatch(word)
+    is_joined = found and (_letter(found[1]) in "Sdbv" or is_district(found[1]))
+    return found.groups() if found and is_joined else [word]
 
 
 def mention_in(text: str) -> Mention:
-    tokens = list(_TOKEN.finditer(text))
-    words = [",", *(token[0] for token in tokens), ","]
-    shape = "".join([",", *("," if each["break"] else _letter(each[0]) for each in tokens), ","])
-    found = Mention(code=_code_in(text, shape))
-    shape = _read_labelled(found, words, shape)
+    tokens = ("," if each["break"] else each[0] for each in _TOKEN.finditer(text))
+    words = [",", *(word for token in tokens for word in _without_ending(token)), ","]
+    shape = "".join("," if word == "," else _letter(word) for word in words)
+    found = Mention(is_firm=not _SENTENCE.search(shape), leads_away="h" in shape)
+    _read_code(found, words)
+    shape, in_passing = _read_labelled(found, words, shape)
     for school in _SCHOOL.finditer(shape):
         _read_school(found, words, shape, school)
-    if not (found.is_plain and found.district):
-        for address in _ADDRESS.finditer(shape):
-            parts = _parts(words, shape, *address.span())
-            is_last = not shape[address.end() :].strip(",")
-            if sum(map(len, parts)) > 1 and not found.district:
-                _take_region(found, parts, is_last=is_last, keep=0)
-                found.parts = found.parts or [" ".join(p) for p in parts if found.district]
+    if not found.district:
+        _read_address(found, words, shape)
+    if in_passing and not found.district:
+        found.district, found.is_firm = in_passing, False
     if re.fullmatch(f",+{_PART},+", shape):
         found.alone = " ".join(*_parts(words, shape, 0, len(shape)))
     return found
 
 
-def _code_in(text: str, shape: str) -> str | None:
-    """A mobile number with its 0 looks like a code of Haryana, Delhi, Rajasthan or UP."""
-    said = set(words_of(text))
-    is_announced = bool(said & _lists()["code"])
-    is_likely = not said & _lists()["phone"] and ("S" in shape or shape.strip(",") == "9")
-    codes = {f"{int(written):011d}" for written in _CODE.findall(text)}
-    codes = {code for code in codes if gazetteer.state_of_code(code)}
-    codes = {code for code in codes if is_announced or is_likely or not re.match("0[6-9]", code)}
-    return codes.pop() if len(codes) == 1 else None
+def _read_code(found: Mention, words: Sequence[str]) -> None:
+    """A phone's number with its 0 has eleven digits too, and so have many bank accounts."""
+    numbers = {
+        f"{int(word):011d}": at
+        for at, word in enumerate(words)
+        if len(word) == 11 and word.isdecimal() and gazetteer.state_of_code(f"{int(word):011d}")
+    }
+    if len(numbers) == 1:
+        [(number, at)] = numbers.items()
+        is_announced = any(_is_in(word, "code") for word in words[max(at - 3, 0) : at])
+        may_be_other = number[0] == "0" or any(_is_in(word, "other_numbers") for word in words)
+        if is_announced or not may_be_other:
+            found.code = number
+        else:
+            found.number = number
+
+
+def _read_address(found: Mention, words: Sequence[str], shape: str) -> None:
+    """One with no school. Two parts may be only her signature: "Ramesh Kumar, Ludhiana"."""
+    for address in _ADDRESS.finditer(shape):
+        parts = _parts(words, shape, *address.span())
+        follows_hospital = "h" in shape[: address.start()].rstrip(",").rpartition(",")[2]
+        if (count := sum(map(len, parts))) > 1 and not follows_hospital:
+            is_last, is_long = not shape[address.end() :].strip(","), len(parts) > 2 and count > 2
+            _take_region(found, parts, is_last=is_last, keep=0)
+            if found.district:
+                found.parts = found.parts or [" ".join(part) for part in parts]
+                found.is_firm = is_long or (found.is_firm and bool(found.state))
+                return
+
+
+def _beside(shape: str, start: int, end: int, stops: str) -> str:
+    """The letters on both sides of a span, as far as the nearest of `stops`."""
+    before = re.split(f"[{stops}]", shape[max(start - _REACH, 0) : start])[-1]
+    return before + re.split(f"[{stops}]", shape[end : end + _REACH])[0]
+
+
+def _bearing(words: Sequence[str], shape: str, start: int, end: int) -> _Bearing:
+    """What a district that is named there says of her school."""
+    clause = _beside(shape, start, end, ",")
+    if "S" in _beside(shape, start, end, "ohx," if "h" in clause else "ohx"):
+        return "firm"
+    before = "" if shape[start] == "d" else shape[max(start - 4, 0) : start].rpartition(",")[2]
+    if "h" in before + shape[end : end + 3].partition(",")[0] or shape[end] == "x":
+        return None
+    is_origin = _is_in(words[end], "origin") or shape.startswith("gf", end)
+    if not _SENTENCE.search(clause):
+        return "passing" if is_origin else "firm"
+    return None if is_origin or _is_comparison(shape, end) else "passing"
+
+
+def _is_comparison(shape: str, end: int) -> bool:
+    """As in "Patna ke school me anda milta hai, hamare yaha nahi"."""
+    return shape[end:].rstrip(",").endswith("x")
 
 
 def _parts(words: Sequence[str], shape: str, start: int, end: int) -> list[list[str]]:
@@ -137,11 +202,15 @@ def _parts(words: Sequence[str], shape: str, start: int, end: int) -> list[list[
     return [list(words[run.start() : run.end()]) for run in runs]
 
 
-def _read_labelled(found: Mention, words: Sequence[str], shape: str) -> str:
-    """As in "jila Saran" and "Mashrakh block". Gives the shape with breaks in their place."""
+def _read_labelled(found: Mention, words: Sequence[str], shape: str) -> tuple[str, str | None]:
+    """As in "jila Saran" and "Mashrakh block".
+
+    Gives the shape with breaks in their place, and a district that is named only in passing.
+    """
+    whole, in_passing = shape, None
     for label in re.finditer("d(?!h)|[bv]", shape):
         at, kind = label.start(), label[0]
-        after = re.compile("(?:g?No?)?([nwDL]{1,3})").match(shape, at + 1)
+        after = re.compile("(?:g?N)?f?([nwDL]{1,3})").match(shape, at + 1)
         before = re.compile("(?:(?<=,)w|[nDL]{0,2}n)$").search(shape, max(at - 3, 0), at)
         spans = []
         if after:
@@ -161,15 +230,20 @@ def _read_labelled(found: Mention, words: Sequence[str], shape: str) -> str:
                 and not is_district(name)
             ):
                 continue
-            setattr(found, {"d": "district", "b": "block", "v": "village"}[kind], name)
             last = max(end, at + 1)
+            if kind != "d":
+                setattr(found, {"b": "block", "v": "village"}[kind], name)
+            elif (bearing := _bearing(words, whole, first, last)) == "firm":
+                found.district, found.is_firm = name, True
+            elif bearing:
+                in_passing = in_passing or name
             shape = shape[:first] + "," * (last - first) + shape[last:]
             break
     if found.district:
         for address in _ADDRESS.finditer(shape):
             for part in _parts(words, shape, *address.span()):
                 found.state = _state(part) or found.state
-    return shape
+    return shape, in_passing
 
 
 def _read_school(found: Mention, words: Sequence[str], shape: str, match: re.Match[str]) -> None:
@@ -181,7 +255,11 @@ def _read_school(found: Mention, words: Sequence[str], shape: str, match: re.Mat
     if "h" in rest.partition(",")[0]:
         tail = tail[:-1]
     if before and match["link"] and is_sure_district(" ".join(before[0])):
+        if not after and _is_comparison(shape, match.end()):
+            return
         own.district, before = own.district or " ".join(before[0]), []
+    elif (at := match.start() - 2) > 0 and shape[at + 1] == "g" and is_sure_district(words[at]):
+        own.district = own.district or words[at]  # "Chhapra ke Dubauli school"
     if before and "n" not in match["before"]:
         before = []
     if after and "n" not in match["after"] and not (before or tail or rest[0] == ","):
@@ -204,6 +282,11 @@ def _read_school(found: Mention, words: Sequence[str], shape: str, match: re.Mat
     if name and (is_plain or not found.is_plain):
         found.school, found.is_plain = " ".join(name), is_plain
         found.parts = [" ".join(part) for part in parts]
+        stands_alone = not _SENTENCE.search(_beside(shape, *match.span(), ","))
+        is_named = bool(has_level or match["named"] or own.district)
+        found.is_firm = is_named if stands_alone else bool(own.district) and "m" not in rest[:2]
+    elif own.district != found.district:
+        found.is_firm = False
     found.district, found.state = own.district, own.state
 
 

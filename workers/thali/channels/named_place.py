@@ -30,14 +30,27 @@ def fields_for(
     named = _together(connection, map(mention_in, texts))
     if remembered and _agrees(named, remembered):
         return _fields(connection, named) | dict(remembered)
+    if remembered and not (named.is_firm or named.school or named.code):
+        return {}  # a remark is too little to move her to another district
     return _fields(connection, named)
 
 
 def _together(connection: Connection, mentions: Iterable[Mention]) -> Mention:
-    """A later school wins, and what was said with the earlier one goes with it."""
-    school, apart = Mention(), Mention()
+    """A later school wins, and what was said with the earlier one goes with it.
+
+    Once the place is known, only an address changes it: "bachon ko Patna jila le gaye" does not.
+    """
+    school, apart, previous = Mention(), Mention(), Mention()
     names: list[str] = []
     for each in mentions:
+        if each.number and schools.by_id(connection, [each.number]):
+            each.code = each.number
+        if previous.leads_away and not (school.school or school.code):
+            each.alone = None  # it may say where the hospital is
+        previous = each
+        if not each.code and _is_in_passing(connection, each, _over(school, apart)):
+            continue
+        each.is_firm &= bool(each.district)  # from here on, it speaks of the district
         if each.school and not each.is_plain and (listed := _listed(connection, each)):
             each.code = listed.id
         if each.code or each.is_plain or (each.school and not (school.code or school.is_plain)):
@@ -52,10 +65,12 @@ def _together(connection: Connection, mentions: Iterable[Mention]) -> Mention:
             apart = _over(apart, replace(each, school=None))
             names += filter(None, [each.alone])
     whole = _over(school, apart)
+    whole.alone = next(filter(is_district, reversed(names)), None)
     for name in reversed(names):  # an answer of one name
         if is_district(name) and not is_also_village(name):
-            if whole.school or whole.village or is_sure_district(name):
-                whole.district = whole.district or name
+            is_open = not (whole.is_firm or (whole.district and whole.is_plain))
+            if is_open and (whole.school or whole.village or is_sure_district(name)):
+                whole = _over(whole, Mention(district=name, is_firm=True))
         elif whole.school and _listed(connection, replace(whole, parts=[name])):
             whole.parts = [name]
     for name in names if not (whole.school or whole.code) else ():
@@ -64,9 +79,17 @@ def _together(connection: Connection, mentions: Iterable[Mention]) -> Mention:
     return whole
 
 
+def _is_in_passing(connection: Connection, later: Mention, known: Mention) -> bool:
+    if later.is_firm or not (later.school or later.district or later.village or later.block):
+        return False
+    if later.school and not (known.code or known.school):
+        return False
+    return bool(known.code or known.district or _listed(connection, known))
+
+
 def _over(earlier: Mention, later: Mention) -> Mention:
     if later.district and earlier.district != later.district:
-        earlier = replace(earlier, state=None)
+        earlier = replace(earlier, state=None, is_firm=False)
     return replace(earlier, **{n: v for n in Mention.__slots__ if (v := getattr(later, n))})
 
 
@@ -77,8 +100,10 @@ def _same_name(one: str | None, other: str | None) -> bool:
 
 
 def _agrees(named: Mention, remembered: Mapping[str, str]) -> bool:
-    area = Area(named.state or remembered.get("state"), named.district or remembered["district"])
     known = [remembered.get(name) for name in ("school_name", "village", "block")]
+    alone = None if any(_same_name(named.alone, each) for each in known) else named.alone
+    district = named.district or alone or remembered["district"]
+    area = Area(named.state or remembered.get("state"), district)
     places = filter(None, (named.village, named.block, *named.parts))
     return (
         area == Area(remembered.get("state"), remembered["district"])
