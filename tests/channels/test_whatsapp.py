@@ -201,3 +201,24 @@ def test_her_number_is_for_reviewers_and_goes_with_the_complaint(line, caplog):
     assert (holding(), line.complaints, line.remote.asked) == ([], [], [])
     line.post(message(ILL))
     assert [each.place.district for each in line.complaints] == [None]
+
+
+def test_a_poisoning_is_not_stored_last_in_a_long_batch(line):
+    line.post(message("dal patli thi", 9, "911111"), message(SCHOOL, 5), message(ILL))
+    said = [[each.text for each in found.messages] for found in line.complaints]
+    assert said == [[SCHOOL, ILL], ["dal patli thi"]]
+
+
+def test_a_remark_about_the_school_leaves_a_closed_case_closed_and_in_its_district(line):
+    line.post(message("dal me keede the", 9), message(SCHOOL, 5))
+    line.rig.work()
+    line.rig.act(own := line.complaints[0].id, "close")
+    line.post(message("dhanyavad sir, school sudhar gaya"))
+    line.rig.work()
+    assert (line.rig.case(own).progress, line.complaints[0].place.district) == ("closed", "Saran")
+
+
+def test_the_log_gives_metas_code_for_a_reply_that_failed(line, caplog):
+    failed = {"status": "failed", "errors": [{"code": 131042, "title": PHONE}]}
+    line.post(statuses=[failed | {"biz_opaque_callback_data": "WA-1 NUMBER"}])
+    assert caplog.records[-1].facts == {"complaint_id": "WA-1", "meta_error": "131042"}

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from thali.store.channel_work import digest_of
 from thali.store.downloads import Attachment
@@ -40,6 +40,14 @@ class Incoming:
         return f"WhatsApp message {self.digest[:8]}"
 
 
+class Status(NamedTuple):
+    """What has become of a message that thali sent."""
+
+    mark: str
+    has_failed: bool
+    error_codes: str  # not their details, which may quote her number
+
+
 def inside(value: Any, *path: str) -> Any:
     for name in path:
         value = value.get(name) if isinstance(value, dict) else None
@@ -63,10 +71,16 @@ def _values(payload: Any) -> Iterator[Any]:
                 yield change.get("value")
 
 
-def statuses_in(payload: Any) -> list[tuple[str, str]]:
-    """The mark of each message that thali sent, and what has become of it."""
-    every = (status for value in _values(payload) for status in _items(value, "statuses"))
-    return [(_text(each, "biz_opaque_callback_data"), _text(each, "status")) for each in every]
+def statuses_in(payload: Any) -> list[Status]:
+    return [
+        Status(
+            _text(each, "biz_opaque_callback_data"),
+            _text(each, "status") == "failed",
+            ", ".join(_text(error, "code") for error in _items(each, "errors")),
+        )
+        for value in _values(payload)
+        for each in _items(value, "statuses")
+    ]
 
 
 def messages_in(payload: Any) -> list[Incoming]:

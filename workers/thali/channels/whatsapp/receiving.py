@@ -12,6 +12,7 @@ from thali.channels.fetching import stand_ins
 from thali.channels.whatsapp import her_school, replying
 from thali.channels.whatsapp.payload import WHATSAPP, Incoming, messages_in, statuses_in
 from thali.domain.errors import BadInput, MachineFault, SetupError, Unavailable
+from thali.domain.urgent import is_urgent
 from thali.pipeline.intake import Arrival, Wake, accept
 from thali.store import channel_work, chats, complaints, downloads
 from thali.store.chats import Chat
@@ -26,11 +27,17 @@ log = logging.getLogger(__name__)
 
 def receive(store: Store, wake: Wake, payload: Any) -> None:
     """Each message is committed by itself. If one could not be, Meta is to send them again."""
-    taken = [_take_somehow(store, wake, message) for message in messages_in(payload)]
-    for mark, status in dict.fromkeys(statuses_in(payload)):
-        replying.take_status(store, mark, status)
+    taken = [_take_somehow(store, wake, each) for each in _urgent_first(messages_in(payload))]
+    for status in dict.fromkeys(statuses_in(payload)):
+        replying.take_status(store, status)
     if not all(taken):
         raise Unavailable("a message could not be stored; the server's log has the cause")
+
+
+def _urgent_first(batch: list[Incoming]) -> list[Incoming]:
+    """A thousand messages take many seconds. Each person's stay in their order."""
+    urgent = {each.phone or each.user_id for each in batch if is_urgent(each.text)}
+    return sorted(batch, key=lambda each: (each.phone or each.user_id) not in urgent)
 
 
 def _take_somehow(store: Store, wake: Wake, message: Incoming) -> bool:

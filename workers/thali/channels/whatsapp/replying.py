@@ -8,6 +8,7 @@ from sqlalchemy import Connection
 from thali.channels.remote import Failure, Hopeless, Unanswered, back_off
 from thali.channels.whatsapp import her_school, wording
 from thali.channels.whatsapp.graph import Graph
+from thali.channels.whatsapp.payload import Status
 from thali.pipeline.conversation import Conversation
 from thali.pipeline.intake import Wake
 from thali.store import chats, complaints, downloads, messages
@@ -91,13 +92,13 @@ def _note_told(connection: Connection, complaint_id: str, news: Told, *, is_send
             chats.save(connection, chat, release=is_sender)
 
 
-def take_status(store: Store, mark: str, status: str) -> None:
+def take_status(store: Store, status: Status) -> None:
     """It shows that a reply went out, even if its sender was killed or got no answer."""
-    complaint_id, _, name = mark.partition(" ")
+    complaint_id, _, name = status.mark.partition(" ")
     if name not in Told.__members__:
         return
-    if status == "failed":
-        facts = {"complaint_id": complaint_id}
+    if status.has_failed:
+        facts = {"complaint_id": complaint_id, "meta_error": status.error_codes}
         log.warning("WhatsApp could not deliver a reply", extra={"facts": facts})
         return
     with store.write() as connection:
