@@ -29,6 +29,7 @@ from thali_schema.complaints import (
 )
 from thali_schema.incidents import Incident, IncidentFilter, IncidentPage
 from thali_schema.places import Candidate, Candidates, PlaceChoice
+from thali_schema.reports import Report, ReportRequest
 from thali_schema.results import FeedPage, Found, Result, Revisions
 from thali_schema.similar import Neighbour, Neighbours
 from thali_schema.status import Status
@@ -66,6 +67,7 @@ class Filters(TypedDict, total=False):
     kitchen_id: str
     since: datetime | str
     until: datetime | str
+    month: str
 
 
 def submit(
@@ -263,6 +265,22 @@ def incident_actions(id: str) -> Plan[list[TrailEntry]]:
     return (yield from ask(Trail, Request("GET", _path(id, "/actions", of="incidents")))).actions
 
 
+class Area(TypedDict, total=False):
+    state: str | None
+    district: str | None
+    block: str | None
+
+
+def report(month: str = "last", **area: Unpack[Area]) -> Plan[Report]:
+    """The figures of a month, such as "2026-12". By default the last whole one."""
+    return ask(Report, _report(month, "json", area))
+
+
+def report_file(month: str = "last", format: str = "xlsx", **area: Unpack[Area]) -> Plan[bytes]:
+    """The same as a file: `xlsx`, `csv`, `text` or `json`."""
+    return (yield _report(month, format, area)).content
+
+
 def feed(
     after: str | None = None,
     *,
@@ -299,6 +317,12 @@ def _action(path: str, action: str, details: ActionDetails) -> Request:
     with checked():
         body = Action.model_validate({"action": action, **details}).model_dump_json()
     return Request("POST", path, body=body.encode())
+
+
+def _report(month: str, format: str, area: Area) -> Request:
+    with checked():
+        wanted = ReportRequest.model_validate({"month": month, "format": format, **area})
+    return Request("GET", f"/v1/reports/{wanted.month}", wanted.model_dump(exclude={"month"}))
 
 
 def _path(id: str, rest: str = "", of: str = "complaints") -> str:

@@ -150,6 +150,8 @@ class Client(_Connection[httpx.Client]):
     act_on_incident = _call(calls.act_on_incident)
     incident_actions = _call(calls.incident_actions)
     incidents = _stream(calls.incidents)
+    report = _call(calls.report)
+    report_file = _call(calls.report_file)
     feed = _stream(calls.feed)
 
     def submit_many(
@@ -227,6 +229,8 @@ class AsyncClient(_Connection[httpx.AsyncClient]):
     act_on_incident = _async_call(calls.act_on_incident)
     incident_actions = _async_call(calls.incident_actions)
     incidents = _async_stream(calls.incidents)
+    report = _async_call(calls.report)
+    report_file = _async_call(calls.report_file)
     feed = _async_stream(calls.feed)
 
     async def submit_many(

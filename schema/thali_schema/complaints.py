@@ -10,6 +10,7 @@ from thali_schema.cases import Case, Seen
 from thali_schema.messages import Message, NewMessage, VoiceNote
 from thali_schema.places import ResolvedPlace, Unplaced
 from thali_schema.problems import Problem
+from thali_schema.reports import Month
 from thali_schema.results import Result
 from thali_schema.values import (
     ComplaintId,
@@ -179,6 +180,7 @@ class ComplaintFilter(Request):
     kitchen_id: Place = None
     since: datetime | None = Field(None, description="Received at or after; UTC if no zone.")
     until: datetime | None = Field(None, description="Received before; UTC if no zone.")
+    month: Month | None = Field(None, description="First reported in this month, in India.")
 
 
 class ComplaintPage(BaseModel):

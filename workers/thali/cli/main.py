@@ -21,6 +21,7 @@ COMMANDS = {
     "import": "remote:import_file",
     "results": "remote:results",
     "status": "remote:status",
+    "report": "report:report",
     "evaluate": "score:evaluate",
     "train": "train:train",
     "finetune": "finetune:finetune",

@@ -45,12 +45,16 @@ def output_options(command: Callable[..., Any]) -> Callable[..., Any]:
     )(command)
 
 
+def check_folder(out: Path) -> None:
+    if not out.parent.is_dir():
+        raise click.BadParameter(f"the folder {out.parent} does not exist", param_hint="--out")
+
+
 def check_out(out: Path | None, source: Path | None = None) -> None:
     """Call it before long work whose results would have nowhere to go."""
     if out is None:
         return
-    if not out.parent.is_dir():
-        raise click.BadParameter(f"the folder {out.parent} does not exist", param_hint="--out")
+    check_folder(out)
     if source and out.exists() and out.samefile(source):
         raise click.BadParameter("it would overwrite the complaints", param_hint="--out")
     if out.suffix.lower() in (".xlsx", ".xls"):

@@ -84,7 +84,7 @@ def import_file(
         run, labeller = opened("checking")
         _dry_run(run, show_rows, labeller)
     else:
-        with _connect() as client, tempfile.TemporaryFile("w+", encoding="utf-8") as accepted:
+        with connect() as client, tempfile.TemporaryFile("w+", encoding="utf-8") as accepted:
             if wait:  # a key that cannot read must fail before sending
                 next(client.feed(limit=1), None)
             if labels:
@@ -139,7 +139,7 @@ def results(
                 draft.write_text(f"{cursor}\n", encoding="utf-8")
                 draft.replace(cursor_file)
 
-    with _connect(must_be_up=not follow) as client:
+    with connect(must_be_up=not follow) as client:
         try:
             write_results(fetched(client), output_format, out, live=follow or bool(cursor_file))
         except KeyboardInterrupt:
@@ -153,7 +153,7 @@ def results(
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 def status(as_json: bool) -> None:
     """Show each pool's backlog, oldest wait and live workers, and what needs attention."""
-    with _connect() as client:
+    with connect() as client:
         client.retry_seconds = 0
         found = client.status()
     if as_json:
@@ -176,7 +176,7 @@ def status(as_json: bool) -> None:
     return None
 
 
-def _connect(must_be_up: bool = True) -> closing[Client]:
+def connect(must_be_up: bool = True) -> closing[Client]:
     """A server that was never there is reported at once; one that goes away is waited for."""
     from thali_client import Client
     from thali_client.errors import Unreachable

@@ -69,6 +69,16 @@ def _credible(reading: str | None, arrival: date) -> datetime | None:
     return moment if moment.date() <= arrival else None
 
 
+def month_span(month: str) -> tuple[datetime, datetime]:
+    """When a month such as "2026-12" begins in India, and when the next one does."""
+    start = datetime.fromisoformat(f"{month}-01").replace(tzinfo=INDIA)
+    return start, (start + timedelta(days=31)).replace(day=1)
+
+
+def last_whole_month(now: datetime) -> str:
+    return f"{now.astimezone(INDIA).replace(day=1) - timedelta(days=1):%Y-%m}"
+
+
 def is_long_past(day: date, now: datetime) -> bool:
     return now.astimezone(INDIA).date() - day >= _RECENT
 

@@ -23,6 +23,7 @@ from thali.server.api import (
     openapi,
     photo_routes,
     place_routes,
+    report_routes,
 )
 from thali.server.channels import contact_routes, kobo_routes, whatsapp_routes
 from thali.server.console import drafts, failures
@@ -40,6 +41,7 @@ _ROUTES = (
     whatsapp_routes,
     kobo_routes,
     incident_routes,
+    report_routes,
     health_routes,
     metrics,
 )

@@ -39,6 +39,7 @@ class Service:
         # Searches for similar complaints take turns at one index, holding nothing meanwhile.
         self._searches = asyncio.Semaphore(2)
         self.listings = asyncio.Semaphore(4)  # a page takes many times its size while it is made
+        self.reports = asyncio.Semaphore(2)  # each holds a connection, and can take seconds
         self._schema_checked = False
 
     async def check_schema_once(self) -> None:

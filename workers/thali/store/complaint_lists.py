@@ -4,8 +4,9 @@ from bisect import bisect_right
 from collections.abc import Collection, Iterable, Sequence
 from itertools import accumulate
 
-from sqlalchemy import ColumnElement, Connection, FromClause, select
+from sqlalchemy import ColumnElement, Connection, FromClause, and_, func, select
 
+from thali.domain.days import month_span
 from thali.domain.places.rule import Stated
 from thali.domain.text import fold, kitchen_code
 from thali.store.category_index import ENTRIES
@@ -16,6 +17,12 @@ from thali_schema.db.tables import complaints
 
 c = complaints.c
 _MOST_CHARACTERS = 1_000_000
+FIRST_REPORTED = func.coalesce(c.reported_at, c.received_at)  # in its index's very words
+
+
+def reported_in(month: str) -> ColumnElement[bool]:
+    start, end = month_span(month)
+    return and_(start <= FIRST_REPORTED, end > FIRST_REPORTED)
 
 
 def conditions(wanted: ComplaintFilter) -> list[ColumnElement[bool]]:
@@ -40,6 +47,8 @@ def conditions(wanted: ComplaintFilter) -> list[ColumnElement[bool]]:
         found.append(c.received_at >= wanted.since)
     if wanted.until:
         found.append(c.received_at < wanted.until)
+    if wanted.month:
+        found.append(reported_in(wanted.month))
     return found
 
 

@@ -26,6 +26,7 @@ class CaseRow:
     waiting_since: datetime
     reopened: bool
     owner: str | None
+    acknowledged_at: datetime | None
     outcome: str | None
     handled_severity: int | None
     label_outdated: bool

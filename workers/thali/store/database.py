@@ -81,6 +81,14 @@ class Database:
         with self._in_use(), self._reader.connect() as connection:
             yield connection
 
+    @contextmanager
+    def snapshot(self) -> Iterator[Connection]:
+        """For reads that must agree with each other. It holds up no writer."""
+        begin = "BEGIN" if self.is_sqlite else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
+        with self._in_use(), self._engine.connect() as connection:
+            connection.exec_driver_sql(begin)
+            yield connection
+
     def is_used_by(self, thread: int) -> bool:
         """Whether that thread is inside `read` or `write`, and so may be waiting for others."""
         return thread in self._users

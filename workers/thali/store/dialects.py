@@ -61,6 +61,13 @@ def now(plus_seconds: float | ColumnElement[Any] | None = None) -> ColumnElement
     return _Clock(literal_column("0") if plus_seconds is None else plus_seconds)
 
 
+def unix_seconds(dialect: str, moment: ColumnElement[Any]) -> ColumnElement[int]:
+    """Whole seconds, rounded down."""
+    if dialect == "sqlite":
+        return cast(func.strftime("%s", moment), BigInteger)
+    return cast(func.floor(func.date_part("epoch", moment)), BigInteger)
+
+
 def upsert(dialect: str, table: Table) -> Upsert:
     return sqlite.insert(table) if dialect == "sqlite" else postgresql.insert(table)
 

@@ -9,6 +9,7 @@ Each public step changes a locked complaint's row in memory, and the caller save
 | column | meaning |
 |---|---|
 | `waiting_since` | when it came to its progress, or last got graver. The due time runs from it |
+| `acknowledged_at` | when it was first acknowledged or closed. Reopening leaves it |
 | `handled_severity` | the model's level at the last action. None if no action covers the case |
 | `label_outdated` | news has come since the label, which now only sets the least level |
 | `earlier_severity` | the model's level before a provisional result, which cannot lower it |
@@ -301,4 +302,5 @@ def _take_up(case: ComplaintHead, progress: Progress) -> None:
     if _is_unread(case):
         _come_back(case, "evidence")
     _move(case, progress)
+    case.acknowledged_at = case.acknowledged_at or case.now
     case.reopened, case.handled_severity = False, _model_rank(case) or 0

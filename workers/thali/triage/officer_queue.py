@@ -54,13 +54,13 @@ OPEN = [
     if band is not Band.CLOSED
 ]
 CLOSED = Shelf(Band.CLOSED, Progress.CLOSED)
+OVERDUE = or_(*(and_(shelf.condition(), shelf.overdue()) for shelf in OPEN))
 
 
 def conditions(scope: Scope, wanted: ComplaintFilter) -> list[ColumnElement[bool]]:
     found = [scope.condition(), *complaint_lists.conditions(wanted)]
     if wanted.overdue is not None:
-        overdue = or_(*(and_(shelf.condition(), shelf.overdue()) for shelf in OPEN))
-        found.append(overdue if wanted.overdue else ~overdue)
+        found.append(OVERDUE if wanted.overdue else ~OVERDUE)
     return found
 
 

@@ -15,6 +15,7 @@ from thali.server.console import (
     photos,
     pickers,
     queue,
+    report,
     sign_in,
     voice_notes,
 )
@@ -28,4 +29,5 @@ def install(app: FastAPI) -> None:
     of_a_complaint = (complaint, photos, voice_notes)
     for pages in (sign_in, queue, export, *of_a_complaint, filing, pickers, incidents, overview):
         app.include_router(pages.router, include_in_schema=False)
+    app.include_router(report.router, include_in_schema=False)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))

@@ -2,11 +2,12 @@
 
 import csv
 import io
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import datetime
 
 from fastapi import Request, Response
 from fastapi.responses import StreamingResponse
+from sqlalchemy import Connection
 
 from thali.domain.days import INDIA
 from thali.domain.places.rule import Stated
@@ -15,8 +16,10 @@ from thali.server.console.filters import Wanted
 from thali.server.console.language import Language
 from thali.server.console.session import Reader
 from thali.server.service import Shared
-from thali.store import complaint_lists
+from thali.store import complaint_lists, complaints
+from thali.store.complaint_rows import ComplaintRow
 from thali.store.results import StoredResult
+from thali.store.scope import Scope
 from thali.store.store import Store
 from thali.triage import excerpts, officer_queue, views
 from thali.triage.officer_queue import Reading, Selection, Shelf
@@ -24,6 +27,7 @@ from thali_client.spreadsheets import BYTE_ORDER_MARK, inert, violations_cell
 from thali_schema.complaints import Complaint
 from thali_schema.fields import known_fields
 from thali_schema.results import Violation
+from thali_schema.words import CATEGORIES
 
 router = pages.new_router()
 _CHUNK = 500
@@ -35,7 +39,9 @@ COLUMNS = (
     *("text", *_PLACE, *_FIELDS, "photo_count", "reasons"),
     *("reopened", "owner", "due_at", "closed_at", "outcome"),
     *("block", "school_name", "unplaced", "place_as_sent", "violations"),
+    *("reported_at", "acknowledged_at", "overdue", "categories"),
 )
+_Entry = tuple[ComplaintRow, Complaint]
 
 
 @router.get("/export.csv")
@@ -48,32 +54,36 @@ def export(request: Request, service: Shared, caller: Reader, wanted: Wanted) ->
     return StreamingResponse(_lines(batches, t), headers=headers, media_type="text/csv")
 
 
+def _entries(connection: Connection, keys: Collection[int], scope: Scope) -> list[_Entry]:
+    rows = complaints.visible(connection, keys, scope).values()
+    return list(zip(rows, views.whole_complaints(connection, rows), strict=True))
+
+
 def _batches(
     store: Store, selection: Selection, shelves: Iterable[Shelf]
-) -> Iterator[list[Complaint]]:
+) -> Iterator[list[_Entry]]:
     """No connection is held while a slow phone downloads."""
     with store.read() as connection:
-        named = views.by_key(
-            connection, officer_queue.named(connection, selection), selection.scope
-        )
-    yield list(named.values())
+        named = officer_queue.named(connection, selection)
+        found = _entries(connection, named, selection.scope)
+    yield found
     for shelf in shelves:
         after = None
         while True:
             with store.read() as connection:
                 read = officer_queue.read(connection, selection, Reading(shelf, _CHUNK, after))
                 keys = complaint_lists.fitting(connection, read)
-                found = views.by_key(connection, keys, selection.scope)
+                found = _entries(connection, keys, selection.scope)
             if not keys:
                 break
             after = keys[-1]
-            yield [complaint for key, complaint in found.items() if key not in named]
+            yield [(row, complaint) for row, complaint in found if row.key not in named]
 
 
-def _lines(batches: Iterable[Sequence[Complaint]], t: Language) -> Iterator[str]:
+def _lines(batches: Iterable[Sequence[_Entry]], t: Language) -> Iterator[str]:
     yield BYTE_ORDER_MARK + _csv([[_worded(name, t) for name in COLUMNS]])
     for batch in batches:
-        yield _csv(_cells(complaint, t) for complaint in batch)
+        yield _csv(_cells(row, complaint, t) for row, complaint in batch)
 
 
 def _csv(rows: Iterable[Iterable[object]]) -> str:
@@ -91,7 +101,7 @@ def _time(moment: datetime | None) -> str | None:
     return moment.astimezone(INDIA).isoformat(timespec="seconds") if moment else None
 
 
-def _cells(complaint: Complaint, t: Language) -> tuple[object, ...]:
+def _cells(row: ComplaintRow, complaint: Complaint, t: Language) -> tuple[object, ...]:
     case, result = complaint.case, complaint.result
     label, scored = complaint.label and complaint.label.severity, result and result.severity
     needs_review = bool(result and result.needs_review and (case.reopened or not label))
@@ -115,6 +125,10 @@ def _cells(complaint: Complaint, t: Language) -> tuple[object, ...]:
         _worded(complaint.unplaced, t),
         _as_sent(Stated.of(complaint.metadata)),
         _violations(result.violations if result else [], t),
+        _time(row.first_reported),
+        _time(row.acknowledged_at),
+        _worded(bool(case.due_at and case.due_at < row.now), t),
+        "; ".join(str(_worded(each, t)) for each in CATEGORIES if each in row.categories.split()),
     )
 
 

@@ -14,6 +14,7 @@ from thali.store.scope import Scope
 from thali.triage.case_rule import Band
 from thali.triage.officer_queue import CLOSED, OPEN, Selection, Shelf
 from thali_schema.complaints import ComplaintFilter
+from thali_schema.reports import Month
 from thali_schema.values import Place
 from thali_schema.words import Category, Progress, Severity
 
@@ -34,6 +35,7 @@ class QueueFilters(BaseModel):
     unplaced: bool = False
     since: Day | None = None
     until: Day | None = None
+    month: Month | None = None
     show: Literal["open", "closed", "all"] = "open"
     band: Annotated[int, Field(ge=min(Band), le=max(Band))] | None = None
     progress: Progress | None = None
@@ -72,6 +74,7 @@ class QueueFilters(BaseModel):
             kitchen_id=self.kitchen,
             since=_start_of(self.since),
             until=_start_of(self.until and self.until + timedelta(days=1)),
+            month=self.month,
         )
         return Selection(
             scope, shelves, directory.resolved(connection, wanted, scope), self.review, self.q

@@ -37,6 +37,10 @@ NAMES = FIELDS | {
     "due_at": "Due",
     "closed_at": "Closed on",
     "outcome": "Outcome",
+    "reported_at": "Reported",
+    "acknowledged_at": "First acknowledged",
+    "overdue": "Overdue",
+    "categories": "Kinds of violation",
     "unplaced": "Unplaced",
     "place_as_sent": "The sender wrote",
     # Why a complaint is unplaced

@@ -1,9 +1,8 @@
 """The overview: a month's complaints, those that wait, and how often officers correct a level."""
 
 from datetime import UTC, date, datetime
-from typing import Annotated
 
-from fastapi import Query, Request, Response
+from fastapi import Request, Response
 
 from thali.domain.days import INDIA
 from thali.server.console import pages, plots
@@ -11,17 +10,17 @@ from thali.server.console.session import Reader
 from thali.server.service import Shared
 from thali.store import counts, jobs, models, workers
 from thali.triage import daily_counts, months, waiting, workflow
+from thali_schema.reports import Month
 from thali_schema.words import Pool
 
 router = pages.new_router()
 _MOST_PLACES = 12
 _SCORING = {pool for pool in Pool if not pool.is_optional}
-Month = Annotated[str | None, Query(pattern=r"^(199[5-9]|20[0-9]{2})-(0[1-9]|1[0-2])$")]
 
 
 @router.get("/overview")
 def overview_page(
-    request: Request, service: Shared, caller: Reader, month: Month = None
+    request: Request, service: Shared, caller: Reader, month: Month | None = None
 ) -> Response:
     now, scope = datetime.now(UTC), caller.scope
     today = now.astimezone(INDIA).date()

@@ -87,6 +87,13 @@ UPDATE complaints SET
     progress = CASE progress WHEN 'returned' THEN 'new' ELSE progress END
 WHERE label IS NOT NULL OR progress <> 'new' OR handled_urgent IS NOT NULL;
 
+UPDATE complaints SET acknowledged_at = a.at
+FROM (
+    SELECT subject, min(at) AS at FROM audit WHERE action IN ('acknowledge', 'close')
+    GROUP BY subject
+) a
+WHERE a.subject = complaints.id;
+
 INSERT INTO notes (complaint_key, at, author, text, audit_key)
 SELECT key, coalesce({_last("at", "'label'")}, received_at),
     coalesce({_last("actor", "'label'")}, sender), label_note, {_last("key", "'label'")}
@@ -132,6 +139,7 @@ def upgrade() -> None:
         sa.Column("waiting_since", _MOMENT),
         sa.Column("reopened", sa.Boolean, nullable=False, server_default=sa.false()),
         sa.Column("owner", sa.Text),
+        sa.Column("acknowledged_at", _MOMENT),
         sa.Column("outcome", sa.Text),
         sa.Column("label_outdated", sa.Boolean, nullable=False, server_default=sa.false()),
         sa.Column("earlier_severity", sa.SmallInteger),
@@ -157,6 +165,8 @@ def upgrade() -> None:
     for statement in statements.split(";"):
         op.execute(statement)
     op.drop_column("complaints", "handled_urgent")
+    first_reported = sa.text("coalesce(reported_at, received_at)")
+    op.create_index("complaints_by_report", "complaints", [first_reported])
     _index("complaints_queue", "complaints", *_QUEUE_ORDER)
     _index("complaints_state_queue", "complaints", "state", *_QUEUE_ORDER, given="state")
     awaits_review = "needs_review AND (label IS NULL OR label_outdated)"
