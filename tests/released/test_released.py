@@ -161,6 +161,11 @@ def test_cases_of_schema_0001_keep_their_state_and_buried_news_comes_back(
         assert officer.queue("q=ठँडी") == {"medium": ["whole%2F%E0%A5%A7"]}
         assert "visited" in officer.get("/complaints/whole%2F१").text
         assert "<b>7</b> Critical" in officer.get("/overview?month=2026-06").text
+        june = officer.api("/reports/2026-06").json()
+        handled = sum(bool({"acknowledge", "close"} & set(each[4])) for each in stored.values())
+        assert june["total"]["to_acknowledge"]["cases"] == handled
+        assert june["total"]["to_close"]["cases"] == june["outcomes"]["not_given"]["critical"] == 1
+        assert june["violations"]["none"]["complaints"] == june["total"]["complaints"] == 8
 
 
 def test_a_row_that_schema_0001_kept_of_a_refused_request_is_scored(empty_database_url, tmp_path):

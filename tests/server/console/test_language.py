@@ -56,7 +56,7 @@ def test_every_sight_that_the_default_model_can_name_has_its_hindi():
 
 def test_every_refusal_and_name_of_a_field_has_its_hindi_with_the_same_slots():
     files = [*(PACKAGE / "server/console").glob("*.py"), PACKAGE / "server/service.py"]
-    files.append(PACKAGE / "triage/workflow.py")
+    files += [PACKAGE / "triage/workflow.py", PACKAGE / "triage/reports/monthly.py"]
     source = "".join(file.read_text() for file in files)
     raised = re.findall(r'(?:raise \w+|return Conflict|\bt)\(\s*"([^"]+)"', source)
     assert len(raised) > 5

@@ -10,7 +10,7 @@ from thali.store import keys, sessions
 from thali.store.dialects import now
 from thali_schema.db import tables
 
-PAGES = ("/incidents", "/overview", "/export.csv")
+PAGES = ("/incidents", "/overview", "/export.csv", "/report", "/report/file")
 OF_A_COMPLAINT = ("", "/similar", "/photos/0", "/photos/0?size=small")
 on_sqlite = pytest.mark.parametrize("database_kind", ["sqlite"])
 

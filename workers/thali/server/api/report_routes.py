@@ -11,7 +11,7 @@ from thali.server.service import Reader, Shared
 from thali_schema.reports import MonthOrLast, Report, ReportOptions, ReportRequest
 
 router = APIRouter(prefix="/v1", tags=["reports"])
-_FILES = {kind.media_type: {} for name, kind in report_files.KINDS.items() if name != "json"}
+_FILES: dict[str, object] = {kind.media_type: {} for kind in report_files.KINDS.values()}
 
 
 @router.get("/reports/{month}", response_model=Report, responses={200: {"content": _FILES}})

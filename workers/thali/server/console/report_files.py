@@ -127,8 +127,8 @@ def _aligned(table: Table, t: Language) -> Iterator[str]:
         )
     height = max(len(header) for header, _, _ in columns)
     filled = []
-    for header, cells, align in columns:
-        whole = [""] * (height - len(header)) + header + cells
+    for lines, cells, align in columns:
+        whole = [""] * (height - len(lines)) + lines + cells
         width = max(map(len, whole))
         filled.append([align(each, width) for each in whole])
     return map("  ".join, zip(*filled, strict=True))
