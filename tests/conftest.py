@@ -8,6 +8,7 @@ from uuid import uuid4
 import pytest
 
 from tests.drill.small import small_encoder
+from tests.support.alerts import Alerting, Receiver
 from tests.support.commands import ROOT
 from tests.support.rig import open_rig
 from tests.support.s3 import S3
@@ -91,6 +92,12 @@ def database_url(database_kind, migrated, tmp_path, request):
 def rig(tmp_path, database_url):
     with open_rig(tmp_path, database_url) as rig:
         yield rig
+
+
+@pytest.fixture
+def alerting(rig):
+    with Receiver() as receiver:
+        yield Alerting(rig, receiver)
 
 
 @pytest.fixture(scope="session")

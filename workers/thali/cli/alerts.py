@@ -1,5 +1,6 @@
 """`thali alerts`."""
 
+import sys
 from typing import TYPE_CHECKING
 
 import click
@@ -76,7 +77,7 @@ def add(
     from thali.server.alerts import rules
     from thali.store.scope import Scope
 
-    url = click.get_text_stream("stdin").readline() if url == "-" else url
+    url = sys.stdin.readline() if url == "-" else url
     store, place = ready_store(), Scope(state, district, block)
     wanted = rules.Wanted(name, url, Severity(min_severity), place, after, language)
     rule, warnings = rules.add(store, _operator(), wanted)

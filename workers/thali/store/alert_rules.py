@@ -77,7 +77,8 @@ def find(connection: Connection, key: int) -> Rule | None:
 
 def lowest_level(connection: Connection) -> int | None:
     """None if there is no rule."""
-    return connection.scalar(_LOWEST)
+    lowest: int | None = connection.scalar(_LOWEST)
+    return lowest
 
 
 def remove(connection: Connection, rule: Rule) -> None:

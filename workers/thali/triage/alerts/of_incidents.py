@@ -8,7 +8,7 @@ from sqlalchemy import Connection, Executable, select, union_all
 from thali.domain.days import is_long_past
 from thali.store import alert_rules, alerts
 from thali.store.alert_rules import Rule
-from thali.store.alerts import Priority
+from thali.store.alerts import Alert, Priority
 from thali.store.dialects import among_keys, prepared
 from thali.triage.alerts import outbox
 from thali.triage.alerts.firing import Area, News
@@ -58,7 +58,8 @@ def update(
     for key, shares in records.shares(connection, keys).items():
         new = (each for each in shares if each.urgency and each.progress == Progress.NEW)
         waiting[key] = [(e.state or None, e.district or None, e.block or None) for e in new]
-    standing, answered = [], []
+    standing: list[Alert] = []
+    answered: list[Alert] = []
     for alert in alerts.standing(connection, "incident_key", keys):
         rule = by_key.get(alert.rule_key or 0)
         is_open = rule and any(rule.covers(*area) for area in waiting[alert.incident_key])
