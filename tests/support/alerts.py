@@ -77,7 +77,8 @@ class Mailbox:
     async def handle_DATA(self, server, session, envelope):
         mail = email.message_from_bytes(envelope.content, policy=email.policy.default)
         text = mail.get_body(("plain",)).get_content()
-        self.mails.append(SimpleNamespace(subject=str(mail["subject"]), text=text))
+        html = (part := mail.get_body(("html",))) and part.get_content()
+        self.mails.append(SimpleNamespace(subject=str(mail["subject"]), text=text, html=html or ""))
         return "250 OK"
 
     def __enter__(self):

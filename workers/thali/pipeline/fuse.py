@@ -1,6 +1,6 @@
 """The work of the fusion pool: join a complaint's vectors, score them, publish a revision."""
 
-from collections.abc import Callable, Container, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from thali.domain.days import is_long_past, meal_day
 from thali.domain.evidence import Content, Evidence, Scorer, Verdict
@@ -106,7 +106,7 @@ class Fuse(Step[ModelSpec, Scorer]):
             for row, result in revisions:
                 is_history = row.key in rescored and _is_history(row, result, contents[row.key])
                 violations.note(row, result, may_raise_incidents=not is_history)
-            changes = _changes(revisions, parts, rescored)
+            changes = _changes(revisions, parts, held)
             harmless = {k for k in new.keys() & talk if follow_ups.are_harmless(talk[k], rows[k])}
             workflow.take_scores(connection, revisions, rescored, harmless)
             if not publish.publish(
@@ -137,12 +137,15 @@ def _outdated(
 def _changes(
     revisions: Sequence[tuple[ComplaintHead, Result]],
     parts: Mapping[int, Parts],
-    rescored: Container[int],
+    priorities: Mapping[int, Priority],
 ) -> CaseChanges:
     changes = CaseChanges(row for row, _ in revisions)
     for row, result in revisions:
-        if row.key in rescored and row.version == row.scored_version:
+        has_new_inputs, priority = row.version != row.scored_version, priorities[row.key]
+        if priority is Priority.RESCORE and not has_new_inputs:
             changes.quiet.add(row.key)
+        if priority <= Priority.LIVE and has_new_inputs:
+            changes.fresh.add(row.key)
         own = parts[row.key]
         if row.urgent:
             states = {own[Modality.TEXT].state, own[Modality.METADATA].state}

@@ -26,7 +26,7 @@ _NOT_UNDERSTOOD = (
 )
 _WITH_PUBLIC_HOST = ("http", "https", "mailto", "mailtos")  # another's host may be its token
 
-logging.getLogger("apprise").propagate = False  # its lines quote addresses and answers
+logging.getLogger("apprise").disabled = True  # its lines quote addresses and answers
 
 
 class NotDelivered(ThaliError):

@@ -26,7 +26,7 @@ _CALLS_A_ROUND, _ALERTS_A_MESSAGE = 20, 1000
 _ROUND_SECONDS = 0.5
 # After so many messages in so many seconds, a person gets one a minute.
 _BURST, _BURST_SECONDS, _PACE = 5, 600, timedelta(minutes=1)
-_QUICK_ATTEMPTS, _ATTEMPTS = 320, 460  # which last over a day, and then a week
+_QUICK_ATTEMPTS, ATTEMPTS = 320, 460  # which last over a day, and then a week
 
 
 class Dispatcher(LaneRunner):
@@ -97,7 +97,7 @@ def _paced(
 
 def _note(connection: Connection, alert: Alert, moment: datetime, fault: str | None) -> None:
     tried = {"attempts": alert.attempts + 1, "tried_at": moment, "fault": fault}
-    if fault is None or alert.attempts >= _ATTEMPTS:
+    if fault is None or alert.attempts >= ATTEMPTS:
         outcome = Delivery.FAILED if fault else Delivery.SENT
         alerts.change(connection, [alert.key], due_at=None, outcome=outcome, **tried)
     else:

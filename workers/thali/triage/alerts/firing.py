@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 
 from thali.store.alert_rules import Rule
 from thali.store.alerts import Alert, Kind, Priority
+from thali_schema.words import Severity
 
 Area = tuple[str | None, str | None, str | None]
 # An officer who is still to be named cannot acknowledge. A minute lets its sender name the place.
@@ -23,7 +24,7 @@ class News:
     now: datetime
     is_unplaced: bool = False
     is_acknowledged: bool = False
-    reminds: bool = False  # an incident that nobody has taken up has grown
+    reminds: bool = False  # more has come, so a rule that was told long ago is told again
 
 
 @dataclass(slots=True)
@@ -53,7 +54,9 @@ class Plan:
 def _has_told(alert: Alert, news: News) -> bool:
     if news.reminds and alert.kind == Kind.RAISED and news.now - alert.raised_at > _REMINDER:
         return False
-    return news.level is None or (alert.level is not None and alert.level >= news.level)
+    if news.level is None:
+        return alert.level in (None, Severity.CRITICAL.rank)
+    return alert.level is not None and alert.level >= news.level
 
 
 def _alert(rule: Rule, news: News, since: datetime, due: datetime) -> Alert:

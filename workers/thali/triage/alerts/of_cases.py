@@ -73,6 +73,8 @@ class CaseChanges:
         self._unread: set[int] = set()
         self.quiet: set[int] = set()
         """Those whose change is no news, as when only a new model has made it."""
+        self.fresh: set[int] = set()
+        """Those to which a sender has just added. That is news, however old the case."""
 
     def note_reading(self, key: int, pool: Pool, *, is_read: bool) -> None:
         """Of its urgent words, or of its voice notes."""
@@ -96,14 +98,18 @@ class CaseChanges:
             return
         rules, rows = alert_rules.every(connection), complaints.load(connection, keys)
         loud = {row.key: row for row in rows if self._is_loud(row, changes[row.key])}
-        _update_incidents(connection, rules, links, loud, changes)
+        self._update_incidents(connection, rules, links, loud, changes)
         standing = alerts.standing(connection, "complaint_key", keys)
         least, ended = {rule.key: rule.least for rule in rules}, {}
         for alert in standing:
             key = alert.complaint_key or 0
             if changes[key].ends(alert, least.get(alert.rule_key or 0, 0), is_read=key in read):
                 ended[alert.key] = alert
-        news = [_news(row, row.level) for row in loud.values() if row.level is not None]
+        news = [
+            _news(row, row.level, self._priority(row), reminds=row.key in self.fresh)
+            for row in loud.values()
+            if row.level is not None
+        ]
         # An escalation that is called off hands its clock on, if the case still calls for one.
         counted = [replace(a, level=None) if a.key in ended else a for a in standing]
         outbox.fire(connection, rules, news, counted)
@@ -115,48 +121,54 @@ class CaseChanges:
     def _is_loud(self, row: ComplaintRow, change: _Change) -> bool:
         if row.key in self.quiet or row.is_archive:
             return self._by_officer and change.came_back
-        is_current = self._by_officer or not is_long_before(row.first_reported, row.now)
+        is_recent = not is_long_before(row.first_reported, row.now)
+        is_current = self._by_officer or row.key in self.fresh or is_recent
         return change.rose or change.came_back or (is_current and change.after.waits)
+
+    def _priority(self, row: ComplaintRow) -> Priority:
+        return Priority.LIVE if self._by_officer or row.key in self.fresh else _own_priority(row)
+
+    def _update_incidents(
+        self,
+        connection: Connection,
+        rules: Sequence[Rule],
+        links: Sequence[tuple[int, int, bool]],
+        loud: Mapping[int, ComplaintRow],
+        changes: Mapping[int, _Change],
+    ) -> None:
+        may_fire: dict[int, Priority] = {}
+        grown = set()
+        for key, incident, is_member in (link for link in links if link[0] in loud):
+            priority = self._priority(loud[key])
+            may_fire[incident] = min(priority, may_fire.get(incident, priority))
+            if is_member and (changes[key].rose or changes[key].came_back or key in self.fresh):
+                grown.add(incident)
+        touched = {incident for key, incident, is_member in links if is_member or key in loud}
+        if touched:
+            now = changes[links[0][0]].row.now
+            of_incidents.update(connection, rules, touched, may_fire, grown, now)
 
 
 def _was_closed(change: _Change) -> bool:
     return change.before.progress != change.after.progress == Progress.CLOSED
 
 
-def _priority(row: ComplaintRow) -> Priority:
+def _own_priority(row: ComplaintRow) -> Priority:
     return Priority.IMPORTED if row.is_backfill else Priority.LIVE
 
 
-def _news(row: ComplaintRow, level: int | None) -> News:
+def _news(row: ComplaintRow, level: int | None, priority: Priority, *, reminds: bool) -> News:
     return News(
         complaint_key=row.key,
         incident_key=None,
         areas=[(row.state, row.district, row.block)],
         level=level,
-        priority=_priority(row),
+        priority=priority,
         now=row.now,
         is_unplaced=bool(row.unplaced),
         is_acknowledged=row.progress != Progress.NEW,
+        reminds=reminds,
     )
-
-
-def _update_incidents(
-    connection: Connection,
-    rules: Sequence[Rule],
-    links: Sequence[tuple[int, int, bool]],
-    loud: Mapping[int, ComplaintRow],
-    changes: Mapping[int, _Change],
-) -> None:
-    may_fire: dict[int, Priority] = {}
-    grown = set()
-    for key, incident, is_member in (link for link in links if link[0] in loud):
-        may_fire[incident] = min(_priority(loud[key]), may_fire.get(incident, Priority.CLOSING))
-        if is_member and (changes[key].rose or changes[key].came_back):
-            grown.add(incident)
-    touched = {incident for key, incident, is_member in links if is_member or key in loud}
-    if touched:
-        now = changes[links[0][0]].row.now
-        of_incidents.update(connection, rules, touched, may_fire, grown, now)
 
 
 def _tell_of_closing(
@@ -193,7 +205,7 @@ def raise_unread(connection: Connection, keys: Collection[int]) -> None:
     rung = unread_timers.take_due(connection, keys)
     of_notes = {key for key, pool in rung if pool is Pool.AUDIO}
     news = [
-        _news(row, None)
+        _news(row, None, _own_priority(row), reminds=True)
         for row in complaints.load(connection, {key for key, _ in rung})
         if (row.urgent or row.key in of_notes) and row.progress == Progress.NEW
         if not case_rule.label_counts(row)
