@@ -27,12 +27,18 @@ PLACE = {"state": "Bihar", "district": "Saran", "school_name": "PS Gandaman"}
 def file(rig):
     script(rig)
 
-    def send(complaint_id="a", backfill=False, **fields):
-        text = f"illness: Munni of {complaint_id} fainted"
+    def send(complaint_id="a", backfill=False, about="illness", **fields):
+        text = f"{about}: Munni of {complaint_id} fainted"
         rig.send(complaint_id, backfill=backfill, text=text, metadata=PLACE | fields)
         rig.work()
 
     return send
+
+
+@pytest.fixture
+def receiver():
+    with Receiver() as server:
+        yield server
 
 
 @pytest.fixture
@@ -88,6 +94,59 @@ def test_a_person_gets_a_flood_in_few_mails_and_a_live_alert_still_at_once(file,
     [digest] = mailbox.mails[6:]
     assert digest.subject.startswith("7 alerts")
     assert "2 more are in the queue" in digest.text
+
+
+def test_a_flood_of_lesser_cases_delays_no_poisoning(file, alerting, mailbox):
+    alerting.add("mail", url=mailbox.url, least="medium")
+    for n in range(6):
+        file(f"dirt{n}", about="hygiene")
+        alerting.deliver()
+    file("poisoning")
+    alerting.deliver()
+    assert "/complaints/poisoning" in mailbox.mails[-1].text
+
+
+def test_a_late_mail_begins_with_the_gravest_and_says_how_old_it_is(rig, file, alerting, mailbox):
+    alerting.add("mail", url=mailbox.url, least="medium")
+    file("poisoning")
+    with rig.store.write() as connection:
+        connection.execute(update(tables.alerts).values(attempts=3))
+    alerting.wait(2 * 3600)
+    for n in range(5):
+        file(f"dirt{n}", about="hygiene")
+    alerting.deliver()
+    [mail] = mailbox.mails
+    assert mail.subject == "6 alerts. Critical: Illness · 2 h ago"
+
+
+def test_a_clock_that_steps_back_holds_up_no_alert(rig, file, alerting, mailbox):
+    alerting.add("mail", url=mailbox.url)
+    alerting.add("later", after=600)
+    for n in range(5):
+        file(f"a{n}", school_name=None)
+        alerting.deliver()
+    rig.send("unscored", text="bache ulti kar rahe hai")
+    alerting.wait(-86_400)
+    alerting.deliver()
+    assert "/complaints/unscored" in mailbox.mails[-1].text
+    assert alerting.news() == []
+    alerting.wait(601)
+    assert len(alerting.news()) == 6
+
+
+@pytest.mark.parametrize(("days", "waits"), [(1, True), (8, False)])
+def test_an_alert_is_given_up_only_after_a_week_however_often_it_failed(
+    rig, file, alerting, days, waits
+):
+    alerting.add("all")
+    alerting.receiver.status = 400
+    file()
+    with rig.store.write() as connection:
+        connection.execute(update(tables.alerts).values(attempts=dispatcher.ATTEMPTS))
+    alerting.wait(days * 86_400)
+    alerting.deliver()
+    [(_, health)] = rules.listed(rig.store, OFFICER)
+    assert (health.waiting, health.given_up) == (waits, not waits)
 
 
 @pytest.mark.parametrize("answer", [500, 404, 302])
@@ -178,8 +237,27 @@ def test_an_addresss_secret_is_neither_shown_nor_logged(
     assert "hunter2" not in "".join(seen)
 
 
+def test_a_gateways_malformed_answer_puts_no_token_in_the_log(receiver, caplog):
+    receiver.location = "/\r\nno header"
+    destinations.tell(f"{receiver.url.replace('http', 'json')}/hunter2", "title", "body")
+    assert len(receiver.calls) == 1
+    assert "hunter2" not in caplog.text
+
+
+def test_an_address_cannot_name_a_file_to_send(receiver, tmp_path):
+    (file := tmp_path / "private.json").write_text('{"text": "private"}')
+    address = f"{receiver.url.replace('http', 'workflow')}/abc/def"
+    destinations.check(address)
+    with pytest.raises(BadInput):
+        destinations.check(f"{address}?template={file}")
+
+
 @pytest.mark.parametrize(
-    "url", ["dm@example.org", "htp://host/hunter2", "http://", "http://h:99999", "tgram://hunter2"]
+    "url",
+    [
+        *("dm@example.org", "htp://host/hunter2", "tgram://hunter2"),
+        *("http://", "http://h:99999", "http://a..b/hunter2", "http://xn--a/hunter2"),
+    ],
 )
 def test_a_bad_address_is_refused_without_being_quoted(url):
     with pytest.raises(BadInput) as refusal:

@@ -28,6 +28,7 @@ class Receiver:
 
     def __init__(self):
         self.calls, self.status, self.awake = [], 204, threading.Event()
+        self.location = "/elsewhere"
         self.awake.set()
         receiver = self
 
@@ -39,7 +40,7 @@ class Receiver:
                 receiver.calls.append(call)
                 receiver.awake.wait(60)
                 self.send_response(call.status)
-                self.send_header("location", "/elsewhere")
+                self.send_header("location", receiver.location)
                 self.end_headers()
 
             def log_message(self, *_):
@@ -113,9 +114,10 @@ class Alerting:
         return sorted(_in_short(each) for each in calls if each.status < 300)
 
     def wait(self, seconds):
-        """As if that much time had passed, for alerts and timers."""
+        """As if that much time had passed, for alerts and timers. Less than none is a step back."""
         moments = {
             tables.alerts: ("raised_at", "due_at", "ended_at", "tried_at"),
+            tables.alert_rules: ("due_at",),
             tables.unread_timers: ("due_at",),
         }
         with self.rig.store.write() as connection:

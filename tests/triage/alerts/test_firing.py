@@ -3,6 +3,7 @@
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from sqlalchemy import update
 
 from tests.support.rig import OFFICER
 from tests.support.scripted import rescore, verdict_of
@@ -11,6 +12,7 @@ from thali.domain.places.school import School
 from thali.pipeline import amend, placing
 from thali.server.alerts import rules
 from thali.store import feed
+from thali_schema.db import tables
 
 LAST_MONTH = datetime.now(UTC) - timedelta(days=30)
 URGENT = "illness: bache ulti kar rahe hai"
@@ -129,6 +131,22 @@ def test_a_case_that_an_officer_lowers_is_not_escalated(rig, file, alerting, cha
 
 
 @pytest.mark.parametrize(
+    ("is_labelled", "heard"),
+    [(False, ["district complaint.unacknowledged a critical"]), (True, [])],
+)
+def test_a_senders_edit_calls_off_no_escalation(rig, file, alerting, chain, is_labelled, heard):
+    file("a")
+    alerting.news()
+    rig.send("a", text="all is well", update="always")
+    rig.work()
+    assert rig.case("a").level == "low"
+    if is_labelled:
+        rig.label("a", "low")
+    alerting.wait(601)
+    assert alerting.news() == heard
+
+
+@pytest.mark.parametrize(
     ("place", "first"),
     [({"district": None, "block": None}, "state"), ({"block": None}, "district")],
 )
@@ -155,6 +173,36 @@ def test_a_case_that_has_moved_away_is_not_escalated_to_strangers(rig, file, ale
     rig.place("a", state="Bihar", district="Gaya")
     alerting.wait(1801)
     assert alerting.news() == ["state complaint.unacknowledged a critical"]
+
+
+def test_a_case_that_is_sent_back_is_told_again(rig, file, alerting, chain):
+    file("a")
+    alerting.news()
+    rig.place("a", state="Bihar", district="Gaya")
+    rig.place("a", state="Bihar", district="Saran", block="Mashrakh")
+    assert alerting.news() == ["block complaint.raised a critical"]
+
+
+def test_an_unscored_case_is_told_to_the_place_that_an_officer_gives_it(rig, file, alerting):
+    alerting.add("saran", "Bihar", "Saran")
+    rig.send("a", text=URGENT)
+    alerting.wait(61)
+    assert alerting.news() == []
+    rig.place("a", state="Bihar", district="Saran")
+    alerting.wait(61)
+    assert alerting.news() == ["saran complaint.raised a"]
+
+
+def test_a_count_of_ill_children_that_nobody_scores_alerts_too(rig, alerting):
+    alerting.add("all")
+    rig.send("scored", metadata={"children_ill": 20})
+    rig.work()
+    assert alerting.news() == ["all complaint.raised scored critical"]
+    rig.act("scored", "acknowledge")
+    rig.send("ill", metadata={"children_ill": 20})
+    rig.send("well", metadata={"children_ill": 0})
+    alerting.wait(61)
+    assert alerting.news() == ["all complaint.raised ill"]
 
 
 def test_urgent_words_that_nobody_scores_alert_after_a_minute(rig, file, alerting):
@@ -239,6 +287,21 @@ def test_grave_news_under_an_archives_id_alerts(rig, file, alerting, first):
     alerting.add("all")
     file("a", first, backfill=True, reported_at=LAST_MONTH)
     rig.send("a", messages=["illness: again today"])
+    rig.work()
+    assert alerting.news() == ["all complaint.raised a critical"]
+
+
+def test_an_archive_that_is_imported_again_with_a_new_column_pages_nobody(rig, file, alerting):
+    alerting.add("all")
+    file("a", URGENT, backfill=True, reported_at=LAST_MONTH)
+    rig.act("a", "acknowledge")
+    with rig.store.write() as connection:
+        yesterday = datetime.now(UTC) - timedelta(days=1)
+        connection.execute(update(tables.complaints).values(received_at=yesterday))
+    rig.send("a", backfill=True, reported_at=LAST_MONTH, metadata={"file_no": "17/B"})
+    alerting.wait(61)
+    assert alerting.news() == []
+    rig.send("a", backfill=True, reported_at=LAST_MONTH, messages=["illness: again today"])
     rig.work()
     assert alerting.news() == ["all complaint.raised a critical"]
 

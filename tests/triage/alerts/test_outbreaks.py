@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from tests.support.rig import OFFICER
+from thali.pipeline import amend
 from thali.triage.incidents import actions
 from thali_schema.cases import Action
 
@@ -19,11 +20,11 @@ def report(file):
 
 @pytest.fixture
 def act_on_outbreak(rig, visitor):
-    def act(action):
+    def act(action, shown=None):
         [found] = visitor().api("/incidents").json()["incidents"]
         with rig.store.write() as connection:
             done = Action(action=action, seen=found["version"], note="on my way")
-            actions.act(connection, OFFICER, found["id"], done)
+            actions.act(connection, OFFICER, found["id"], done, shown)
 
     return act
 
@@ -110,3 +111,74 @@ def test_missed_meals_stand_for_no_poisoning(file, alerting):
     assert "all incident.raised high" in alerting.news()
     file("b", "illness", school_id="10170100101")
     assert alerting.news() == ["all complaint.raised b critical"]
+
+
+def test_reports_are_told_themselves_if_their_outbreaks_alert_never_arrives(rig, report, alerting):
+    alerting.add("all")
+    alerting.receiver.status = 503
+    report(0)
+    report(1)
+    alerting.deliver()
+    rig.label("r0", "low")
+    alerting.receiver.status = 204
+    alerting.wait(300)
+    assert "all complaint.raised r1 critical" in alerting.news()
+
+
+def test_a_copy_is_told_itself_if_its_original_is_erased_undelivered(rig, file, alerting):
+    alerting.add("all")
+    alerting.receiver.status = 503
+    for name in "ab":
+        file(name, school_id="10170100101")
+    alerting.deliver()
+    amend.erase(rig.store, OFFICER, "a")
+    alerting.receiver.status = 204
+    alerting.wait(300)
+    assert alerting.news() == ["all complaint.raised b critical"]
+
+
+def test_a_report_stands_for_its_copies_for_an_hour(file, alerting):
+    alerting.add("all")
+    for name in "abc":
+        file(name, school_id="10170100101")
+    assert alerting.news() == ["all complaint.raised a critical"]
+    alerting.wait(3601)
+    file("d", school_id="10170100101")
+    assert alerting.news() == ["all complaint.raised d critical"]
+
+
+def test_an_outbreak_during_an_outage_is_one_message_after_it(report, alerting):
+    alerting.add("all")
+    alerting.receiver.status = 503
+    for n in range(6):
+        report(n)
+        alerting.deliver()
+    alerting.receiver.status = 204
+    alerting.wait(300)
+    assert alerting.news() == ["all incident.raised critical"]
+
+
+def test_yesterdays_escalation_stands_for_no_poisoning_of_today(report, alerting, chain):
+    report(0)
+    report(1)
+    alerting.wait(1801)
+    alerting.news()
+    alerting.wait(86_400)
+    for n in range(2, 5):
+        report(n)
+    alerting.news()
+    alerting.wait(601)
+    assert alerting.news() == ["district incident.unacknowledged critical"]
+
+
+def test_a_report_that_an_acknowledgement_left_out_still_escalates(
+    report, alerting, chain, act_on_outbreak
+):
+    report(0)
+    report(1)
+    alerting.wait(601)
+    alerting.news()
+    report(2)
+    act_on_outbreak("acknowledge", shown=2)
+    alerting.wait(601)
+    assert [line for line in alerting.news() if line.startswith("district complaint.unack")]

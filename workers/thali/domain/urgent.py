@@ -12,7 +12,7 @@ from pathlib import Path
 
 from thali.domain.facts import read_count
 from thali_schema.field_names import question_of
-from thali_schema.fields import field_named
+from thali_schema.fields import field_named, known_fields
 from thali_schema.values import COUNT_FIELDS, Scalar
 
 WORD_LIST = Path(__file__).with_name("urgent_words.txt")
@@ -56,6 +56,12 @@ def has_urgent_field(metadata: Mapping[str, Scalar]) -> bool:
         for name, value in metadata.items()
         if field_named(name) not in COUNT_FIELDS
     )
+
+
+def tells_of_ill(metadata: Mapping[str, Scalar]) -> bool:
+    """Whether its count of ill children is above zero, or may be."""
+    ill = read_count("children_ill", known_fields(metadata).get("children_ill", 0))
+    return bool(ill.least) or ill.is_unclear
 
 
 def _folded(text: str) -> str:

@@ -1,14 +1,16 @@
 """When complaints were first reported. One that comes long after is an archive: it pages nobody."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime, timedelta
 
 from sqlalchemy import Connection
 
 from thali.domain.days import first_reported, is_long_before
+from thali.pipeline.merge import MergedComplaint
 from thali.store import complaints
 from thali.store.complaint_rows import ComplaintRow
 from thali_schema.complaints import Submission
+from thali_schema.words import Modality, Severity
 
 # An archive's parts come together. What comes later is news, whatever date it bears.
 _ONE_IMPORT = timedelta(hours=1)
@@ -32,19 +34,27 @@ class Dates:
         return {"reported_at": earliest, "is_archive": self._is_old(complaint_id, earliest)}
 
     def apply(
-        self, connection: Connection, stored: Iterable[ComplaintRow], changed: Collection[int]
+        self,
+        connection: Connection,
+        stored: Iterable[ComplaintRow],
+        changed: Mapping[int, MergedComplaint],
     ) -> None:
         """The earliest date counts, so the order of arrival does not."""
         earlier, news = {}, []
         for row in (row for row in stored if row.id in self._stated):
             if (moment := self._earliest(row.id)) and moment < row.first_reported:
                 earlier[row.key] = moment
-            is_same_import = row.now - row.received_at < _ONE_IMPORT
-            is_news = not (is_same_import and self._is_old(row.id, row.reported_at))
-            if row.is_archive and row.key in changed and is_news:
+            if row.is_archive and row.key in changed and self._is_news(row, changed[row.key]):
                 news.append(row.key)
         complaints.save_dates(connection, earlier)
         complaints.note_news(connection, news)
+
+    def _is_news(self, row: ComplaintRow, merged: MergedComplaint) -> bool:
+        is_same_import = row.now - row.received_at < _ONE_IMPORT
+        # A further column can make a critical row no graver.
+        only_fields = merged.to_embed == {Modality.METADATA} and not merged.conversation.unsaved
+        is_touch_up = only_fields and row.level == Severity.CRITICAL.rank
+        return not ((is_same_import or is_touch_up) and self._is_old(row.id, row.reported_at))
 
     def _earliest(self, complaint_id: str) -> datetime | None:
         return min(filter(None, self._stated[complaint_id]), default=None)

@@ -6,6 +6,7 @@ from thali.domain.days import is_long_past, meal_day
 from thali.domain.evidence import Content, Evidence, Scorer, Verdict
 from thali.domain.modalities import KINDS
 from thali.domain.reasons import Reason
+from thali.domain.urgent import tells_of_ill
 from thali.pipeline import apart, follow_ups, publish, schedule
 from thali.pipeline.step import Finish, Step
 from thali.pipeline.verdicts import with_cut_photos, with_day, with_voice_notes
@@ -106,7 +107,7 @@ class Fuse(Step[ModelSpec, Scorer]):
             for row, result in revisions:
                 is_history = row.key in rescored and _is_history(row, result, contents[row.key])
                 violations.note(row, result, may_raise_incidents=not is_history)
-            changes = _changes(revisions, parts, held)
+            changes = _changes(revisions, parts, contents, held)
             harmless = {k for k in new.keys() & talk if follow_ups.are_harmless(talk[k], rows[k])}
             workflow.take_scores(connection, revisions, rescored, harmless)
             if not publish.publish(
@@ -137,6 +138,7 @@ def _outdated(
 def _changes(
     revisions: Sequence[tuple[ComplaintHead, Result]],
     parts: Mapping[int, Parts],
+    contents: Mapping[int, Content],
     priorities: Mapping[int, Priority],
 ) -> CaseChanges:
     changes = CaseChanges(row for row, _ in revisions)
@@ -147,7 +149,7 @@ def _changes(
         if priority <= Priority.LIVE and has_new_inputs:
             changes.fresh.add(row.key)
         own = parts[row.key]
-        if row.urgent:
+        if row.urgent or tells_of_ill(contents[row.key].metadata):
             states = {own[Modality.TEXT].state, own[Modality.METADATA].state}
             is_read = result.severity and states <= {PartState.DONE, PartState.ABSENT}
             changes.note_reading(row.key, Pool.TEXT, is_read=bool(is_read))

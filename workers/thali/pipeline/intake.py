@@ -106,7 +106,7 @@ def accept(
         save_inputs(connection, updated.values(), stored)
         refused = {each.complaint_id for each in taken if isinstance(each.outcome, BadInput)}
         own = [row for row in stored if row.id not in refused or row.key in updated]
-        dates.apply(connection, own, updated.keys())
+        dates.apply(connection, own, updated)
         editors = {
             each.complaint_id: arrivals[n].sender for n, each in enumerate(taken) if each.edited
         }

@@ -13,7 +13,7 @@ from thali.domain.places import rule
 from thali.domain.places.area import Area, listed
 from thali.domain.places.rule import Place, Placement, Stated
 from thali.pipeline import publish
-from thali.store import audit, complaint_lists, complaints, feed
+from thali.store import audit, complaint_lists, complaints, feed, unread_timers
 from thali.store.complaint_rows import ComplaintRow
 from thali.store.directory import StoredDirectory, forget_offices
 from thali.store.keys import CACHE_SECONDS, Caller
@@ -24,6 +24,7 @@ from thali.triage.alerts.of_cases import CaseChanges
 from thali_schema.complaints import Complaint
 from thali_schema.places import Candidate, PlaceChoice, Unplaced
 from thali_schema.values import Scalar
+from thali_schema.words import Pool
 
 _CHUNK = 1000
 
@@ -132,4 +133,6 @@ def _move(
     complaints.save_derived(connection, rows)
     summaries.try_refresh(connection, [row.key for row in rows])
     changes.announce(connection)
+    unscored = {row.key for row in moved if row.level is None} - changes.quiet
+    unread_timers.start(connection, Pool.TEXT, unscored)  # for the rules of their new places
     publish.again(connection, moved)

@@ -5,9 +5,9 @@ from functools import lru_cache
 
 from sqlalchemy import Connection
 
-from thali.domain.facts import read_count
 from thali.domain.modalities import KINDS
 from thali.domain.text import fold
+from thali.domain.urgent import tells_of_ill
 from thali.pipeline.merge import MergedComplaint
 from thali.settings import Settings
 from thali.store import jobs, messages, photos, unread_timers, vectors
@@ -16,7 +16,6 @@ from thali.store.complaint_rows import size_of
 from thali.store.jobs import NewJob, Priority
 from thali.store.scope import Scope
 from thali.store.store import Store
-from thali_schema.fields import known_fields
 from thali_schema.words import Modality, PartState, Pool
 
 # Nobody waits for a backfill's first answer, and a short deadline would double its revisions.
@@ -24,11 +23,11 @@ _BACKFILL_DEADLINE_SECONDS = 3600
 # A unit of work is about a usual part. Any pool also has to load the complaint's row.
 _TEXT_BYTES, _PHOTO_BYTES, _ROW_CHARACTERS = 400, 5 * 2**20, 20_000
 _FIELDS = 25
+_FIRST_IN_LINE = (Priority.URGENT, Priority.URGENT_BACKFILL)
 
 
 def line_of(merged: MergedComplaint, *, backfill: bool = False, in_bulk: bool = False) -> Line:
-    ill = read_count("children_ill", known_fields(merged.metadata).get("children_ill", 0))
-    is_first = merged.urgent or bool(ill.least) or ill.is_unclear
+    is_first = merged.urgent or tells_of_ill(merged.metadata)
     if backfill:
         priority = Priority.URGENT_BACKFILL if is_first else Priority.BACKFILL
     else:
@@ -102,8 +101,9 @@ def after_change(
         for merged in changed
         if merged.conversation.has_new_notes
     ]
-    urgent = [each.key for each in changed if each.to_embed - {Modality.IMAGE} and each.urgent]
-    unread_timers.start(connection, Pool.TEXT, urgent)
+    urgent = (each for each in changed if priorities[each.key] in _FIRST_IN_LINE)
+    unread = [each.key for each in urgent if each.to_embed - {Modality.IMAGE}]
+    unread_timers.start(connection, Pool.TEXT, unread)
     spoken = [each.key for each in changed if each.conversation.has_new_notes]
     unread_timers.start(connection, Pool.AUDIO, spoken)
     unsettled = {job.complaint_key for job in parts if job.state is PartState.PENDING}

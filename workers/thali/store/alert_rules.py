@@ -1,6 +1,7 @@
 """The rules that say who is alerted. A rule's address and secret are never shown or logged."""
 
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from functools import cached_property
 
 from sqlalchemy import ColumnElement, Connection, delete, func, select, true, update
@@ -16,6 +17,8 @@ c = alert_rules.c
 BACKLOG = Backlog(alert_rules, c.key.in_(select(alerts.c.rule_key).where(alerts.c.due_at <= now())))
 _OWN = ("name", "url", "secret", "least", "after_seconds", "language")
 _LOWEST = select(func.min(c.least))
+# Its alerts say when a rule is due. A time of today could lie ahead after a step of the clock.
+_ALWAYS = datetime(2000, 1, 1, tzinfo=UTC)
 
 
 @dataclass(frozen=True)
@@ -51,7 +54,7 @@ def add(connection: Connection, rule: Rule) -> None:
     values = {name: getattr(rule, name) for name in _OWN}
     place = dict(zip(("state", "district", "block"), rule.scope.names, strict=True))
     new = upsert(connection.dialect.name, alert_rules)
-    new = new.values(due_at=now(), attempts=0, **values, **place).on_conflict_do_nothing()
+    new = new.values(due_at=_ALWAYS, attempts=0, **values, **place).on_conflict_do_nothing()
     if connection.scalar(new.returning(c.key)) is None:
         raise Conflict("a rule of this name exists: choose another name, or remove it", "name")
 
@@ -79,6 +82,12 @@ def lowest_level(connection: Connection) -> int | None:
     """None if there is no rule."""
     lowest: int | None = connection.scalar(_LOWEST)
     return lowest
+
+
+def release(connection: Connection, key: int) -> None:
+    """Ends its lease."""
+    free = update(alert_rules).values(due_at=_ALWAYS, leased_until=None, fault=None)
+    connection.execute(free.where(c.key == key))
 
 
 def remove(connection: Connection, rule: Rule) -> None:

@@ -11,11 +11,14 @@ from sqlalchemy import ColumnElement, Connection, and_, delete, func, insert, se
 
 from thali.store.dialects import given_rows, now, pack, prepared
 from thali_schema.db.tables import alert_rules, alerts
+from thali_schema.words import Severity
 
 c = alerts.c
 Subject: TypeAlias = Literal["complaint_key", "incident_key"]
 IS_WAITING = c.due_at.is_not(None)
+_GRAVITY = func.coalesce(c.level, Severity.CRITICAL.rank)
 _DAY_SECONDS = 86_400
+_STEP_SECONDS = 10  # a smaller step of the clock is simply waited out
 
 
 class Kind(StrEnum):
@@ -59,6 +62,10 @@ class Alert:
     def is_running(self) -> bool:
         """It is an escalation that has yet to go out."""
         return self.kind == Kind.UNACKNOWLEDGED and self.due_at is not None
+
+    @property
+    def gravity(self) -> int:
+        return Severity.CRITICAL.rank if self.level is None else self.level
 
 
 _COLUMNS = [c[each.name] for each in fields(Alert)]
@@ -104,10 +111,24 @@ def change(connection: Connection, keys: Collection[int], **values: object) -> N
         connection.execute(update(alerts).where(c.key.in_(keys), IS_WAITING).values(values))
 
 
+def stranded(connection: Connection) -> list[Alert]:
+    """Those that were raised, or last tried, before the database's clock stepped back."""
+    return _found(
+        connection, IS_WAITING, func.coalesce(c.tried_at, c.raised_at) > now(_STEP_SECONDS)
+    )
+
+
+def follow_clock(connection: Connection, alert: Alert) -> None:
+    """It starts its wait again, by the clock as it is now."""
+    since = "tried_at" if alert.tried_at else "raised_at"
+    wait = (alert.due_at or alert.raised_at) - (alert.tried_at or alert.raised_at)
+    change(connection, [alert.key], due_at=now(wait.total_seconds()), **{since: now()})
+
+
 def lock_due(connection: Connection, rule_key: int, most: int) -> list[Alert]:
     """Live ones first, incidents before their complaints, and what has failed before last."""
     due = select(*_COLUMNS).where(c.rule_key == rule_key, c.due_at <= now())
-    order = c.priority, c.attempts, c.incident_key.is_(None), func.coalesce(c.level, 3).desc()
+    order = c.priority, c.incident_key.is_(None), c.attempts, _GRAVITY.desc()
     rows = connection.execute(
         due.order_by(*order, c.key).limit(most).with_for_update(skip_locked=True)
     )
@@ -122,11 +143,15 @@ def retry_now(connection: Connection, rule_key: int) -> None:
 
 
 def last_messages(
-    connection: Connection, rule_key: int, priority: int, seconds: float, most: int
+    connection: Connection, like: Alert, seconds: float, most: int
 ) -> Sequence[datetime]:
-    """When they were sent, latest first. The alerts of one message have one time."""
-    sent = c.outcome == Delivery.SENT, c.priority == priority, c.tried_at > now(-seconds)
-    query = select(c.tried_at).where(c.rule_key == rule_key, *sent).distinct()
+    """When those of its rule and priority were sent that were no less grave, latest first.
+
+    The alerts of one message have one time.
+    """
+    alike = c.rule_key == like.rule_key, c.priority == like.priority, like.gravity <= _GRAVITY
+    sent = c.outcome == Delivery.SENT, c.tried_at.between(now(-seconds), now())
+    query = select(c.tried_at).where(*alike, *sent).distinct()
     return connection.scalars(query.order_by(c.tried_at.desc()).limit(most)).all()
 
 

@@ -11,7 +11,9 @@ from thali_schema.words import Pool
 c = unread_timers.c
 # A note takes far longer than a text, and the first one waits for its model.
 SECONDS = {Pool.TEXT: 60, Pool.AUDIO: 600}
-_DUE = select(c.complaint_key).where(c.due_at <= now()).order_by(c.due_at).limit(200)
+# One that lies further ahead was set before the clock stepped back.
+_HAS_RUN_OUT = ~c.due_at.between(now(), now(2 * max(SECONDS.values())))
+_DUE = select(c.complaint_key).where(_HAS_RUN_OUT).order_by(c.due_at).limit(200)
 
 
 @prepared
@@ -40,6 +42,6 @@ def due(connection: Connection) -> set[int]:
 
 def take_due(connection: Connection, keys: Collection[int]) -> list[tuple[int, Pool]]:
     """The caller holds these complaints' locks."""
-    rung = delete(unread_timers).where(c.complaint_key.in_(keys), c.due_at <= now())
+    rung = delete(unread_timers).where(c.complaint_key.in_(keys), _HAS_RUN_OUT)
     rows = connection.execute(rung.returning(c.complaint_key, c.pool))
     return [(key, Pool(pool)) for key, pool in rows]

@@ -22,11 +22,14 @@ SILENCE_SECONDS = 10.0
 _LONGEST_ADDRESS = 4000
 _NOT_UNDERSTOOD = (
     "this is neither an http(s):// address nor one that Apprise understands, such as "
-    "mailtos://USER:PASSWORD@HOST?to=ADDRESS or tgram://TOKEN/CHAT"
+    "mailtos://USER:PASSWORD@HOST?to=ADDRESS or tgram://TOKEN/CHAT; it may name no file, and an @, "
+    "/ or # in a user's name or password is written %40, %2F or %23"
 )
 _WITH_PUBLIC_HOST = ("http", "https", "mailto", "mailtos")  # another's host may be its token
 
-logging.getLogger("apprise").disabled = True  # its lines quote addresses and answers
+# Their lines quote addresses and answers.
+logging.getLogger("apprise").disabled = True
+logging.getLogger("urllib3").setLevel(logging.CRITICAL)
 
 
 class NotDelivered(ThaliError):
@@ -40,13 +43,18 @@ def check(url: str) -> str | None:
     if not url.lower().startswith(("http://", "https://")):
         _service(url)
         return None
+    if not _can_be_called(url):
+        raise BadInput("the webhook's address needs a valid host and port, and no spaces", "url")
+    return f"whsec_{base64.b64encode(secrets.token_bytes(32)).decode()}"
+
+
+def _can_be_called(url: str) -> bool:
     try:
         parsed = httpx.URL(url)
-    except httpx.InvalidURL:
-        parsed = None
-    if not (parsed and parsed.host and (parsed.port or 1) < 2**16) or " " in url:
-        raise BadInput("the webhook's address needs a host, a valid port and no spaces", "url")
-    return f"whsec_{base64.b64encode(secrets.token_bytes(32)).decode()}"
+        parsed.raw_host.decode().encode("idna")  # as a socket will
+        return bool(parsed.host) and (parsed.port or 1) < 2**16 and " " not in url
+    except (httpx.InvalidURL, UnicodeError):
+        return False
 
 
 def shown(url: str) -> str:

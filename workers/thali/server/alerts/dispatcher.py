@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Sequence
 from datetime import datetime, timedelta
+from itertools import groupby
 
 from sqlalchemy import Connection
 
@@ -27,6 +28,7 @@ _ROUND_SECONDS = 0.5
 # After so many messages in so many seconds, a person gets one a minute.
 _BURST, _BURST_SECONDS, _PACE = 5, 600, timedelta(minutes=1)
 _QUICK_ATTEMPTS, ATTEMPTS = 320, 460  # which last over a day, and then a week
+_WEEK = timedelta(days=7)
 
 
 class Dispatcher(LaneRunner):
@@ -40,7 +42,10 @@ class Dispatcher(LaneRunner):
 
     def chore(self) -> None:
         with self._store.read() as connection:
-            keys = unread_timers.due(connection)
+            keys, stranded = unread_timers.due(connection), alerts.stranded(connection)
+        for alert in stranded:
+            with self._store.write(redoable=True) as connection:
+                alerts.follow_clock(connection, alert)
         if keys:
             with self._store.write() as connection:
                 of_cases.raise_unread(connection, keys)
@@ -52,13 +57,13 @@ class Dispatcher(LaneRunner):
             most = _CALLS_A_ROUND if rule.is_webhook else _ALERTS_A_MESSAGE
             notices, moment = due.take(connection, rule, most)
             if not rule.is_webhook:
-                notices = _paced(connection, rule, notices, moment)
+                notices = _paced(connection, notices, moment)
         deadline = time.monotonic() + _ROUND_SECONDS
         for some in [[each] for each in notices] if rule.is_webhook else filter(None, [notices]):
             if not self._send(rule, some, moment) or time.monotonic() > deadline:
                 break
         with self._store.write(redoable=True) as connection:
-            alert_rules.BACKLOG.put_off(connection, key, 0)
+            alert_rules.release(connection, key)
 
     def _send(self, rule: Rule, notices: Sequence[Notice], moment: datetime) -> bool:
         first, fault = notices[0], None
@@ -82,13 +87,15 @@ class Dispatcher(LaneRunner):
         return not fault
 
 
-def _paced(
-    connection: Connection, rule: Rule, notices: Sequence[Notice], moment: datetime
-) -> list[Notice]:
-    """Those of the first priority that may be sent now. Imports use up nothing of live ones."""
-    for priority in sorted({each.alert.priority for each in notices}):
-        own = [each for each in notices if each.alert.priority == priority]
-        sent = alerts.last_messages(connection, rule.key, priority, _BURST_SECONDS, _BURST)
+def _paced(connection: Connection, notices: Sequence[Notice], moment: datetime) -> list[Notice]:
+    """Those of the first priority that may be sent now, gravest first.
+
+    Imports use up nothing of the messages for live alerts, nor lesser cases of those for grave ones.
+    """
+    in_order = sorted(notices, key=lambda each: (each.alert.priority, -each.alert.gravity))
+    for _, alike in groupby(in_order, key=lambda each: each.alert.priority):
+        own = list(alike)
+        sent = alerts.last_messages(connection, own[0].alert, _BURST_SECONDS, _BURST)
         if len(sent) < _BURST or sent[0] + _PACE <= moment:
             return own
         alerts.change(connection, [each.alert.key for each in own], due_at=sent[0] + _PACE)
@@ -97,7 +104,9 @@ def _paced(
 
 def _note(connection: Connection, alert: Alert, moment: datetime, fault: str | None) -> None:
     tried = {"attempts": alert.attempts + 1, "tried_at": moment, "fault": fault}
-    if fault is None or alert.attempts >= ATTEMPTS:
+    # Others' successes bring retries forward, and the API may have been down: so both count.
+    is_hopeless = alert.attempts >= ATTEMPTS and moment - alert.raised_at > _WEEK
+    if fault is None or is_hopeless:
         outcome = Delivery.FAILED if fault else Delivery.SENT
         alerts.change(connection, [alert.key], due_at=None, outcome=outcome, **tried)
     else:

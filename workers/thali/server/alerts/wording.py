@@ -14,6 +14,7 @@ from thali_schema.words import Category
 
 _LISTED = 5
 _LONGEST_NAME = 60
+_LATE_SECONDS = 300
 _GRAVEST_FIRST = {
     str(each): n for n, each in enumerate(sorted(Category, key=lambda c: -c.severity.rank))
 }
@@ -73,9 +74,11 @@ def _headline(notice: Notice, t: Language, now: datetime) -> str:
     parts = [_what(notice, t)]
     if notice.is_reopened:
         parts.append(t("Reopened"))
+    age = (now - notice.alert.raised_at).total_seconds()
     if notice.alert.kind == Kind.UNACKNOWLEDGED:
-        waited = t.span((now - notice.alert.raised_at).total_seconds())
-        parts.insert(0, t("Not acknowledged for {span}", span=waited))
+        parts.insert(0, t("Not acknowledged for {span}", span=t.span(age)))
+    elif age > _LATE_SECONDS:
+        parts.append(t("{span} ago", span=t.span(age)))
     return " · ".join(parts)
 
 

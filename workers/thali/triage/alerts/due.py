@@ -1,10 +1,10 @@
 """What a rule has to send now, and what other alerts stand for."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import Connection, and_, or_, select
+from sqlalchemy import ColumnElement, Connection, and_, or_, select
 
 from thali.domain.outbreak_signs import Sign
 from thali.store import alerts, complaints
@@ -20,6 +20,8 @@ from thali_schema.incidents import Incident
 from thali_schema.places import ResolvedPlace
 from thali_schema.words import LEVELS, Progress, Severity
 
+a, other = tables.alerts.c, tables.alerts.alias("other").c
+r, original = tables.incident_reports.c, tables.incident_reports.alias("original").c
 _COPIES_SECONDS = 3600
 
 
@@ -47,10 +49,14 @@ def take(connection: Connection, rule: Rule, most: int) -> tuple[list[Notice], d
     due = alerts.lock_due(connection, rule.key, most)
     notices = dict([*_of_complaints(connection, rule, due), *_of_incidents(connection, rule, due)])
     alerts.drop(connection, [each.key for each in due if each.key not in notices])
-    grouped = _grouped(connection, list(notices))
+    grouped = _covered(connection, notices, by=other.outcome == Delivery.SENT)
     alerts.change(connection, grouped, due_at=None, outcome=Delivery.GROUPED, tried_at=now())
+    rest = notices.keys() - grouped
+    # Only a delivered alert stands for others. They stay due, and go themselves if it fails.
+    if len(rest) > 1:
+        rest -= _covered(connection, rest, by=other.key.in_(rest))
     moment = connection.execute(select(now())).scalar_one()
-    return [notices[a.key] for a in due if a.key in notices and a.key not in grouped], moment
+    return [notices[each.key] for each in due if each.key in rest], moment
 
 
 def _of_complaints(
@@ -58,11 +64,12 @@ def _of_complaints(
 ) -> Iterator[tuple[int, Notice]]:
     """One that has since moved out of the rule's place is a stranger's."""
     keys = {each.complaint_key for each in due if each.complaint_key}
-    rows: Mapping[int | None, ComplaintRow] = {r.key: r for r in complaints.load(connection, keys)}
+    found = complaints.load(connection, keys)
+    rows: Mapping[int | None, ComplaintRow] = {row.key: row for row in found}
     for alert in due:
         row = rows.get(alert.complaint_key)
         if row and not row.erased and rule.covers(row.state, row.district, row.block):
-            if alert.is_running and alert.level is not None:
+            if alert.is_running and alert.level is not None and (row.level or 0) >= rule.least:
                 alert.level = row.level  # an officer may have lowered it meanwhile
             notice = Notice(
                 alert,
@@ -107,19 +114,17 @@ def _place_of(incident: Incident) -> ResolvedPlace:
     )
 
 
-def _grouped(connection: Connection, keys: Sequence[int]) -> set[int]:
-    """The complaints' alerts that tell the rule nothing new."""
+def _covered(connection: Connection, keys: Collection[int], by: ColumnElement[bool]) -> set[int]:
+    """The complaints' alerts that tell the rule nothing new after such an `other` alert."""
     if not keys:
         return set()
-    a, other = tables.alerts.c, tables.alerts.alias("other").c
-    r, original = tables.incident_reports.c, tables.incident_reports.alias("original").c
-    is_under_way = or_(other.due_at <= now(), and_(other.due_at.is_not(None), other.attempts > 0))
     stands_for_it = (
+        by,
         other.rule_key == a.rule_key,
         other.kind == a.kind,
         other.level >= a.level,
-        or_(other.ended_at.is_(None), other.ended_at > a.raised_at),
-        or_(other.outcome == Delivery.SENT, is_under_way),
+        # An escalation that is still due was left out of the answer that ended the other.
+        or_(other.ended_at.is_(None), and_(a.kind == Kind.RAISED, other.ended_at > a.raised_at)),
     )
     # Missed meals stand for no report of bad food, nor for one of abuse or danger.
     only_hunger = and_(COUNTS_FOR["no_meals"], r.sign == int(Sign.HUNGER))

@@ -43,7 +43,8 @@ class Plan:
             if not any(_has_told(each, news) for each in own):
                 # Graver news does not set an escalation's clock back.
                 since = min((each.raised_at for each in running), default=news.now)
-                self.ended += own
+                # What was told still stands for an incident's reports. What is unread voids it.
+                self.ended += own if news.level is None else running
                 self.new.append(_alert(rule, news, since, since + delay))
                 continue
             for each in running:
@@ -52,7 +53,9 @@ class Plan:
 
 
 def _has_told(alert: Alert, news: News) -> bool:
-    if news.reminds and alert.kind == Kind.RAISED and news.now - alert.raised_at > _REMINDER:
+    told_at = alert.tried_at or alert.raised_at
+    # A time in the future is from before a step of the clock.
+    if news.reminds and alert.due_at is None and abs(news.now - told_at) > _REMINDER:
         return False
     if news.level is None:
         return alert.level in (None, Severity.CRITICAL.rank)

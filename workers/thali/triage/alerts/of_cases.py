@@ -8,6 +8,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection
 
 from thali.domain.days import is_long_before
+from thali.domain.urgent import tells_of_ill
 from thali.store import alert_rules, alerts, complaints, unread_timers
 from thali.store.alert_rules import Rule
 from thali.store.alerts import Alert, Kind, Priority
@@ -23,12 +24,13 @@ class _Standing(NamedTuple):
     progress: str
     waits: bool  # for an officer, and not just for the model to read what is new
     is_handled: bool
+    is_in_sight: bool  # until an officer acts, however low its sender's edits make it
 
     @classmethod
     def of(cls, row: ComplaintHead) -> "_Standing":
         waits = row.progress == Progress.NEW and row.resume_progress is None
         level = -1 if row.level is None else row.level
-        return cls(level, row.progress, waits, row.handled_severity is not None)
+        return cls(level, row.progress, waits, row.handled_severity is not None, row.reopened)
 
 
 @dataclass(slots=True)
@@ -50,17 +52,25 @@ class _Change:
         return self.after.level > self.before.level and self.after.progress != Progress.CLOSED
 
     @property
-    def may_end_alerts(self) -> bool:
-        is_taken_up = self.before.progress != self.after.progress != Progress.NEW
-        return is_taken_up or self.came_back or self.after.level < self.before.level
+    def is_taken_up(self) -> bool:
+        return self.before.progress != self.after.progress != Progress.NEW
 
-    def ends(self, alert: Alert, least: int, *, is_read: bool) -> bool:
-        """`least` is the level of the alert's rule."""
-        if self.before.progress != self.after.progress != Progress.NEW:
+    @property
+    def was_closed(self) -> bool:
+        return self.is_taken_up and self.after.progress == Progress.CLOSED
+
+    @property
+    def may_end_alerts(self) -> bool:
+        is_out_of_sight = self.before.is_in_sight and not self.after.is_in_sight
+        fell = self.after.level < self.before.level
+        return self.is_taken_up or self.came_back or fell or is_out_of_sight
+
+    def ends(self, alert: Alert, rule: Rule, is_read: bool) -> bool:
+        if self.is_taken_up or (self.came_back and not alert.is_running):
             return True
-        if self.came_back and not alert.is_running:
-            return True
-        return is_read if alert.level is None else self.after.level < least
+        if alert.level is None:
+            return is_read
+        return self.after.level < rule.least and not self.after.is_in_sight
 
 
 class CaseChanges:
@@ -77,7 +87,7 @@ class CaseChanges:
         """Those to which a sender has just added. That is news, however old the case."""
 
     def note_reading(self, key: int, pool: Pool, *, is_read: bool) -> None:
-        """Of its urgent words, or of its voice notes."""
+        """Of its urgent words and count of ill children, or of its voice notes."""
         (self._read[pool] if is_read else self._unread).add(key)
 
     def announce(self, connection: Connection) -> None:
@@ -96,14 +106,16 @@ class CaseChanges:
         ]
         if not keys:
             return
-        rules, rows = alert_rules.every(connection), complaints.load(connection, keys)
-        loud = {row.key: row for row in rows if self._is_loud(row, changes[row.key])}
+        rules = alert_rules.every(connection)
+        rows = {row.key: row for row in complaints.load(connection, keys)}
+        loud = {key: row for key, row in rows.items() if self._is_loud(row, changes[key])}
         self._update_incidents(connection, rules, links, loud, changes)
         standing = alerts.standing(connection, "complaint_key", keys)
-        least, ended = {rule.key: rule.least for rule in rules}, {}
+        by_key, ended = {rule.key: rule for rule in rules}, {}
         for alert in standing:
-            key = alert.complaint_key or 0
-            if changes[key].ends(alert, least.get(alert.rule_key or 0, 0), is_read=key in read):
+            row, rule = rows[alert.complaint_key or 0], by_key.get(alert.rule_key or 0)
+            is_its_own = rule and rule.covers(row.state, row.district, row.block)
+            if not (rule and is_its_own) or changes[row.key].ends(alert, rule, row.key in read):
                 ended[alert.key] = alert
         news = [
             _news(row, row.level, self._priority(row), reminds=row.key in self.fresh)
@@ -115,7 +127,7 @@ class CaseChanges:
         outbox.fire(connection, rules, news, counted)
         alerts.end(connection, ended.values())
         if self._by_officer:
-            closed = [row for row in rows if _was_closed(changes[row.key])]
+            closed = [row for key, row in rows.items() if changes[key].was_closed]
             _tell_of_closing(connection, rules, closed)
 
     def _is_loud(self, row: ComplaintRow, change: _Change) -> bool:
@@ -147,10 +159,6 @@ class CaseChanges:
         if touched:
             now = changes[links[0][0]].row.now
             of_incidents.update(connection, rules, touched, may_fire, grown, now)
-
-
-def _was_closed(change: _Change) -> bool:
-    return change.before.progress != change.after.progress == Progress.CLOSED
 
 
 def _own_priority(row: ComplaintRow) -> Priority:
@@ -207,8 +215,8 @@ def raise_unread(connection: Connection, keys: Collection[int]) -> None:
     news = [
         _news(row, None, _own_priority(row), reminds=True)
         for row in complaints.load(connection, {key for key, _ in rung})
-        if (row.urgent or row.key in of_notes) and row.progress == Progress.NEW
-        if not case_rule.label_counts(row)
+        if row.urgent or tells_of_ill(row.metadata) or row.key in of_notes
+        if row.progress == Progress.NEW and not case_rule.label_counts(row)
     ]
     standing = alerts.standing(connection, "complaint_key", keys)
     outbox.fire(connection, alert_rules.every(connection), news, standing)
