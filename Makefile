@@ -8,8 +8,7 @@ LOCK := requirements.lock
 install: .venv/.installed
 
 demo: install
-	$(BIN)/thali score docs/examples/complaints.csv
-	@BIN=$(BIN) PORT=$(PORT) sh docs/examples/serve-demo.sh
+	@$(BIN)/python docs/examples/demo/run.py --port $(PORT)
 
 test: programs
 	$(BIN)/pytest
