@@ -10,6 +10,8 @@ pytestmark = pytest.mark.browser
 def test_an_officer_finds_the_report_on_her_phone_downloads_it_and_prints_it(phone, site):
     fill_month(site.rig)
     phone.goto(site.link())
+    if not phone.has_scripts:
+        press(phone, "Sign in")
     press(phone, "Overview", "link")
     assert fits(phone)
     press(phone, "Monthly report", "link")

@@ -30,7 +30,7 @@ from sqlalchemy import (
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
-from sqlalchemy.sql.functions import FunctionElement
+from sqlalchemy.sql.functions import Function, FunctionElement
 
 from thali_schema.db.tables import Moment
 
@@ -66,6 +66,11 @@ def unix_seconds(dialect: str, moment: ColumnElement[Any]) -> ColumnElement[int]
     if dialect == "sqlite":
         return cast(func.strftime("%s", moment), BigInteger)
     return cast(func.floor(func.date_part("epoch", moment)), BigInteger)
+
+
+def json_list(dialect: str, column: ColumnElement[Any]) -> Function[Any]:
+    """An aggregate that keeps nulls. Those of one query list their rows in the same order."""
+    return func.json_group_array(column) if dialect == "sqlite" else func.json_agg(column)
 
 
 def upsert(dialect: str, table: Table) -> Upsert:

@@ -72,11 +72,13 @@ def _add_sheet(book: "Workbook", table: Table, about: list[str], t: Language) ->
     columns = ["name", *table.places, *table.columns]
 
     def cell(value: Any, *, bold: bool = False, wraps: bool = False) -> Any:
-        if not (bold or isinstance(value, str)):
+        value = printable(value) or None if isinstance(value, str) else value
+        is_code = isinstance(value, str) and value[0] in "=#"  # of a formula, or an error
+        if not (bold or is_code):
             return value
-        made = WriteOnlyCell(sheet, printable(value) if isinstance(value, str) else value)
-        if isinstance(value, str):
-            made.data_type = "s"  # else one that starts with = is a formula, and #N/A an error
+        made = WriteOnlyCell(sheet, value)
+        if is_code:
+            made.data_type = "s"
         if bold:
             made.font, made.alignment = Font(bold=True), Alignment(wrap_text=wraps)
         return made

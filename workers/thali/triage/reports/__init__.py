@@ -1,4 +1,4 @@
 """The monthly report. `docs/reports.md` says how each figure is counted.
 
-`monthly` puts it together, from `groups` (cases), `sources` (schools and kitchens) and `incidents`.
+`monthly` puts it together: the `figures` of `cases`, `sources` (schools, kitchens) and `incidents`.
 """

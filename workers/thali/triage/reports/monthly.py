@@ -1,7 +1,6 @@
 """Puts a month's report together, for a place that the key may see."""
 
 from collections.abc import Sequence
-from operator import attrgetter
 
 from sqlalchemy import Connection, and_, select
 
@@ -14,10 +13,9 @@ from thali.store.complaint_lists import reported_in
 from thali.store.dialects import now
 from thali.store.scope import Scope
 from thali.store.store import Store
-from thali.triage.daily_counts import COUNTS
-from thali.triage.reports import groups, incidents, sources
-from thali.triage.reports.groups import Group
-from thali_schema.reports import Figures, PlaceFigures, Report, ReportRequest
+from thali.triage.reports import cases, figures, incidents, sources
+from thali.triage.reports.cases import Cases
+from thali_schema.reports import PlaceFigures, Report, ReportRequest
 
 
 def build(store: Store, scope: Scope, wanted: ReportRequest) -> Report:
@@ -29,10 +27,8 @@ def build(store: Store, scope: Scope, wanted: ReportRequest) -> Report:
             raise BadInput("this month has not begun", "month")
         area = _area(connection, scope, wanted)
         own = and_(area.condition(), reported_in(month))
-        stored = groups.split(groups.load(connection, own, start), attrgetter("erased"))
-        found = stored[False]
-        by_level = groups.split(found, attrgetter("level_name"))
-        levels = {level: by_level[level] for level in COUNTS}
+        found = cases.load(connection, own, start)
+        total = figures.total(found)
         by_kind = incidents.load(connection, own, area)
         every_incident = [each for of_kind in by_kind.values() for each in of_kind]
         return Report(
@@ -40,20 +36,20 @@ def build(store: Store, scope: Scope, wanted: ReportRequest) -> Report:
             **dict(zip(TIERS, area.names, strict=True)),
             as_of=as_of,
             is_whole=end <= as_of,
-            total=Figures(**groups.figures(found)),
-            erased=sum(each.size for each in stored[True]),
-            levels={level: Figures(**groups.figures(its)) for level, its in levels.items()},
-            days=groups.by_day(levels, start, end),
+            total=total,
+            erased=found.erased,
+            levels=figures.by_level(found),
+            days=figures.by_day(found, start, end),
             districts=_places(connection, found, TIERS[:2]),
             blocks=_places(connection, found, TIERS),
-            violations=groups.by_violation(found),
-            outcomes=groups.by_outcome(levels),
-            overdue=groups.overdue(found),
-            earlier_overdue=groups.overdue_before(connection, area.condition(), start),
+            violations=figures.by_violation(found),
+            outcomes=figures.by_outcome(found),
+            overdue=figures.overdue(found),
+            earlier_overdue=cases.overdue_before(connection, area.condition(), start),
             incidents={kind: incidents.count(its) for kind, its in by_kind.items()},
             gravest_incidents=incidents.gravest(connection, every_incident, area),
-            kitchens=sources.rank_kitchens(connection, own),
-            schools=sources.rank_schools(connection, own),
+            kitchens=sources.rank_kitchens(connection, own, total),
+            schools=sources.rank_schools(connection, own, total),
         )
 
 
@@ -76,14 +72,10 @@ def _area(connection: Connection, scope: Scope, wanted: ReportRequest) -> Scope:
     return area
 
 
-def _places(connection: Connection, found: list[Group], tiers: Sequence[str]) -> list[PlaceFigures]:
-    """In the order of their names. What has none comes last in its state or district."""
-    by_place = groups.split(found, attrgetter(*tiers))
-    first = {names: min(each.first_key for each in own) for names, own in by_place.items()}
-    shown = groups.shown_places(connection, first.values())
-    rows = []
-    for names in sorted(by_place, key=lambda names: [(not each, each or "") for each in names]):
-        place = zip(tiers, names, shown[first[names]], strict=False)
-        spelt = dict.fromkeys(TIERS) | {tier: name and spelling for tier, name, spelling in place}
-        rows.append(PlaceFigures(**spelt, **groups.figures(by_place[names])))
-    return rows
+def _places(connection: Connection, found: Cases, tiers: Sequence[str]) -> list[PlaceFigures]:
+    by_first = figures.by_place(found, tiers)
+    shown = cases.shown_places(connection, list(by_first))
+    return [
+        PlaceFigures(**its | {tier: its.get(tier) and getattr(shown[key], tier) for tier in TIERS})
+        for key, its in by_first.items()
+    ]
