@@ -14,7 +14,6 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from datetime import date
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 from typing import Any
@@ -117,11 +116,11 @@ class AlertPrinter(BaseHTTPRequestHandler):
 
 
 def complaint_of(row: dict[str, str], month: str) -> dict[str, Any]:
-    day = date.fromisoformat(f"{month}-{row['day']:0>2}")
+    day = f"{month}-{row['day']:0>2}"
     return {
         "text": row["text"],
         "photos": [HERE.parent / "photos" / row["photo"]] if row["photo"] else [],
-        "metadata": {"school_id": row["school_id"]} if row["school_id"] else {},
+        "metadata": {"school_id": row["school_id"], "meal_date": day},
         "reported_at": f"{day}T13:30:00+05:30",
     }
 
@@ -149,7 +148,7 @@ def load_last_month(client: Client) -> None:
 
 def verdict(result: Result) -> str:
     named = ", ".join(dict.fromkeys(each.category for each in result.violations))
-    return ": ".join(filter(None, (result.severity or "not scored", named)))
+    return ": ".join(filter(None, (result.severity or "nothing to score yet", named)))
 
 
 def converse(client: Client, receiver: Receiver) -> None:
