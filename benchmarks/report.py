@@ -4,6 +4,7 @@ python -m benchmarks.report [--complaints 300000] [--database postgres|sqlite]
 
 The month has that many complaints, from nine blocks in each of India's districts. The months on
 either side have half as many each. All are written in by SQL, and one in five is still new.
+Each figure is the median of three requests. CPU time is that of the API and Postgres together.
 """
 
 import tempfile
@@ -30,6 +31,7 @@ from thali.store.store import Store
 
 MONTH = "2026-12"
 _BLOCKS_IN_A_DISTRICT = 9
+_RUNS = 3
 _MOMENT = {
     "postgresql": "to_timestamp({})",
     "sqlite": "strftime('%Y-%m-%d %H:%M:%f000', {}, 'unixepoch')",
@@ -44,7 +46,7 @@ WITH RECURSIVE numbers(n) AS (
     SELECT CAST(0 AS bigint) UNION ALL SELECT n + 1 FROM numbers WHERE n + 1 < 2 * :size
 ), drawn AS (
     SELECT n, state, district, block,
-        :start + (n - :size / 2) * :length / :size + 60 AS at, 10000000000 + p * 200 + n % 149 AS
+        :start + (n - :size / 2) * :length / :size AS at, 10000000000 + p * 200 + n % 149 AS
         school, 'K-' || (100000 + p) AS kitchen, 30 + n * n % 90001 AS wait,
         CASE WHEN n % 101 < 4 THEN 3 WHEN n % 101 < 25 THEN 2 WHEN n % 101 < 70 THEN 1
             WHEN n % 101 < 99 THEN 0 END AS level,
@@ -100,8 +102,8 @@ def fill(store: Store, size: int) -> None:
     ]
     values = {"size": size, "blocks": len(blocks), "words": "The dal was thin. " * 12}
     values |= {"start": int(start.timestamp()), "length": int((end - start).total_seconds())}
-    times = {"received": "at", "reported": "at - 30", "taken": "at + wait"}
-    times["closed"] = "at + 9 * wait"
+    times = {"received": "at + CASE WHEN n % 11 = 0 THEN 30 ELSE 0 END", "reported": "at"}
+    times |= {"taken": "at + wait", "closed": "at + 9 * wait"}
     with store.write() as connection:
         dialect = connection.dialect.name
         spelt = {name: _MOMENT[dialect].format(seconds) for name, seconds in times.items()}
@@ -128,6 +130,12 @@ def cpu_seconds(pids: list[int]) -> float:
     return sum(sum(process.cpu_times()[:4]) for process in tree)
 
 
+def timed(api: httpx.Client, path: str, pids: list[int]) -> tuple[float, float]:
+    started, used = time.perf_counter(), cpu_seconds(pids)
+    api.get(path).raise_for_status()
+    return time.perf_counter() - started, cpu_seconds(pids) - used
+
+
 def intake_ms(api: httpx.Client, goes_on: Callable[[int], bool]) -> str:
     times: list[float] = []
     while goes_on(len(times)):
@@ -149,10 +157,9 @@ def measure(cluster: Cluster, pids: list[int]) -> None:
         found = api.get(route).raise_for_status().json()
         print(f"  {found['total']['complaints']:,} complaints in {len(found['blocks']):,} blocks")
         for name, path in wanted.items():
-            started, used = time.perf_counter(), cpu_seconds(pids)
-            api.get(path).raise_for_status()
-            wall, cpu = time.perf_counter() - started, cpu_seconds(pids) - used
-            print(f"  {name:<18}{wall:>6.2f} s, CPU {cpu:.2f} s")
+            runs = [timed(api, path, pids) for _ in range(_RUNS)]
+            wall, cpu = map(median, zip(*runs, strict=True))
+            print(f"  {name:<18}{wall:>6.2f} s, CPU {cpu:.2f} s, load {psutil.getloadavg()[0]:.1f}")
         print(f"  intake alone:     {intake_ms(sender, lambda sent: sent < 100)}")
         busy = threads.submit(api.get, wanted["xlsx"])
         print(f"  during a report:  {intake_ms(sender, lambda sent: sent < 5 or not busy.done())}")

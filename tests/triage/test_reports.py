@@ -250,6 +250,49 @@ def test_every_format_adds_up_keeps_names_as_text_and_has_no_complaints_words(ri
     assert not [each for each in everything if re.search("secret|visited|Zzyzx", each)]
 
 
+def test_a_file_has_the_tables_of_the_places_below_its_own_and_names_its_place_in_every_row(
+    rig, visitor
+):
+    fill_month(rig)
+    officer, of_places = visitor(), {"districts", "district_cases", "blocks", "block_cases"}
+
+    def rows(**place):
+        return rows_of(officer.api(f"/reports/{MONTH}", format="csv", **place))
+
+    state, block = rows(state="Bihar"), rows(district="Saran", block="Amnour")
+    assert {row["table"] for row in state} >= of_places
+    cases = [row for row in state if (row["table"], row["block"]) == ("block_cases", "Mashrakh")]
+    assert [(row["district"], row["closed"]) for row in cases] == [("Saran", "1")]
+    assert {row["table"] for row in block} & of_places == {"blocks", "block_cases"}
+    assert {(row["month"], *place_of(row | {"unplaced": ""})) for row in block} == {
+        (MONTH, "bihar", "saran", "amnour")
+    }
+
+
+def test_coded_and_named_schools_are_ranked_together(rig, visitor, monkeypatch):
+    script(rig)
+    monkeypatch.setattr(sources, "MOST_LISTED", 2)
+    sent = [
+        ("theft", {"school_id": "A-1"}),
+        ("illness", {"school_id": "A-2"}),
+        ("theft", {"school_id": "A-3", "block": "Amnour"}),
+        ("theft", {"school_id": "A-3", "school_name": "MS Belpur"}),
+        ("theft", {"school_name": "PS Amwari"}),
+        ("theft", {}),
+    ]
+    for n, (text, fields) in enumerate(sent):
+        place = fields | {"district": "Saran"}
+        rig.send(str(n), text=text, metadata=place, reported_at=f"{MONTH}-01")
+    rig.work()
+    schools = report(visitor())["schools"]
+    assert [(s["id"], s["name"], s["block"], s["complaints"]) for s in schools["top"]] == [
+        ("A-3", "MS Belpur", None, 2),
+        ("A-2", None, None, 1),
+    ]
+    assert schools["others"] == {"complaints": 2, "critical": 0, "high": 2}
+    assert schools["not_named"]["complaints"] == 1
+
+
 @pytest.mark.parametrize("query", ["", "&district=Saran"])
 def test_in_hindi_the_page_and_the_workbook_have_no_english_but_names(rig, visitor, query):
     fill_month(rig)

@@ -22,6 +22,7 @@ from standardwebhooks import Webhook, WebhookVerificationError
 
 from thali_client import Client
 from thali_client.errors import ClientError
+from thali_client.spreadsheets import printable
 from thali_schema.results import Result
 
 HERE = Path(__file__).parent
@@ -104,7 +105,7 @@ class AlertPrinter(BaseHTTPRequestHandler):
             self.send_error(401)
             return
         data = alert["data"]
-        school = data["place"]["school_name"] or "no school named"
+        school = printable(data["place"]["school_name"] or "no school named")
         say(f"  ALERT {alert['type']}, signature checked: {data['level']}, {school}")
         say(f"        {data['url']}")
         self.server.heard.add(alert["type"])

@@ -18,7 +18,9 @@ def test_an_officer_finds_the_report_on_her_phone_downloads_it_and_prints_it(pho
     phone.get_by_text("Another month or place").click()
     phone.get_by_label("Month", exact=True).fill(MONTH)
     press(phone, "Show")
-    expect(phone.locator("#report-districts tbody")).to_contain_text("Gaya")
+    expect(phone.locator("#report-kitchens tbody")).to_contain_text("Gaya")
+    bar = phone.locator("#report-blocks .bar:visible").bounding_box()
+    assert bar["width"] > 100 and bar["x"] + bar["width"] < phone.viewport_size["width"]
     expect(phone.locator("#print")).to_be_visible(visible=phone.has_scripts)
     assert fits(phone)
     with phone.expect_download() as download:

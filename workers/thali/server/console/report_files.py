@@ -39,15 +39,16 @@ def _csv(report: Report, t: Language) -> bytes:
     text = io.StringIO()
     writer = csv.DictWriter(text, columns)
     writer.writeheader()
-    area = {tier: inert(getattr(report, tier)) for tier in TIERS}
-    about = {"table": "report", "month": report.month, **area}
-    writer.writerow(about | {"name": inert(" ".join(report_tables.notes(report, t)))})
+    # In every row, so that the files of several months and places can be stacked.
+    about = {"month": report.month} | {tier: inert(getattr(report, tier)) for tier in TIERS}
+    notes = inert(" ".join(report_tables.notes(report, t)))
+    writer.writerow(about | {"table": "report", "name": notes})
     for table in tables:
         for row in (*table.rows, *table.footer):
             cells = {column: row.get(column) for column in table.columns}
             cells |= {each: inert(row[each]) for each in (*TIERS, "id") if row.get(each)}
             name = row.get("code") or inert(row["name"])
-            writer.writerow(cells | {"table": table.code, "month": report.month, "name": name})
+            writer.writerow(about | cells | {"table": table.code, "name": name})
     return (BYTE_ORDER_MARK + text.getvalue()).encode()
 
 

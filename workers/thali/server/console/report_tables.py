@@ -219,13 +219,17 @@ def _of_places(report: Report, t: Language, total: list[Row], *, shortened: bool
     state = () if report.state else ("state",)
     above = (*(() if report.district else ("district",)), *state)
     district, block = t("District"), t("Block")
-    found = [
+    of_districts = [
         Table("districts", t("Complaints by district"), district, _SIZES, districts, total, state),
         Table("district_cases", t("Cases by district"), district, _CASES, districts, total, state),
-        Table("blocks", t("Complaints by block"), block, _SIZES, blocks, total, above, note),
     ]
-    by_block = Table("block_cases", t("Cases by block"), block, _CASES, blocks, total)
-    return [*found, by_block] if report.district else found
+    of_blocks = [
+        Table("blocks", t("Complaints by block"), block, _SIZES, blocks, total, above, note),
+        Table("block_cases", t("Cases by block"), block, _CASES, blocks, total, above),
+    ]
+    if report.district:  # its one row would only repeat the total, or pass a block's off as its own
+        return of_blocks
+    return of_districts + (of_blocks if report.state and not shortened else of_blocks[:1])
 
 
 def _gravest_incidents(report: Report, t: Language) -> Table:
