@@ -1,3 +1,4 @@
+import ast
 import re
 import tomllib
 from pathlib import Path
@@ -5,11 +6,11 @@ from pathlib import Path
 import pytest
 
 import thali
-from thali.domain import sound
+from thali.domain import errors, sound
 from thali.domain.modalities import KINDS
 from thali.domain.photos import check_photo
 from thali.domain.reasons import CodedReason, Reason, sentence
-from thali.server.console import names, refusals
+from thali.server.console import alert_rules, names, refusals
 from thali.server.console.language import Language
 from thali.store.results import StoredResult
 from thali_schema import limits
@@ -62,6 +63,27 @@ def test_every_refusal_and_name_of_a_field_has_its_hindi_with_the_same_slots():
     assert len(raised) > 5
     listed = [*refusals.LABELS.values(), *refusals.BY_CODE.values(), *refusals.BY_STATUS.values()]
     for english in (*raised, *listed, refusals.UNUSABLE, *names.NAMES.values()):
+        assert hindi(english) != english
+        assert set(re.findall(r"{\w+}", hindi(english))) == set(re.findall(r"{\w+}", english))
+
+
+def _sentences_in(file):
+    """What it translates, refuses or warns with, unless a value is written into it."""
+    tree = ast.parse(file.read_text())
+    constants = {n.targets[0].id: n.value for n in tree.body if isinstance(n, ast.Assign)}
+    for call in (n for n in ast.walk(tree) if isinstance(n, ast.Call) and n.args):
+        name, said = ast.unparse(call.func), call.args[0]
+        said = constants.get(said.id) if isinstance(said, ast.Name) else said
+        is_shown = name in ("t", "warnings.append", "NotDelivered") or hasattr(errors, name)
+        if is_shown and isinstance(said, ast.Constant):
+            yield said.value
+
+
+def test_every_wording_of_alerts_and_their_rules_has_its_hindi_with_the_same_slots():
+    files = [*(PACKAGE / "server/alerts").glob("*.py"), PACKAGE / "store/alert_rules.py"]
+    wordings = {english for file in files for english in _sentences_in(file)}
+    assert len(wordings) > 20
+    for english in (*wordings, *alert_rules.FAULTS_WITH_A_SLOT):
         assert hindi(english) != english
         assert set(re.findall(r"{\w+}", hindi(english))) == set(re.findall(r"{\w+}", english))
 

@@ -11,7 +11,6 @@ from thali_schema.words import LEVELS, Role, Severity
 
 if TYPE_CHECKING:
     from thali.store.keys import Caller
-    from thali.store.store import Store
 
 
 def _operator() -> "Caller":
@@ -21,17 +20,9 @@ def _operator() -> "Caller":
     return Caller("operator", Role.ADMIN, EVERYWHERE)
 
 
-def _warn_of_gaps(store: "Store") -> None:
-    from thali.server.alerts import rules
-
-    found = [rule for rule, _ in rules.listed(store, _operator())]
-    if found and all(any(rule.area) for rule in found):
-        gap = "a complaint that names no state alerts nobody: add a rule with no place"
-        click.echo(f"Warning: {gap}.", err=True)
-    settings = store.settings
-    if not (settings.public_url or settings.url or all(rule.is_webhook for rule in found)):
-        gap = "links will open only on this machine: give the API a THALI_PUBLIC_URL"
-        click.echo(f"Warning: {gap}.", err=True)
+def _warn(warnings: list[str]) -> None:
+    for warning in warnings:
+        click.echo(f"Warning: {warning}.", err=True)
 
 
 @click.group()
@@ -85,9 +76,7 @@ def add(
         click.echo(rule.secret)
     where = ", ".join(filter(None, reversed(rule.scope.names))) or "every place"
     click.echo(f"It covers {where}. Try it with 'thali alerts test'.", err=True)
-    for warning in warnings:
-        click.echo(f"Warning: {warning}.", err=True)
-    _warn_of_gaps(store)
+    _warn(warnings + rules.gaps(store, _operator()))
 
 
 @alerts.command("list")
@@ -109,7 +98,7 @@ def list_rules() -> None:
     for rule, health in found:
         if health.fault:
             click.echo(f"{rule.name}: {health.fault}", err=True)
-    _warn_of_gaps(store)
+    _warn(rules.gaps(store, _operator()))
 
 
 @alerts.command()

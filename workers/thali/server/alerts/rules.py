@@ -12,7 +12,7 @@ from thali.store import alert_rules, alerts, audit
 from thali.store.alert_rules import Rule
 from thali.store.alerts import Health
 from thali.store.keys import Caller
-from thali.store.scope import Scope
+from thali.store.scope import EVERYWHERE, Scope
 from thali.store.store import Store
 from thali_schema.words import Severity
 
@@ -36,11 +36,11 @@ def add(store: Store, caller: Caller, wanted: Wanted) -> tuple[Rule, list[str]]:
     name, url = wanted.name.strip(), wanted.url.strip()
     # An address in the name's place would be shown wherever the rule is.
     if not (0 < len(name) <= _LONGEST_NAME and name.isprintable()) or "://" in name:
-        raise BadInput(f"give a name of up to {_LONGEST_NAME} characters, and no address", "name")
+        raise BadInput("give a name of up to 100 characters, and no address", "name")
     if not 0 <= wanted.after_seconds <= LONGEST_DELAY_SECONDS:
         raise BadInput("a delay is at most 30 days", "after")
     if wanted.language not in LANGUAGES:
-        raise BadInput(f"choose one of {', '.join(LANGUAGES)}", "language")
+        raise BadInput("choose en or hi", "language")
     secret = destinations.check(url)
     names = (own or hers for own, hers in zip(wanted.place.names, caller.scope.names, strict=True))
     with store.write() as connection:
@@ -65,6 +65,18 @@ def listed(store: Store, caller: Caller) -> list[tuple[Rule, Health]]:
         health = {each.name: each for each in alerts.health(connection)}
         found = (rule for rule in alert_rules.every(connection) if rule.name in health)
     return [(rule, health[rule.name]) for rule in found if _is_hers(caller, rule)]
+
+
+def gaps(store: Store, caller: Caller) -> list[str]:
+    """Warnings about her rules as a whole."""
+    with store.read() as connection:
+        found = [rule for rule in alert_rules.every(connection) if _is_hers(caller, rule)]
+    warnings, settings = [], store.settings
+    if found and caller.scope == EVERYWHERE and all(any(rule.area) for rule in found):
+        warnings.append("a complaint that names no state alerts nobody: add a rule with no place")
+    if not (settings.public_url or settings.url or all(rule.is_webhook for rule in found)):
+        warnings.append("links will open only on this machine: give the API a THALI_PUBLIC_URL")
+    return warnings
 
 
 def named(store: Store, caller: Caller, name: str) -> Rule:

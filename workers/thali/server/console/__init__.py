@@ -7,6 +7,8 @@ from fastapi import FastAPI
 from starlette.staticfiles import StaticFiles
 
 from thali.server.console import (
+    alarm,
+    alert_rules,
     complaint,
     export,
     filing,
@@ -26,8 +28,11 @@ def install(app: FastAPI) -> None:
     # The API's photo route shares these turns.
     app.state.decoders = asyncio.Semaphore(2)
     app.state.players = asyncio.Semaphore(2)  # apart, so that a long voice note holds up no photo
+    app.state.testers = asyncio.Semaphore(8)  # each holds a thread while a receiver hangs
+    app.state.alarm = alarm.Watch()
     of_a_complaint = (complaint, photos, voice_notes)
     for pages in (sign_in, queue, export, *of_a_complaint, filing, pickers, incidents, overview):
         app.include_router(pages.router, include_in_schema=False)
-    app.include_router(report.router, include_in_schema=False)
+    for pages in (report, alarm, alert_rules):
+        app.include_router(pages.router, include_in_schema=False)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))

@@ -9,7 +9,7 @@ from starlette.exceptions import HTTPException
 
 from thali.domain.errors import ThaliError, Unauthenticated
 from thali.server import problems
-from thali.server.console import drafts, filing, pages, refusals, session
+from thali.server.console import alert_rules, drafts, filing, pages, refusals, session
 from thali.server.console.drafts import Draft
 from thali.store import sessions
 
@@ -48,10 +48,11 @@ async def _page_for(request: Request, error: Exception) -> Response:
             return form_again(request, Unsaved(draft, [], needs_only_a_press=True), status)
         link = "" if signed_out else fields.get("link", "")
         return sign_in_page(request, status, causes, draft, link, fields.get("to", "/"))
-    is_form = bool(fields) and path != "/sign-out"
+    is_of_rules = path.startswith(alert_rules.PATH)  # a rule's address may hold a password
+    is_form = bool(fields) and path != "/sign-out" and not is_of_rules
     draft = drafts.of_form(path, fields, had_files) if is_form else None
     if signed_out:
-        return sign_in_page(request, status, causes, draft)
+        return sign_in_page(request, status, causes, draft, to=path if is_of_rules else "/")
     if draft is None:
         return pages.render(request, "problem.html", status, status=status, causes=causes)
     unsaved = Unsaved(draft, causes, is_stale, status in (403, 404) and not is_stale)

@@ -85,6 +85,7 @@ def render(request: Request, template: str, status: int = 200, /, **values: obje
         "may_read": role in access.READERS,
         "may_send": role in access.SENDERS,
         "may_review": role in access.REVIEWERS,
+        "is_admin": role in access.ADMINS,
         "csrf": session.form_token(session.token_of(request)),
         "here": address_of(request),
         "unsaved": None,
