@@ -6,24 +6,25 @@ from pathlib import Path
 from fastapi import FastAPI
 from starlette.staticfiles import StaticFiles
 
-from thali.server.console import (
-    alarm,
-    alert_rules,
-    complaint,
-    export,
-    filing,
-    incidents,
-    overview,
-    photos,
-    pickers,
-    queue,
-    report,
-    sign_in,
-    voice_notes,
-)
-
 
 def install(app: FastAPI) -> None:
+    # Not at the top: alerts are worded by `console.language`, and a page here imports them.
+    from thali.server.console import (
+        alarm,
+        alert_rules,
+        complaint,
+        export,
+        filing,
+        incidents,
+        overview,
+        photos,
+        pickers,
+        queue,
+        report,
+        sign_in,
+        voice_notes,
+    )
+
     # A queue asks for dozens of thumbnails at once. They wait holding no thread and no memory.
     # The API's photo route shares these turns.
     app.state.decoders = asyncio.Semaphore(2)
