@@ -76,12 +76,18 @@ def test_an_archive_and_a_handled_case_with_an_unread_message_count_but_are_no_n
     assert (told()["count"], paths(told())) == ("3", [])
 
 
-def test_an_incident_is_news_only_in_its_own_place(send, told):
+def test_an_incident_is_news_only_in_its_own_place_and_while_it_is_new(send, told, visitor):
     send("a", school_id="1")
     send("b", "Ten pupils fainted and are in hospital", school_id="1")
     kinds = sorted(each["kind"] for each in told("Bihar", "Gaya")["news"])
     assert kinds == ["complaint", "complaint", "incident"]
     assert paths(told("Bihar", "Saran")) == []
+    [incident] = (path for path in paths(told()) if path.startswith("/incidents/"))
+    officer = visitor()
+    officer.submit(incident, "acknowledge")
+    assert paths(told()) == []
+    officer.submit(incident, "reopen")
+    assert incident in paths(told())
 
 
 def test_behind_a_long_backlog_a_case_placed_late_is_above_the_floor_and_the_backlog_is_not(

@@ -70,7 +70,7 @@ def test_every_refusal_and_name_of_a_field_has_its_hindi_with_the_same_slots():
 def _sentences_in(file):
     """What it translates, refuses or warns with, unless a value is written into it."""
     tree = ast.parse(file.read_text())
-    constants = {n.targets[0].id: n.value for n in tree.body if isinstance(n, ast.Assign)}
+    constants = {ast.unparse(n.targets[0]): n.value for n in tree.body if isinstance(n, ast.Assign)}
     for call in (n for n in ast.walk(tree) if isinstance(n, ast.Call) and n.args):
         name, said = ast.unparse(call.func), call.args[0]
         said = constants.get(said.id) if isinstance(said, ast.Name) else said

@@ -4,18 +4,18 @@ from collections.abc import Collection
 from datetime import datetime
 from typing import Literal, NamedTuple
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, func, or_, select
 
 from thali.store.dialects import among_keys, now
 from thali.triage.case_rule import Band
 from thali.triage.officer_queue import Shelf
-from thali_schema.db.tables import complaints, incident_shares, incidents
+from thali_schema.db.tables import complaints, incident_reports, incident_shares, incidents
 from thali_schema.words import LEVELS, Progress
 
 c, s = complaints.c, incident_shares.c
 _ON_SHELF = Shelf(Band.CRITICAL, Progress.NEW).condition()
 _NEW_URGENCIES = [20 + level.rank for level in LEVELS]  # see `Share.rank`
-_WEEK_SECONDS = 7 * 86_400  # an archive's incidents are dated further back
+_IS_RECENT_AND_NEW = s.urgency.in_(_NEW_URGENCIES) & (s.news_at > now(-7 * 86_400))
 
 
 class Waiting(NamedTuple):
@@ -54,11 +54,19 @@ def _in_short(place: dict[str, str]) -> str:
     return ", ".join(name[:40] for name in names if name)
 
 
+def incidents_checksum(connection: Connection) -> tuple[object, ...]:
+    """It changes whenever `recent_incidents` does."""
+    sums = func.count(), func.sum(s.incident_key), func.sum(s.version), func.max(s.news_at)
+    return tuple(connection.execute(select(*sums).where(_IS_RECENT_AND_NEW)).one())
+
+
 def recent_incidents(connection: Connection) -> set[Waiting]:
-    """Each block's share of them."""
+    """Each block's share of those that are not made of archives alone."""
+    live = select(c.key).join(incident_reports).where(~c.is_archive)
+    links = incident_reports.c.outbreak_key, incident_reports.c.no_meals_key
+    is_live = or_(*(live.where(link == s.incident_key).exists() for link in links))
     query = select(incidents.c.id, s.news_at, s.state, s.district, s.block)
-    query = query.join_from(incident_shares, incidents)
-    query = query.where(s.urgency.in_(_NEW_URGENCIES), s.news_at > now(-_WEEK_SECONDS))
+    query = query.join_from(incident_shares, incidents).where(_IS_RECENT_AND_NEW, is_live)
     return {
         Waiting("incident", name, tuple(each or None for each in area), since)
         for name, since, *area in connection.execute(query)

@@ -43,6 +43,7 @@ class Board:
         self._head: int | None = None
         self._cases: dict[int, Waiting] = {}
         self._shares: set[Waiting] = set()
+        self._shares_checksum: object = None
         self._counts: defaultdict[Place, int] = defaultdict(int)
         self._news: defaultdict[Place, dict[_Name, _Entry]] = defaultdict(dict)
         self._changed: set[Place] = set()
@@ -50,7 +51,7 @@ class Board:
 
     def doubt(self) -> None:
         """After a gap in the updates, the next one reads everything."""
-        self._head = None
+        self._head = self._shares_checksum = None
 
     def update(self, connection: Connection) -> set[Place]:
         """Gives the places for which something has changed."""
@@ -66,14 +67,18 @@ class Board:
             self._put_cases(unacknowledged.cases(connection, keys - self._cases.keys()), noticed)
             for key in self._cases.keys() - keys:
                 self._replace(key, self._cases.pop(key), None, noticed)
-        shares = unacknowledged.recent_incidents(connection)
-        for share in shares - self._shares:
-            self._replace(share, None, share, noticed)
-        for share in self._shares - shares:
-            self._replace(share, share, None, noticed)
+        if (checksum := unacknowledged.incidents_checksum(connection)) != self._shares_checksum:
+            self._put_shares(unacknowledged.recent_incidents(connection), noticed)
         changed, self._changed = self._changed, set()
-        self._head, self._shares, self._has_read = head, shares, True
+        self._head, self._shares_checksum, self._has_read = head, checksum, True
         return changed
+
+    def _put_shares(self, found: set[Waiting], noticed: float | None) -> None:
+        for share in found - self._shares:
+            self._replace(share, None, share, noticed)
+        for share in self._shares - found:
+            self._replace(share, share, None, noticed)
+        self._shares = found
 
     def _put_cases(self, found: dict[int, Waiting], noticed: float | None) -> None:
         for key, case in found.items():
