@@ -128,7 +128,7 @@
     const fresh = heard.news.filter(isFresh);
     const kept = heard.news.filter((each) => isSameSession && memory.unseen.includes(each.mark));
     // What came before this page did gets a notice, but no sound.
-    if (report && fresh.length) ringOnce(kept.length ? FLOOD_REST_MS : REST_MS);
+    if ((report || trouble) && fresh.length) ringOnce(kept.length ? FLOOD_REST_MS : REST_MS);
     const elsewhere = [...kept, ...fresh].filter((each) => each.path !== location.pathname);
     const marks = (news) => news.map((each) => each.mark);
     const waiting = marks(report ? [...kept, ...fresh] : elsewhere);
