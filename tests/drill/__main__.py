@@ -13,6 +13,7 @@ import click
 
 from tests.drill import faults
 from tests.drill.faults import Scene
+from tests.drill.paging import AT_ONCE, ESCALATION, Paging
 from tests.drill.site import Site
 from tests.drill.traffic import Traffic
 from tests.support.s3 import S3
@@ -21,7 +22,8 @@ from tests.support.servers import Postgres, Redis
 SHORT = {"THALI_LEASE_SECONDS": 2, "THALI_STUCK_SECONDS": 3, "THALI_DEADLINE_SECONDS": 1}
 PER_SECOND = 2
 TARGET_SECONDS = 60
-COLUMNS = ("fault", "sent", "lost", "doubled", "wrongly failed", "recovery, s", "slowest 202, s")
+COUNTS = ("sent", "lost", "doubled", "wrongly failed", "critical", "alerts lost")
+COLUMNS = ("fault", *COUNTS, "recovery, s", "slowest 202, s")
 
 
 def print_row(*cells):
@@ -43,15 +45,19 @@ def rehearse(name, fault, scene):
         scene.await_scoring()
     recovery = max(traffic.completed_at.get(i, time.monotonic()) for i in hit) - scene.struck_at
     ids = traffic.acknowledged[scene.counted :]  # those sent during the recovery count too
+    critical = traffic.critical() - scene.paged
     with suppress(TimeoutError):
         scene.await_scoring()
     count = traffic.count(ids)
     scene.counted += len(ids)
+    missed = scene.paging.missed(AT_ONCE, critical)
+    scene.paged |= critical
+    scene.paging.inspect()
     times = (f"{recovery:.1f}" if struck else "FAILED", f"{traffic.slowest_reply:.2f}")
-    print_row(name, *vars(count).values(), *times)
+    print_row(name, *vars(count).values(), len(critical), len(missed), *times)
     if not traffic.flowing:
         sys.exit("The API gave an answer that no fault excuses.")
-    return struck, recovery
+    return struck and not missed, recovery
 
 
 def run(scene, chosen):
@@ -64,7 +70,21 @@ def run(scene, chosen):
     whole = not (count.lost or count.doubled or count.wrongly_failed)
     if not whole:
         print(f"In all: {count}", file=sys.stderr)
-    return whole and all(struck for struck, _ in outcomes), max(took for _, took in outcomes)
+    passed = audit_alerts(scene) and whole and all(good for good, _ in outcomes)
+    return passed, max(took for _, took in outcomes)
+
+
+def audit_alerts(scene):
+    """Escalations are counted only here, so that no row waits for their delay."""
+    paging, traffic = scene.paging, scene.traffic
+    owed = {AT_ONCE: traffic.critical() - scene.paged, ESCALATION: traffic.critical(still=True)}
+    for rule, ids in owed.items():
+        if missed := paging.missed(rule, ids):
+            paging.flaws.add(f"the rule '{rule}' never heard of {', '.join(sorted(missed))}")
+    paging.inspect()
+    for flaw in sorted(paging.flaws):
+        print(f"Alerts: {flaw}", file=sys.stderr)
+    return not paging.flaws
 
 
 def drill_cluster(folder, env, outage_seconds, chosen):
@@ -76,16 +96,17 @@ def drill_cluster(folder, env, outage_seconds, chosen):
         }
         with (
             Site(folder, env | urls | s3.env) as site,
+            Paging(site) as paging,
             Traffic(site.start_cluster(), PER_SECOND) as traffic,
         ):
-            return run(Scene(site, traffic, outage_seconds, postgres, redis, s3), chosen)
+            return run(Scene(site, traffic, paging, outage_seconds, postgres, redis, s3), chosen)
 
 
 def drill_embedded(folder, env, outage_seconds, chosen):
-    with Site(folder, env) as site:
+    with Site(folder, env) as site, Paging(site) as paging:
         site.keep("serve", "serve", "--port", site.port).wait_until(site.is_ready)
         with Traffic(site, PER_SECOND) as traffic:
-            return run(Scene(site, traffic, outage_seconds), chosen)
+            return run(Scene(site, traffic, paging, outage_seconds), chosen)
 
 
 @click.command()

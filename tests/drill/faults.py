@@ -8,13 +8,14 @@ import json
 import signal
 import time
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 import psutil
 
-from tests.drill import input_faults
+from tests.drill import alert_faults, input_faults
 from tests.drill.launcher import HANGS, KILLS
+from tests.drill.paging import Paging
 from tests.drill.site import Site, await_ready
 from tests.drill.traffic import Traffic
 from tests.support.commands import eventually
@@ -28,12 +29,14 @@ from tests.support.voice import spoken
 class Scene:
     site: Site
     traffic: Traffic
+    paging: Paging
     outage_seconds: float
     postgres: Postgres | None = None
     redis: Redis | None = None
     s3: S3 | None = None
     struck_at: float = 0
     counted: int = 0  # complaints, in the rows so far
+    paged: set[str] = field(default_factory=set)  # the critical ones, in the rows so far
 
     def strike(self):
         """Recovery is timed from the last call of this."""
@@ -196,6 +199,9 @@ CLUSTER = {
     },
     "`kill -9` of the audio worker, mid-note": kill_audio_worker,
     "`kill -9` of the API": kill_api,
+    "`kill -9` of the API, mid-alert": alert_faults.kill_api_in_delivery,
+    "an alert's receiver down": alert_faults.stop_receiver,
+    "an alert's receiver hanging": alert_faults.hang_receiver,
     "a worker frozen past its lease": partial(freeze_worker, "metadata", "freeze"),
     "a worker frozen with the feed locked": partial(
         freeze_worker, "fusion", "freeze_before_commit"

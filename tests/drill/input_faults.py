@@ -11,11 +11,11 @@ from contextlib import ExitStack, closing, contextmanager
 import psutil
 import psycopg2
 
+from tests.drill.traffic import ILL
 from tests.support.commands import eventually
 from tests.support.hard_photos import slow_jpeg
 from thali.domain.photos import TOO_SLOW
 
-ILL = "Twenty children are vomiting"
 _MOST_API_BYTES = 2**30
 
 

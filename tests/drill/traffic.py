@@ -12,16 +12,21 @@ import httpx
 from tests.support.rig import jpeg
 
 _TEXTS = ("The dal was watery", "खाने में कीड़ा मिला", "Lunch came late", "Two children vomited")
+_MESSAGE = "Please look into it"
+ILL = "Twenty children are vomiting"
+SAID = (*_TEXTS, _MESSAGE, ILL)
 
 
 def complaint(n, photo=None):
     photo = photo or jpeg((n % 256, n // 256 % 256, 90), (320, 240))
+    # Reports of vomiting come three to a school, and so make outbreaks.
+    outbreak = {"school_id": f"S{n // 12}", "children_ill": n % 12} if n % 4 == 3 else {}
     return {
         "id": f"c-{n}",
         "text": f"{_TEXTS[n % len(_TEXTS)]} on day {n}",
-        "messages": [{"id": "m1", "text": "Please look into it"}] * (n % 2),
+        "messages": [{"id": "m1", "text": _MESSAGE}] * (n % 2),
         "photos": [base64.b64encode(photo).decode()],
-        "metadata": {"district": "Saran", "children_ill": n % 3},
+        "metadata": {"district": "Saran", "children_ill": n % 3} | outbreak,
     }
 
 
@@ -72,6 +77,14 @@ class Traffic:
                 self.acknowledged.append(body["id"])
                 break
         return body["id"]
+
+    def critical(self, *, still=False):
+        """Of the whole feed, whoever sent them."""
+        return {
+            complaint_id
+            for complaint_id, own in list(self.revisions.items())
+            if any(result["severity"] == "critical" for result in (own[-1:] if still else own))
+        }
 
     def count(self, ids):
         revisions = [self.revisions[each] for each in ids]
