@@ -1,4 +1,4 @@
-# Set the two passwords first: see docs/deployment.md.
+# Set the two passwords first, and THALI_PUBLIC_URL for alerts' links: see docs/deployment.md.
 name: thali
 
 # Docker's default driver never rotates a log. This one keeps 100 MB for each container.
@@ -71,6 +71,7 @@ services:
     depends_on:
       postgres: {condition: service_healthy}
 
+  # It delivers the alerts, so it must be on a network that lets it call out.
   api:
     <<: *thali
     build: {context: ., target: api}

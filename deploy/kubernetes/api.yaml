@@ -1,3 +1,5 @@
+# The API delivers the alerts, so a network policy must let it call out. For their links, put the
+# ingress's address in the Secret, as THALI_PUBLIC_URL.
 apiVersion: apps/v1
 kind: Deployment
 metadata:

@@ -57,3 +57,23 @@ groups:
         labels: {severity: ticket}
         annotations:
           summary: Photos or voice notes are not reaching the bucket, or not being deleted from it.
+      - alert: ThaliAlertsFail
+        expr: max by (rule) (thali_alerts_failing) > 0
+        for: 5m
+        labels: {severity: page}
+        annotations:
+          summary: The rule {{ $labels.rule }} cannot deliver its alerts. 'thali status' says why.
+      - alert: ThaliAlertsWait
+        # A slow receiver, or a fault in the API itself, fails no attempt.
+        expr: |
+          max by (rule) (thali_alerts_waiting) > 0
+          unless max by (rule) (thali_alerts_failing) > 0
+        for: 10m
+        labels: {severity: page}
+        annotations:
+          summary: The rule {{ $labels.rule }} has been behind with its alerts for ten minutes.
+      - alert: ThaliAlertsGivenUp
+        expr: max by (rule) (thali_alerts_given_up) > 0
+        labels: {severity: ticket}
+        annotations:
+          summary: The rule {{ $labels.rule }} has given up on alerts. Look at its place's queue.

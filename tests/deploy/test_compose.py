@@ -68,6 +68,12 @@ def test_every_setting_reaches_each_of_thalis_containers():
         assert given.items() <= found[name]["environment"].items()
 
 
+def test_the_api_is_on_a_network_that_lets_its_alerts_out():
+    config = json.loads(compose_config().stdout)
+    own = [config["networks"][name] for name in config["services"]["api"]["networks"]]
+    assert any(not network.get("internal") for network in own)
+
+
 def test_every_log_is_rotated_and_that_of_postgres_quotes_no_statement():
     found = services("deploy/compose.gpu.yml")
     assert all(service["logging"]["options"]["max-size"] for service in found.values())

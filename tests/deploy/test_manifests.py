@@ -60,6 +60,12 @@ def test_no_probe_ends_a_worker_that_is_loading_and_each_has_a_cpu_limit(manifes
         assert container["resources"]["limits"]["cpu"]
 
 
+def test_the_api_gets_the_secrets_settings_and_no_policy_keeps_its_alerts_in(manifests):
+    [container] = of_kind(manifests, "Deployment")["api"]["template"]["spec"]["containers"]
+    assert container["envFrom"] == [{"secretRef": {"name": "thali"}}]
+    assert not of_kind(manifests, "NetworkPolicy")
+
+
 def test_an_audio_pod_that_is_scaled_away_has_time_to_finish_its_note(manifests):
     pod = of_kind(manifests, "Deployment")["audio"]["template"]["spec"]
     assert pod["terminationGracePeriodSeconds"] == 600
