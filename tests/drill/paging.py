@@ -47,9 +47,10 @@ class Pager(Receiver):
             self.awake.set()
 
     def heard(self, subject):
-        """The IDs of the complaints, or incidents, that it has accepted as critical."""
-        data = (event["data"] for event in self.events())
-        return {each.get(f"{subject}_id") for each in data if each["level"] == "critical"} - {None}
+        """The IDs of the complaints, or incidents, that it has accepted as critical, newest first."""
+        data = (event["data"] for event in reversed(self.events()))
+        ids = (each.get(f"{subject}_id") for each in data if each["level"] == "critical")
+        return filter(None, ids)
 
 
 class Paging:
@@ -78,22 +79,27 @@ class Paging:
         left = set(ids)
 
         def all_came():
+            left.difference_update(self.pagers[rule].heard("complaint"))
             with suppress(httpx.HTTPError):  # the API or its database may be starting
-                left.difference_update([each for each in left if self._was_told(rule, each)])
+                left.difference_update(self._grouped(rule, left))
             return not left
 
         with suppress(TimeoutError):
             eventually(all_came, seconds, pause=0.1)
         return left
 
-    def _was_told(self, rule, complaint_id):
-        """The trail's word is not enough: the receiver must have accepted what it tells of."""
-        pager, trail = self.pagers[rule], self._get(f"/v1/complaints/{complaint_id}/actions")
-        own = {each["action"] for each in trail["actions"] if each["detail"] == rule}
-        if "alert" in own and complaint_id in pager.heard("complaint"):
-            return True
-        incidents = (self._get(f"/v1/incidents/{each}") for each in pager.heard("incident"))
-        return "alert_grouped" in own and any(complaint_id in i["complaint_ids"] for i in incidents)
+    def _grouped(self, rule, ids):
+        """Their trails' word is not enough: the receiver must have accepted their incident."""
+        claimed = {each for each in ids if (rule, "alert_grouped") in self._trail(each)}
+        unproven = set(claimed)
+        for incident in self.pagers[rule].heard("incident"):
+            if unproven:
+                unproven -= set(self._get(f"/v1/incidents/{incident}")["complaint_ids"])
+        return claimed - unproven
+
+    def _trail(self, complaint_id):
+        entries = self._get(f"/v1/complaints/{complaint_id}/actions")["actions"]
+        return {(each["detail"], each["action"]) for each in entries}
 
     def _get(self, path):
         return self._api.get(path).raise_for_status().json()
