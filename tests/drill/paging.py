@@ -47,7 +47,7 @@ class Pager(Receiver):
             self.awake.set()
 
     def heard(self, subject):
-        """The IDs of the complaints, or incidents, that it has accepted as critical, newest first."""
+        """The IDs of the critical complaints, or incidents, that it has accepted, newest first."""
         data = (event["data"] for event in reversed(self.events()))
         ids = (each.get(f"{subject}_id") for each in data if each["level"] == "critical")
         return filter(None, ids)

@@ -90,7 +90,7 @@ class Dispatcher(LaneRunner):
 def _paced(connection: Connection, notices: Sequence[Notice], moment: datetime) -> list[Notice]:
     """Those of the first priority that may be sent now, gravest first.
 
-    Imports use up nothing of the messages for live alerts, nor lesser cases of those for grave ones.
+    Imports use up none of the messages for live alerts, nor lesser cases those for grave ones.
     """
     in_order = sorted(notices, key=lambda each: (each.alert.priority, -each.alert.gravity))
     for _, alike in groupby(in_order, key=lambda each: each.alert.priority):
