@@ -35,6 +35,9 @@ def test_the_demo_shows_a_month_and_an_outbreak_and_leaves_nothing_behind(tmp_pa
         with httpx.Client() as browser:
             browser.post(link.partition("?")[0], data=hidden_in(browser.get(link)))
             assert "40 Total" in words_in(browser.get(page).text)
+            rules = page.replace("/report", "/alerts")
+            test = hidden_in(browser.get(rules)) | {"rule": "demo", "action": "test"}
+            assert "The test was delivered" in browser.post(rules, data=test).text
         children = psutil.Process(demo.pid).children(recursive=True)
         os.killpg(demo.pid, signal.SIGINT)  # as a terminal does
         assert demo.popen.wait(60) == 0

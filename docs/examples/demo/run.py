@@ -105,8 +105,7 @@ class AlertPrinter(BaseHTTPRequestHandler):
             self.send_error(401)
             return
         data = alert["data"]
-        school = printable(data["place"]["school_name"] or "no school named")
-        say(f"  ALERT {alert['type']}, signature checked: {data['level']}, {school}")
+        say(f"  ALERT {alert['type']}, signature checked: {subject_of(data)}")
         say(f"        {data['url']}")
         self.server.heard.add(alert["type"])
         self.send_response(204)
@@ -114,6 +113,13 @@ class AlertPrinter(BaseHTTPRequestHandler):
 
     def log_message(self, *_: Any) -> None:
         """The alert is printed instead."""
+
+
+def subject_of(data: dict[str, Any]) -> str:
+    if "place" not in data:
+        return "a test of the rule"
+    school = printable(data["place"]["school_name"] or "no school named")
+    return f"{data['level'] or 'not scored yet'}, {school}"
 
 
 def complaint_of(row: dict[str, str], month: str) -> dict[str, Any]:
