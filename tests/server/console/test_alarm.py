@@ -1,6 +1,7 @@
 """What open pages are told of the criticals that nobody has acknowledged."""
 
 import json
+import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
@@ -11,7 +12,7 @@ from sqlalchemy import Engine, event
 
 from tests.support.forms import hidden_in
 from thali.domain.errors import Unavailable
-from thali.server.console import alarm_board
+from thali.server.console import alarm_board, session
 from thali.server.console.alarm_board import Board
 from thali.store.scope import Scope
 from thali.triage import unacknowledged
@@ -146,6 +147,15 @@ def test_a_session_that_ends_while_it_waits_hears_nothing(site, tab, send):
         site.expire_sessions()
         send("a")
         assert held.result().status_code == 303 and not held.result().text
+
+
+@on_sqlite
+def test_a_page_that_leaves_as_it_asks_is_not_logged_as_a_lost_upload(tab, caplog):
+    cookie = f"{session.SESSION_COOKIE}={tab.cookies[session.SESSION_COOKIE]}"
+    with socket.create_connection((tab.base_url.host, tab.base_url.port)) as page:
+        page.sendall(f"GET /alarm HTTP/1.1\r\nHost: x\r\nCookie: {cookie}\r\n\r\n".encode())
+    assert tab.get("/alarm").status_code == 200
+    assert "cut off" not in caplog.text
 
 
 @on_sqlite

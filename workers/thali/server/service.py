@@ -75,7 +75,7 @@ class Service:
             return (await self.long_polls.look(look_if_allowed, interest))[0]
         uploads.release(request)
         waiting = asyncio.create_task(self.long_polls.until(look_if_allowed, seconds, interest))
-        leaving = asyncio.create_task(_until_gone(request))
+        leaving = asyncio.create_task(until_gone(request))
         try:
             await asyncio.wait((waiting, leaving), return_when=asyncio.FIRST_COMPLETED)
             if not waiting.done():
@@ -86,7 +86,7 @@ class Service:
             leaving.cancel()
 
 
-async def _until_gone(request: Request) -> None:
+async def until_gone(request: Request) -> None:
     while (await request.receive())["type"] != "http.disconnect":
         pass
 

@@ -15,7 +15,7 @@ from thali.domain.errors import Unavailable
 from thali.server import access
 from thali.server.console import pages, session
 from thali.server.console.alarm_board import Board, Place, Summary
-from thali.server.service import Service, Shared
+from thali.server.service import Service, Shared, until_gone
 
 router = pages.new_router()
 HOLD_SECONDS = 25.0  # proxies drop a request that is silent for much longer
@@ -98,8 +98,7 @@ async def hear(request: Request, service: Shared, seen: str = "") -> Response:
     watch: Watch = request.app.state.alarm
     async with watch.turns:
         caller = access.permit(await session.signed_in(request), access.READERS)
-    await request.body()  # the next thing to be received is then the page's leaving
-    leaving = asyncio.ensure_future(request.receive())
+    leaving = asyncio.create_task(until_gone(request))
     waiting = asyncio.create_task(watch.news(service, tuple(caller.scope.folded.values()), seen))
     try:
         await asyncio.wait((waiting, leaving), return_when=asyncio.FIRST_COMPLETED)
