@@ -132,3 +132,37 @@ def test_it_says_when_it_cannot_hear_and_catches_up(phone, site, send):
     send("b")
     expect(phone).to_have_title("(?) Signed out · New complaint · thali")
     expect(phone.locator("#alarm").get_by_role("link", name="Sign in")).to_be_visible()
+    phone.goto(f"{site.link()}&to=/new")
+    expect(phone).to_have_title("(3) New critical complaint · New complaint · thali")
+
+
+def test_a_first_page_that_could_not_hear_at_once_misses_nothing(phone, site, send):
+    polls = site.app.state.service.long_polls
+    polls.closing = True
+    tab = phone.context.new_page()
+    tab.goto("/new")
+    expect(tab).to_have_title("(?) No contact · New complaint · thali")
+    send("a")
+    polls.closing = False
+    expect(tab).to_have_title("(2) New critical complaint · New complaint · thali")
+
+
+def test_a_critical_just_after_another_rings_later_unless_she_has_seen_it(phone, rig, send):
+    allow_sound(phone)
+    notice = phone.locator("#alarm-news")
+
+    def arrives_just_after_a_sound(name):
+        phone.evaluate("sessionStorage.rangAt = Date.now()")
+        send(name)
+        expect(notice).to_be_visible()
+
+    phone.clock.install()
+    phone.clock.pause_at(phone.evaluate("Date.now() / 1000 + 5"))
+    arrives_just_after_a_sound("a")
+    rig.act("a", "acknowledge")
+    expect(notice).to_be_hidden()
+    phone.clock.run_for(7000)
+    arrives_just_after_a_sound("b")
+    assert chimes(phone) == 0
+    phone.clock.run_for(7000)
+    assert chimes(phone) == 1

@@ -110,5 +110,4 @@ async def hear(request: Request, service: Shared, seen: str = "") -> Response:
     summary = waiting.result()
     async with watch.turns:
         await session.signed_in(request)  # it may have ended meanwhile
-    headers = {"Thali-Session": session.mark(request)}
-    return Response(summary.document, headers=headers, media_type="application/json")
+    return Response(summary.document, media_type="application/json")

@@ -37,11 +37,6 @@ def form_token(token: str) -> str:
     return hmac.new(token.encode(), b"form", "sha256").hexdigest()
 
 
-def mark(request: Request) -> str:
-    """Tells one session from the next, and opens nothing."""
-    return form_token(token_of(request))[:8]
-
-
 def is_from_this_site(request: Request) -> bool:
     # A page on another port or subdomain can plant a cookie, but cannot forge this header.
     return request.headers.get("sec-fetch-site", "same-origin") in ("same-origin", "none")

@@ -59,9 +59,17 @@
     chime();
   }
 
+  // News that comes during the rest rings after it, unless she has looked by then.
+  function ringAfter(rest) {
+    const last = sessionStorage.rangAt;
+    const wait = rest - Math.abs(Date.now() - (last ?? 0));
+    if (wait > 0) setTimeout(() => unseen().length && ringOnce(last), wait);
+    else ringOnce(last);
+  }
+
   // The tab that asks rings if it may. If not, those that may draw lots.
-  function ringOnce(rest) {
-    const isDue = () => isOn() && isAllowed && Math.abs(Date.now() - (sessionStorage.rangAt ?? 0)) > rest;
+  function ringOnce(last) {
+    const isDue = () => isOn() && isAllowed && sessionStorage.rangAt === last;
     if (!isDue()) return;
     if (asking) return ring();
     const bid = { lot: Math.random(), at: Date.now() };
@@ -87,8 +95,8 @@
 
   // ---- The notice and the title
 
-  // Marks: of what was last listed, and of what she has yet to look at. They last from page to page.
-  let memory = JSON.parse(sessionStorage.alarm ?? "{}");
+  // Marks: of what was last listed, and of what she has yet to look at. They outlast a page and a sign-in.
+  let memory = { floor: 0, unseen: [], ...JSON.parse(sessionStorage.alarm ?? "{}") };
   let report; // the last that this page has heard
   let trouble = "";
 
@@ -123,17 +131,17 @@
   const putAway = (marks) => remember({ unseen: memory.unseen.filter((mark) => !marks.includes(mark)) });
 
   function hear(heard) {
-    const isSameSession = heard.session === memory.session;
-    const isFresh = (each) => isSameSession && each.at > memory.floor && !memory.listed.includes(each.mark);
-    const fresh = heard.news.filter(isFresh);
-    const kept = heard.news.filter((each) => isSameSession && memory.unseen.includes(each.mark));
-    // What came before this page did gets a notice, but no sound.
-    if ((report || trouble) && fresh.length) ringOnce(kept.length ? FLOOD_REST_MS : REST_MS);
-    const elsewhere = [...kept, ...fresh].filter((each) => each.path !== location.pathname);
     const marks = (news) => news.map((each) => each.mark);
+    // What a tab hears first is no news, unless it has been out of contact.
+    const known = memory.listed ?? (trouble ? [] : marks(heard.news));
+    const fresh = heard.news.filter((each) => each.at > memory.floor && !known.includes(each.mark));
+    const kept = heard.news.filter((each) => memory.unseen.includes(each.mark));
+    // What came before this page did gets a notice, but no sound.
+    if ((report || trouble) && fresh.length) ringAfter(kept.length ? FLOOD_REST_MS : REST_MS);
+    const elsewhere = [...kept, ...fresh].filter((each) => each.path !== location.pathname);
     const waiting = marks(report ? [...kept, ...fresh] : elsewhere);
     [report, trouble] = [heard, ""];
-    remember({ session: heard.session, floor: heard.floor, listed: marks(heard.news), unseen: waiting });
+    remember({ floor: heard.floor, listed: marks(heard.news), unseen: waiting });
   }
 
   notice.addEventListener("click", (event) => {
@@ -165,7 +173,7 @@
       const reply = await fetch(`/alarm?seen=${seen}`, options);
       if (reply.type === "opaqueredirect" || reply.status === 403) return { trouble: "ended" };
       if (!reply.ok) return { trouble: "lost" };
-      return { report: { ...(await reply.json()), session: reply.headers.get("Thali-Session") } };
+      return { report: await reply.json() };
     } catch {
       return { trouble: "lost" };
     } finally {
