@@ -79,6 +79,13 @@ def test_a_fault_is_beside_its_field_in_hindi_without_the_address(
     assert "hunter2" not in page and list(stored(rig)) == ["taken"]
 
 
+def test_an_address_that_is_not_understood_is_explained_in_hindi(visitor):
+    admin = visitor("admin")
+    admin.get("/language/hi")
+    page = admin.submit("/alerts", "add", name="new", url="dm@example.org").text
+    assert re.match("यह न .*%40", words_in(page, "refusal"))
+
+
 def test_a_refused_form_keeps_no_draft_of_the_address(rig, visitor, alerting):
     form = {"name": "new", "url": f"{alerting.receiver.url}/hunter2", "csrf": "stale"}
     for role in ("admin", "review", None):
