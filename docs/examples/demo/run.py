@@ -171,8 +171,9 @@ def spread(client: Client, receiver: Receiver) -> None:
     heading("Two more schools report, and the school list puts all three on one kitchen")
     for school, text in FROM_OTHER_SCHOOLS.items():
         say(f"> {text}")
-        receipt = client.submit(text=text, metadata={"school_id": school})
-        say(f"  {verdict(client.wait(receipt.id))}")
+        name = f"today-{school}"
+        client.submit(id=name, text=text, metadata={"school_id": school})
+        say(f"  {verdict(client.wait(name))}")
     receiver.wait_for("incident.raised")
     outbreak = next(each for each in client.incidents() if "chat-1" in each.complaint_ids)
     say(f"\nAn outbreak on kitchen {outbreak.kitchen_id}, with {outbreak.reports} reports:")
