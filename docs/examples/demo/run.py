@@ -105,8 +105,7 @@ class AlertPrinter(BaseHTTPRequestHandler):
             self.send_error(401)
             return
         data = alert["data"]
-        school = printable(data["place"]["school_name"] or "no school named")
-        say(f"  ALERT {alert['type']}, signature checked: {data['level']}, {school}")
+        say(f"  ALERT {alert['type']}, signature checked: {subject_of(data)}")
         say(f"        {data['url']}")
         self.server.heard.add(alert["type"])
         self.send_response(204)
@@ -114,6 +113,13 @@ class AlertPrinter(BaseHTTPRequestHandler):
 
     def log_message(self, *_: Any) -> None:
         """The alert is printed instead."""
+
+
+def subject_of(data: dict[str, Any]) -> str:
+    if "place" not in data:
+        return "a test of the rule"
+    school = printable(data["place"]["school_name"] or "no school named")
+    return f"{data['level'] or 'not scored yet'}, {school}"
 
 
 def complaint_of(row: dict[str, str], month: str) -> dict[str, Any]:
@@ -165,8 +171,9 @@ def spread(client: Client, receiver: Receiver) -> None:
     heading("Two more schools report, and the school list puts all three on one kitchen")
     for school, text in FROM_OTHER_SCHOOLS.items():
         say(f"> {text}")
-        receipt = client.submit(text=text, metadata={"school_id": school})
-        say(f"  {verdict(client.wait(receipt.id))}")
+        name = f"today-{school}"
+        client.submit(id=name, text=text, metadata={"school_id": school})
+        say(f"  {verdict(client.wait(name))}")
     receiver.wait_for("incident.raised")
     outbreak = next(each for each in client.incidents() if "chat-1" in each.complaint_ids)
     say(f"\nAn outbreak on kitchen {outbreak.kitchen_id}, with {outbreak.reports} reports:")
