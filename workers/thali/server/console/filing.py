@@ -124,7 +124,7 @@ def _id_for(submission: Submission, secret: str, day: date) -> str:
 
     IDs are logged and outlive erasure, so the secret keeps anyone from testing a guess at the text.
     """
-    content = submission.model_dump_json(exclude={"photos", "messages", "audio", "audio_errors"})
+    content = submission.model_dump_json(include={"id", "text", "metadata", "photo_errors"})
     files = sorted(hashlib.sha256(file).digest() for file in submission.photos + submission.audio)
     digest = hmac.new(secret.encode(), content.encode() + b"".join(files), "sha256").hexdigest()
     return f"web-{day:%y%m%d}-{digest[:12]}"
