@@ -95,11 +95,16 @@ def test_its_database_opens_whole_and_goes_on_working(folder, empty_database_url
         assert holds(incidents, expected.get("incidents", []))
         assert isinstance(rig.send("erased", text="again"), Erased)
 
+        following = expected["complaint"]["result"]["revision"] + 1
         rig.send("whole/१", metadata={"cooks": 2})
         rig.work("metadata", "fusion")  # so the photo's and the text's stored vectors must serve
         assert (rig.result("pending").model, rig.result("pending").severity) == ("fridges", "high")
         revised = rig.result("whole/१")
-        assert (revised.revision, revised.status, revised.label) == (4, "complete", "medium")
+        assert (revised.revision, revised.status, revised.label) == (
+            following,
+            "complete",
+            "medium",
+        )
 
 
 @each_release

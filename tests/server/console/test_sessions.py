@@ -1,4 +1,5 @@
 import re
+from datetime import datetime
 
 import pytest
 from sqlalchemy import update
@@ -6,11 +7,12 @@ from sqlalchemy import update
 from tests.support.commands import thali
 from tests.support.forms import hidden_fields
 from tests.support.rig import jpeg
+from thali.domain.days import INDIA
 from thali.store import keys, sessions
 from thali.store.dialects import now
 from thali_schema.db import tables
 
-PAGES = ("/incidents", "/overview", "/export.csv", "/report", "/report/file")
+PAGES = ("/incidents", "/overview", "/export.csv")
 OF_A_COMPLAINT = ("", "/similar", "/photos/0", "/photos/0?size=small")
 on_sqlite = pytest.mark.parametrize("database_kind", ["sqlite"])
 
@@ -27,6 +29,8 @@ def test_roles_and_districts_hold_on_every_page_and_photo(rig, visitor):
     rig.work()
     for name in ("Gaya1", "Agra1"):
         rig.send(name, photos=[jpeg()])
+    month = f"month={datetime.now(INDIA):%Y-%m}"
+    pages = [*PAGES, f"/report?{month}", f"/report/file?{month}"]
     own, other = ([f"/complaints/{name}{p}" for p in OF_A_COMPLAINT] for name in ("Gaya1", "Agra1"))
 
     def statuses(browser, paths):
@@ -34,13 +38,13 @@ def test_roles_and_districts_hold_on_every_page_and_photo(rig, visitor):
 
     stranger, sender, reader = visitor(None), visitor("ingest"), visitor("read")
     officer = visitor("review", district="gaya")
-    assert statuses(stranger, ["/", "/new", *PAGES, *own]) == {303}
-    assert statuses(sender, [*PAGES, *own]) == statuses(reader, ["/new"]) == {403}
+    assert statuses(stranger, ["/", "/new", *pages, *own]) == {303}
+    assert statuses(sender, [*pages, *own]) == statuses(reader, ["/new"]) == {403}
     assert statuses(officer, own) == statuses(reader, other) == {200}
     assert statuses(officer, other) == {404}
     kept = {"If-None-Match": reader.get(other[2]).headers["etag"]}
     assert [b.get(other[2], headers=kept).status_code for b in (reader, officer)] == [304, 404]
-    for path in ("/", *PAGES, own[1]):
+    for path in ("/", *pages, own[1]):
         assert "Agra" in reader.get(path).text
         assert "Agra" not in officer.get(path).text
     assert officer.queue("district=Agra") == officer.queue("q=Agra1") == {}
