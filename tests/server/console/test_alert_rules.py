@@ -114,9 +114,11 @@ def test_only_an_admin_has_the_page_and_only_for_her_place(rig, visitor, alertin
 def test_the_page_warns_of_gaps_and_of_unknown_names(visitor):
     url = f"mailto://127.0.0.1:{free_port()}?from=thali@example.org&to=a@example.org,b@example.org"
     form = {"name": "dm", "url": url, "state": "Bihar", "district": "Atlantis"}
-    page = words_in(visitor("admin").submit("/alerts", "add", **form).text)
+    admin = visitor("admin")
+    page = words_in(admin.submit("/alerts", "add", **form).text)
     for warning in ("'Atlantis'", "give each a rule", "with no place", "THALI_PUBLIC_URL"):
-        assert warning in page
+        assert page.count(warning) == 1
+    assert "'Atlantis'" in words_in(admin.get("/alerts").text)
 
 
 def test_a_hanging_receiver_holds_up_no_other_page_and_its_fault_is_told(visitor, alerting):

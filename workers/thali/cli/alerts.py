@@ -21,7 +21,7 @@ def _operator() -> "Caller":
 
 
 def _warn(warnings: list[str]) -> None:
-    for warning in warnings:
+    for warning in dict.fromkeys(warnings):
         click.echo(f"Warning: {warning}.", err=True)
 
 

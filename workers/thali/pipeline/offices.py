@@ -35,7 +35,7 @@ def checked(connection: Connection, scope: Scope) -> tuple[Scope, list[str]]:
         raise BadInput(f"{doubt}: give that one's --state and --district")
     if scope.block:
         scope = replace(scope, block=StoredDirectory(connection).block_named(scope.block, scope))
-    return scope, [*_unknown_names(connection, scope)]
+    return scope, [*unknown_names(connection, scope)]
 
 
 def take_in(store: Store, scope: Scope, *, is_unknown: bool) -> int:
@@ -47,7 +47,7 @@ def take_in(store: Store, scope: Scope, *, is_unknown: bool) -> int:
     return placing.place_again(store, around)
 
 
-def _unknown_names(connection: Connection, scope: Scope) -> Iterator[str]:
+def unknown_names(connection: Connection, scope: Scope) -> Iterator[str]:
     state, district, _ = scope.folded.values()
     if scope.state and not gazetteer.state_named(scope.state):
         yield _unknown("state", scope.state, [*gazetteer.states()])

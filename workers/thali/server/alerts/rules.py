@@ -71,7 +71,10 @@ def gaps(store: Store, caller: Caller) -> list[str]:
     """Warnings about her rules as a whole."""
     with store.read() as connection:
         found = [rule for rule in alert_rules.every(connection) if _is_hers(caller, rule)]
-    warnings, settings = [], store.settings
+        # Not blocks: with no school list, all of them are unknown.
+        areas = dict.fromkeys(Scope(rule.scope.state, rule.scope.district) for rule in found)
+        warnings = [each for area in areas for each in offices.unknown_names(connection, area)]
+    settings = store.settings
     if found and caller.scope == EVERYWHERE and all(any(rule.area) for rule in found):
         warnings.append("a complaint that names no state alerts nobody: add a rule with no place")
     if not (settings.public_url or settings.url or all(rule.is_webhook for rule in found)):
