@@ -62,6 +62,8 @@ def test_an_import_that_touches_up_an_old_row_pages_nobody(file, alerting):
     file("a", backfill=True, reported_at=LAST_MONTH)
     file("a", backfill=True, reported_at=datetime.now(UTC), status="forwarded")
     assert alerting.news() == []
+    file("a", backfill=True, reported_at=datetime.now(UTC), children_ill=20)
+    assert alerting.news() == ["all complaint.raised a critical"]
 
 
 def test_a_label_that_raises_a_case_alerts(rig, file, alerting):

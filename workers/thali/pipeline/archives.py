@@ -6,11 +6,12 @@ from datetime import UTC, datetime, timedelta
 from sqlalchemy import Connection
 
 from thali.domain.days import first_reported, is_long_before
+from thali.domain.urgent import tells_of_ill
 from thali.pipeline.merge import MergedComplaint
 from thali.store import complaints
 from thali.store.complaint_rows import ComplaintRow
 from thali_schema.complaints import Submission
-from thali_schema.words import Modality, Severity
+from thali_schema.words import Modality, Progress, Severity
 
 # An archive's parts come together. What comes later is news, whatever date it bears.
 _ONE_IMPORT = timedelta(hours=1)
@@ -54,7 +55,11 @@ class Dates:
         # A further column can make a critical row no graver.
         only_fields = merged.to_embed == {Modality.METADATA} and not merged.conversation.unsaved
         is_touch_up = only_fields and row.level == Severity.CRITICAL.rank
-        return not ((is_same_import or is_touch_up) and self._is_old(row.id, row.reported_at))
+        if self._is_old(row.id, row.reported_at):
+            return not (is_same_import or is_touch_up)
+        # A sheet's date may be that of the touch-up itself.
+        waits = self._is_import and row.progress == Progress.NEW
+        return not (is_touch_up and waits) or tells_of_ill(merged.metadata)
 
     def _earliest(self, complaint_id: str) -> datetime | None:
         return min(filter(None, self._stated[complaint_id]), default=None)

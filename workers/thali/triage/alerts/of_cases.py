@@ -134,7 +134,8 @@ class CaseChanges:
         if row.key in self.quiet or row.is_archive:
             return self._by_officer and change.came_back
         is_recent = not is_long_before(row.first_reported, row.now)
-        is_current = self._by_officer or row.key in self.fresh or is_recent
+        was_archive = is_long_before(row.reported_at, row.received_at)  # and has had news since
+        is_current = self._by_officer or row.key in self.fresh or is_recent or was_archive
         return change.rose or change.came_back or (is_current and change.after.waits)
 
     def _priority(self, row: ComplaintRow) -> Priority:
