@@ -145,7 +145,8 @@ def visitor(rig):
 
 @pytest.fixture
 def district():
-    return f"District {uuid4().hex[:6]}"
+    """Only digits, since random letters can spell a real place."""
+    return f"District {uuid4().int % 10**9}"
 
 
 @pytest.fixture(scope="session")

@@ -25,7 +25,7 @@ def site(tmp_path_factory):
 
 def test_the_server_outlives_a_stuck_photo(site):
     with Traffic(site, per_second=2) as traffic:
-        scene = Scene(site, traffic, outage_seconds=0)
+        scene = Scene(site, traffic, paging=None, outage_seconds=0)
         send_stuck_photo(scene)
         sent = list(traffic.acknowledged)
         scene.await_scoring()

@@ -13,7 +13,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from tests.drill.site import Site, await_ready
 from tests.drill.traffic import complaint
-from tests.support.commands import ROOT, THALI, environment, eventually, thali
+from tests.support.commands import ROOT, THALI, environment, eventually, free_port, thali
 from tests.support.servers import Redis
 
 pytestmark = pytest.mark.system
@@ -117,7 +117,10 @@ def test_metrics_need_a_key_that_may_read_everything(site):
 
 def test_alerts_and_scalers_use_only_numbers_that_exist(site):
     rules = (ROOT / "deploy/prometheus/alerts.yml").read_text()
-    assert set(re.findall(r"thali_[a-z_]+", rules)) <= {sample.name for sample in metrics(site)}
+    thali("alerts", "add", "desk", f"http://127.0.0.1:{free_port()}", env=site.env, check=True)
+    names = {sample.name for sample in metrics(site)}
+    thali("alerts", "remove", "desk", env=site.env, check=True)
+    assert set(re.findall(r"thali_[a-z_]+", rules)) <= names
     status = site.api.get("/v1/status").json()
     scalers = yaml.safe_load_all((ROOT / "deploy/kubernetes/scaling.yaml").read_text())
     places = [

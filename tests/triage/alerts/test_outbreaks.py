@@ -3,11 +3,14 @@
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from sqlalchemy import update
 
 from tests.support.rig import OFFICER
 from thali.pipeline import amend
+from thali.store.alerts import Delivery
 from thali.triage.incidents import actions
 from thali_schema.cases import Action
+from thali_schema.db import tables
 
 
 @pytest.fixture
@@ -119,10 +122,12 @@ def test_reports_are_told_themselves_if_their_outbreaks_alert_never_arrives(rig,
     report(0)
     report(1)
     alerting.deliver()
-    rig.label("r0", "low")
+    with rig.store.write() as connection:
+        given_up = update(tables.alerts).values(due_at=None, outcome=Delivery.FAILED)
+        connection.execute(given_up.where(tables.alerts.c.incident_key.is_not(None)))
     alerting.receiver.status = 204
     alerting.wait(300)
-    assert "all complaint.raised r1 critical" in alerting.news()
+    assert alerting.news() == [f"all complaint.raised r{n} critical" for n in range(2)]
 
 
 def test_a_copy_is_told_itself_if_its_original_is_erased_undelivered(rig, file, alerting):
@@ -180,5 +185,6 @@ def test_a_report_that_an_acknowledgement_left_out_still_escalates(
     alerting.news()
     report(2)
     act_on_outbreak("acknowledge", shown=2)
-    alerting.wait(601)
-    assert [line for line in alerting.news() if line.startswith("district complaint.unack")]
+    alerting.news()
+    alerting.wait(1201)
+    assert alerting.news() == ["state complaint.unacknowledged r0 critical"]
