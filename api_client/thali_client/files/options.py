@@ -25,5 +25,7 @@ class ReadOptions:
     encoding: str = "utf-8-sig"
     metadata_only: bool = False
     """Accept a file that has no column of texts or photos."""
+    needs_ids: bool = True
+    """If not, as for a school list, rows get no IDs of their own, which is faster."""
     is_district: Callable[[str], bool] | None = None
     """Checks a sheet's name before it is taken for its rows' district."""

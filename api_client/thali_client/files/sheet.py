@@ -169,6 +169,8 @@ class Sheet:
             )
         except ValidationError as error:
             return refusal(_cause(error))
+        if not self.options.needs_ids:
+            return Row(record.line, submission, None, tuple(warnings), sheet=tab.name)
         written, earlier = record.as_typed(), None
         former_id = tab.made_ids.given(written) or tab.made_ids.make(written, ids)
         if not own_id:

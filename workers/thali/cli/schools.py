@@ -81,6 +81,7 @@ def _open(file: Path, reading: ReadOptions) -> SheetRun:
         reading,
         mapping=[*mapping, *((role, "") for role in ROLES)],
         metadata_only=True,
+        needs_ids=False,
         date_order="day-first",
     )
     run = SheetRun(file, as_list)
