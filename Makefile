@@ -11,7 +11,7 @@ demo: install
 	@$(BIN)/python docs/examples/demo/run.py --port $(PORT)
 
 test: programs
-	$(BIN)/pytest
+	$(BIN)/pytest -n 2 --dist loadfile
 
 quick: programs
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile \
