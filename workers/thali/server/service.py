@@ -1,7 +1,7 @@
 """What the routes of one API process share: the service, and their common parameters."""
 
 import asyncio
-from collections.abc import Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine
 from typing import Annotated, Any
 from urllib.parse import unquote
 
@@ -74,19 +74,24 @@ class Service:
         if not seconds:
             return (await self.long_polls.look(look_if_allowed, interest))[0]
         uploads.release(request)
-        waiting = asyncio.create_task(self.long_polls.until(look_if_allowed, seconds, interest))
-        leaving = asyncio.create_task(until_gone(request))
-        try:
-            await asyncio.wait((waiting, leaving), return_when=asyncio.FIRST_COMPLETED)
-            if not waiting.done():
-                raise HTTPException(408, "the client stopped waiting")
-            return waiting.result()
-        finally:
-            waiting.cancel()
-            leaving.cancel()
+        waiting = self.long_polls.until(look_if_allowed, seconds, interest)
+        return await unless_gone(request, waiting)
 
 
-async def until_gone(request: Request) -> None:
+async def unless_gone(request: Request, answer: Awaitable[Found]) -> Found:
+    """Gives up on the answer, with a 408, as soon as the client goes."""
+    waiting, leaving = asyncio.ensure_future(answer), asyncio.create_task(_until_gone(request))
+    try:
+        await asyncio.wait((waiting, leaving), return_when=asyncio.FIRST_COMPLETED)
+        if not waiting.done():
+            raise HTTPException(408, "the client stopped waiting")
+        return waiting.result()
+    finally:
+        waiting.cancel()
+        leaving.cancel()
+
+
+async def _until_gone(request: Request) -> None:
     while (await request.receive())["type"] != "http.disconnect":
         pass
 

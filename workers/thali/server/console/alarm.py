@@ -8,14 +8,14 @@ import time
 from collections import defaultdict
 from contextlib import suppress
 
-from fastapi import Request, Response
+from fastapi import HTTPException, Request, Response
 from starlette.concurrency import run_in_threadpool
 
 from thali.domain.errors import Unavailable
 from thali.server import access
 from thali.server.console import pages, session
 from thali.server.console.alarm_board import Board, Place, Summary
-from thali.server.service import Service, Shared, until_gone
+from thali.server.service import Service, Shared, unless_gone
 
 router = pages.new_router()
 HOLD_SECONDS = 25.0  # proxies drop a request that is silent for much longer
@@ -98,16 +98,11 @@ async def hear(request: Request, service: Shared, seen: str = "") -> Response:
     watch: Watch = request.app.state.alarm
     async with watch.turns:
         caller = access.permit(await session.signed_in(request), access.READERS)
-    leaving = asyncio.create_task(until_gone(request))
-    waiting = asyncio.create_task(watch.news(service, tuple(caller.scope.folded.values()), seen))
+    place = tuple(caller.scope.folded.values())
     try:
-        await asyncio.wait((waiting, leaving), return_when=asyncio.FIRST_COMPLETED)
-        if not waiting.done():
-            return Response(status_code=408)
-    finally:
-        waiting.cancel()
-        leaving.cancel()
-    summary = waiting.result()
+        summary = await unless_gone(request, watch.news(service, place, seen))
+    except HTTPException as gone:
+        return Response(status_code=gone.status_code)  # nobody is there to read an error page
     async with watch.turns:
         await session.signed_in(request)  # it may have ended meanwhile
     return Response(summary.document, media_type="application/json")
